@@ -1,0 +1,72 @@
+"""Every error that glab raises: a `GlabError`, and the built-in that a NumPy user would catch."""
+
+
+class GlabError(Exception):
+    """The base of all of glab's errors."""
+
+
+class GlabValueError(GlabError, ValueError):
+    """An argument has the right type and a wrong value."""
+
+
+class GlabTypeError(GlabError, TypeError):
+    """An argument or a dtype is of a kind that the function does not take."""
+
+
+class GlabIndexError(GlabError, IndexError):
+    """An index lies outside its axis."""
+
+
+class GlabOverflowError(GlabError, OverflowError):
+    """An integer does not fit its dtype."""
+
+
+class AxisError(GlabValueError, IndexError):
+    """An axis number that the tensor does not have."""
+
+
+class LayoutError(GlabValueError):
+    """A faulty layout, or a shape that the layout cannot place.
+
+    `span` is the `(start, stop)` of the characters at fault in a pattern, if any are.
+    """
+
+    def __init__(self, message: str, span: tuple[int, int] | None = None) -> None:
+        super().__init__(message)
+        self.span = span
+
+
+class GlabMemoryError(GlabError, MemoryError):
+    """The GPU has no room for a texture."""
+
+
+class TooLargeError(GlabMemoryError, LayoutError):
+    """No texture could hold the tensor, so it was refused before any allocation."""
+
+
+class UnsupportedError(GlabTypeError, NotImplementedError):
+    """A feature that glab, or this device, leaves out."""
+
+
+class LeftOutError(UnsupportedError, AttributeError):
+    """A name of the Array API that glab leaves out; `hasattr` sees it as missing."""
+
+
+class TraceError(GlabTypeError):
+    """A fused function needed a value that is not known while it is traced."""
+
+
+class SizeError(GlabValueError):
+    """A function that must serve every size does different things at different sizes."""
+
+
+class ShaderError(GlabValueError):
+    """The driver refused a shader."""
+
+
+class DeviceError(GlabError, RuntimeError):
+    """There is no GL context, or it cannot be used from here."""
+
+
+class ReleasedError(DeviceError, ValueError):
+    """A texture, a buffer or a device was used after its release."""

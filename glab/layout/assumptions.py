@@ -1,0 +1,63 @@
+"""What a function may assume about named sizes while it is traced for every size at once.
+
+Shape code is ordinary Python, so it asks questions such as `if width > 2`. A question is answered
+by trying it at sample sizes. If they all agree, the answer is recorded as a guard, which whoever
+runs the program checks against the real size. If they disagree, the function is refused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from glab.errors import SizeError
+
+
+@dataclass
+class Assumptions:
+    samples: Sequence[Mapping[str, int]]  # the first is the typical size, used to plan passes
+    as_number: Callable[[Any], Any]  # turns a size into a traced scalar, for `width / 2`
+    guards: dict[Any, bool] = field(default_factory=dict)  # a condition, and how it was answered
+
+
+_current: ContextVar[Assumptions | None] = ContextVar("assumptions", default=None)
+
+
+@contextmanager
+def assuming(assumptions: Assumptions) -> Iterator[Assumptions]:
+    token = _current.set(assumptions)
+    try:
+        yield assumptions
+    finally:
+        _current.reset(token)
+
+
+def refuse(reason: str) -> NoReturn:
+    raise SizeError(f"{reason}, but it is only known when the shader runs")
+
+
+def decide(condition: Any, evaluate: Callable[[Any, Mapping[str, int]], Any]) -> bool:
+    """Answer `if condition`, and record the answer as a guard."""
+    if condition.lo > 0 or condition.hi < 0:
+        return True
+    assumptions = _current.get()
+    if assumptions and all(v.op == "size" for v in condition.variables or (condition,)):
+        answers = {bool(evaluate(condition, sample)) for sample in assumptions.samples}
+        if len(answers) == 1:
+            return assumptions.guards.setdefault(condition, answers.pop())
+    refuse(f"the code branches on whether {condition}")
+
+
+def as_number(size: Any) -> Any:
+    assumptions = _current.get()
+    if assumptions is None:
+        refuse(f"{size} is used in float arithmetic (integer division is //)")
+    return assumptions.as_number(size)
+
+
+def typical_sizes() -> Mapping[str, int]:
+    assumptions = _current.get()
+    return assumptions.samples[0] if assumptions else {}

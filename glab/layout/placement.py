@@ -1,0 +1,260 @@
+"""`place` and `Placement`: a layout applied to one shape."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from glab.errors import GlabIndexError, GlabTypeError, GlabValueError, TooLargeError
+from glab.layout import explain, expr, mapping
+from glab.layout.expr import Index
+from glab.layout.functions import blocks
+from glab.layout.layout import Layout, map_shape, resolve, texture_size, with_narrow
+from glab.layout.mapping import COORDINATES, Mapping
+from glab.layout.wrapping import Narrow
+
+MAX_RANK = 16
+MAX_VALUES = 1 << 30  # what a 16384 x 16384 RGBA texture holds; offsets then fit a GLSL int
+
+
+class Location(NamedTuple):
+    """Where an element is stored. Lanes 0 to 3 are R, G, B and A."""
+
+    x: int
+    y: int
+    layer: int
+    lane: int
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where each element of one shape lies in one layout's texture. Make one with `glab.place`."""
+
+    shape: tuple[int, ...]
+    layout: Layout
+    layers: int
+    height: int
+    width: int
+    lanes: int
+    _mapping: Mapping = field(compare=False, repr=False)
+
+    @property
+    def texel_shape(self) -> tuple[int, int, int, int]:
+        """`(layers, height, width, lanes)`."""
+        return self.layers, self.height, self.width, self.lanes
+
+    @property
+    def padding(self) -> float:
+        """The fraction of the texture's lanes that hold no element."""
+        capacity = math.prod(self.texel_shape)
+        return 1 - math.prod(self.shape) / capacity if capacity else 0.0
+
+    def locate(self, index: Sequence[int] | int) -> Location:
+        """Where the element at `index` is stored.
+
+        >>> place((2, 3, 5), "packed").locate((0, 1, 3))
+        Location(x=1, y=0, layer=0, lane=3)
+        """
+        return Location(*(int(part) for part in self.locate_all(*self._checked(index))))
+
+    def locate_all(self, *index: npt.ArrayLike) -> tuple[np.ndarray, ...]:
+        """`locate` for one integer array per axis. Returns the arrays x, y, layer and lane."""
+        self._check_rank(len(index))
+        arrays = [np.asarray(part, dtype=np.int64) for part in index]
+        for axis, (part, n) in enumerate(zip(arrays, self.shape, strict=True)):
+            if ((part < 0) | (part >= n)).any():
+                raise GlabIndexError(f"indices on axis {axis} must lie in 0..{n - 1}")
+        values = dict(zip(self._mapping.axes, arrays, strict=True))
+        parts = [expr.evaluate(part, values) for part in self._forward]
+        return tuple(np.broadcast_arrays(*parts, *arrays)[:4])
+
+    def index_at(self, x: int, y: int, layer: int = 0, lane: int = 0) -> tuple[int, ...] | None:
+        """The index of the element stored in a lane, or None if the lane is padding.
+
+        >>> p = place((3, 3), "packed")
+        >>> p.index_at(1, 0, 0, 2), p.index_at(1, 0, 0, 3)
+        ((1, 2), None)
+        """
+        location = integers((x, y, layer, lane), "a texel's coordinates")
+        for name, value, extent in zip(COORDINATES, location, self._mapping.extents, strict=True):
+            if not 0 <= value < extent:
+                raise GlabIndexError(f"{name} = {value} is outside the texture: it has {extent}")
+        index, valid = mapping.index_at(self._mapping, location)
+        return integers(index, "an index") if valid and 0 not in self.shape else None
+
+    def pack(self, array: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> np.ndarray:
+        """The texels that hold `array`: `(layers, height, width, lanes)`, with zeros as padding.
+
+        >>> place((2, 3), "dense").pack([[0, 1, 2], [3, 4, 5]]).reshape(-1, 4).tolist()
+        [[0, 1, 2, 3], [4, 5, 0, 0]]
+        """
+        values = np.asarray(array)
+        if values.shape != self.shape:
+            raise GlabValueError(f"this placement is for shape {self.shape}, not {values.shape}")
+        texels = np.zeros(math.prod(self.texel_shape), values.dtype if dtype is None else dtype)
+        if self._row_major:
+            texels[: values.size].reshape(self.shape)[...] = values
+        else:
+            for block, offsets in self._offsets():
+                texels[offsets] = values[block]
+        return texels.reshape(self.texel_shape)
+
+    def unpack(self, texels: npt.ArrayLike) -> np.ndarray:
+        """The array that `texels` hold, whatever is in the padding. It may share their memory."""
+        values = np.asarray(texels)
+        if values.size != math.prod(self.texel_shape) or (
+            values.ndim == 4 and values.shape != self.texel_shape
+        ):
+            raise GlabValueError(
+                f"expected texels of shape (layers, height, width, lanes) = {self.texel_shape}, "
+                f"got {values.shape}"
+            )
+        values = values.reshape(-1)
+        if self._row_major:
+            return values[: math.prod(self.shape)].reshape(self.shape)
+        array = np.empty(self.shape, values.dtype)
+        for block, offsets in self._offsets():
+            array[block] = values[offsets]
+        return array
+
+    def explain(self, index: Sequence[int] | int, names: Sequence[str] | None = None) -> str:
+        """The arithmetic from `index` to its texel, a step a line. `names` names the axes.
+
+        >>> print(place((2, 3), "dense").explain((1, 2), names=["row", "col"]))
+        row = 1, col = 2
+        offset = row * 3 + col = 1 * 3 + 2 = 5
+        texel = offset // 4 = 5 // 4 = 1
+        x = 0
+        y = texel = 1
+        layer = 0
+        lane = offset % 4 = 5 % 4 = 1
+        -> texel (x=0, y=1).G
+        """
+        return explain.worked(self._named(names), self._checked(index))
+
+    def glsl(self, names: Sequence[str] | None = None) -> str:
+        """Paste-ready GLSL: `locate(index)` and its inverse, `index_at(at, index)`."""
+        title = f"shape {self.shape} in the layout '{self.layout}'"
+        return explain.shader_functions(self._named(names), title)
+
+    def describe(self, names: Sequence[str] | None = None) -> dict[str, Any]:
+        """The arithmetic in both directions as JSON data, which is what widgets are sent."""
+        sizes = dict(zip(("layers", "height", "width", "lanes"), self.texel_shape, strict=True))
+        return {"shape": list(self.shape), **sizes, **explain.as_data(self._named(names))}
+
+    def _named(self, names: Sequence[str] | None) -> Mapping:
+        if names is None:
+            return self._mapping
+        if len(names) != len(self.shape) or not all(isinstance(name, str) for name in names):
+            raise GlabValueError(f"shape {self.shape} needs {len(self.shape)} names, not {names!r}")
+        return map_shape(self.layout, self.shape, lambda _: (self.height, self.width), names)
+
+    def _check_rank(self, given: int) -> None:
+        if given != len(self.shape):
+            raise GlabIndexError(f"shape {self.shape} needs {len(self.shape)} indices, not {given}")
+
+    def _checked(self, index: Sequence[int] | int) -> tuple[int, ...]:
+        parts = integers(index, "an index")
+        self._check_rank(len(parts))
+        if not all(-n <= i < n for i, n in zip(parts, self.shape, strict=True)):
+            raise GlabIndexError(f"index {parts} is outside shape {self.shape}")
+        return tuple(i % n for i, n in zip(parts, self.shape, strict=True))
+
+    @cached_property
+    def _forward(self) -> tuple[Index, ...]:
+        m = self._mapping
+        results = mapping.run(m.forward, m.index, m.index)[0]
+        return tuple(results[name] for name in COORDINATES)
+
+    @cached_property
+    def _offset(self) -> Index:
+        x, y, layer, lane = self._forward
+        return expr.ravel((layer, y, x, lane), self.texel_shape)
+
+    @cached_property
+    def _row_major(self) -> bool:
+        return expr.same(self._offset, expr.ravel(self._mapping.index, self.shape))
+
+    def _offsets(self) -> Iterator[tuple[tuple[slice, ...], np.ndarray]]:
+        """Small blocks, so that offsets for the whole array are never in memory at once."""
+        for block, grid in blocks(self.shape):
+            values = dict(zip(self._mapping.axes, grid, strict=True))
+            offsets = expr.evaluate(self._offset, values)
+            yield block, np.broadcast_to(offsets, [cut.stop - cut.start for cut in block])
+
+
+def integers(values: Any, what: str) -> tuple[int, ...]:
+    """One integer or a sequence of them, as a tuple."""
+    try:
+        return tuple(map(operator.index, values if np.iterable(values) else (values,)))
+    except TypeError:
+        raise GlabTypeError(f"{what} must be made of integers, not {values!r}") from None
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    """Refuse a shape that no tensor can have."""
+    if len(shape) > MAX_RANK:
+        raise GlabValueError(f"rank {len(shape)} is past the limit of {MAX_RANK}; merge some axes")
+    if any(n < 0 for n in shape):
+        raise GlabValueError(f"shape {shape} has a negative size")
+    if (count := math.prod(max(n, 1) for n in shape)) > MAX_VALUES:
+        raise TooLargeError(
+            f"shape {shape} has {count:,} elements, past the limit of {MAX_VALUES:,}; "
+            "work on it in pieces"
+        )
+
+
+def place(
+    shape: Sequence[int] | int,
+    layout: Layout | str = "dense",
+    max_texture_size: int = 16384,
+    *,
+    narrow: Narrow = None,
+    max_layers: int = 2048,
+) -> Placement:
+    """Work out where each element of `shape` goes in `layout`. Needs no GL context.
+
+    `narrow` switches on TensorFlow.js's narrow-texture rule: a texture one texel thick and longer
+    than `narrow` texels (for "auto", half of `max_texture_size`) is made near square instead.
+
+    >>> p = place((2, 3, 5), "packed")
+    >>> p.height, p.width, p.lanes
+    (4, 3, 4)
+    """
+    side, layers = integers((max_texture_size, max_layers), "the texture limits")
+    if side < 1 or layers < 1:
+        raise GlabValueError(f"the texture limits must be positive, not {side} and {layers}")
+    chosen = resolve(layout) if narrow is None else with_narrow(resolve(layout), narrow)
+    return _place(integers(shape, "a shape"), chosen, side, layers)
+
+
+@lru_cache(maxsize=512)
+def _place(shape: tuple[int, ...], layout: Layout, side: int, max_layers: int) -> Placement:
+    check_shape(shape)
+    m = map_shape(layout, shape, lambda count: texture_size(layout, shape, int(count), side))
+    width, height, layers, lanes = map(int, m.extents)
+    count = width * height * layers * lanes
+    if count and (max(width, height) > side or layers > max_layers or count > MAX_VALUES):
+        deep = f" with {layers} layers" if layers > 1 else ""
+        raise TooLargeError(
+            f"shape {shape} in the layout '{layout}' needs a {width}x{height} texture{deep}, and "
+            f"the limits are {side} a side, {max_layers} layers and {MAX_VALUES:,} values; use "
+            + (
+                "a smaller tensor"
+                if layout == "dense"
+                else "the layout 'dense' or a smaller tensor"
+            )
+        )
+    return Placement(shape, layout, layers, height, width, lanes, m)
+
+
+def mapping_of(placement: Placement) -> Mapping:
+    """The arithmetic behind a placement, for the compiler."""
+    return placement._mapping
