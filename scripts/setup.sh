@@ -1,0 +1,60 @@
+# Shared by scripts/lab and scripts/test, which source it from the repository's root.
+
+python=.venv/bin/python
+[ -d .venv/Scripts ] && python=.venv/Scripts/python
+
+make_environment() {
+  "$python" -c "" 2>/dev/null && return
+  local candidate
+  for candidate in ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11 python}; do
+    if "$candidate" -c "import sys; sys.exit(sys.version_info < (3, 11))" 2>/dev/null; then
+      echo "Making .venv with $candidate"
+      if ! "$candidate" -m venv --clear .venv; then
+        rm -rf .venv
+        echo "On Debian and Ubuntu, first run: sudo apt-get install python3-venv" >&2
+        exit 1
+      fi
+      [ -d .venv/Scripts ] && python=.venv/Scripts/python
+      return 0
+    fi
+  done
+  echo "glab needs Python 3.11 or newer. Put it on the PATH, or set PYTHON to it." >&2
+  exit 1
+}
+
+# install_project TARGET: runs pip, unless nothing that it installs or bundles has changed.
+install_project() {
+  local stamp=".venv/installed$1" sum
+  sum=$(find pyproject.toml widgets -name node_modules -prune -o -type f -exec cksum {} + | sort)
+  if [ ! -d glab/widgets/static ] || [ "$sum" != "$(cat "$stamp" 2>/dev/null)" ]; then
+    echo "Installing glab into .venv"
+    "$python" -m pip install --quiet --no-compile --editable ".$1"
+    echo "$sum" > "$stamp"
+  fi
+}
+
+# install_packages WHAT PACKAGE...: uses apt where that takes no password, or else prints the line.
+install_packages() {
+  local what=$1 sudo=""
+  shift
+  [ "$(id -u)" = 0 ] || sudo="sudo -n"
+  if command -v apt-get >/dev/null && $sudo true 2>/dev/null; then
+    echo "Installing $what: $*"
+    $sudo apt-get update -qq &&
+      $sudo env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq -y --no-install-recommends "$@" >/dev/null &&
+      return
+  fi
+  echo "glab needs $what. On Debian and Ubuntu, run this and try again:" >&2
+  echo "  sudo apt-get update && sudo apt-get install $*" >&2
+  exit 1
+}
+
+ensure_gl() {
+  "$python" -m glab doctor 2>/dev/null && return
+  if [ "$(uname)" = Linux ]; then
+    # shellcheck disable=SC2046  # one word for each package
+    install_packages "an OpenGL driver" $(cat binder/apt.txt)
+  fi
+  "$python" -m glab doctor
+}

@@ -1,0 +1,25 @@
+// Each file in src/entries/ becomes one self-contained ES module in glab/widgets/static/, with
+// the CSS that it imports beside it. anywidget loads from a blob URL, so chunks cannot be shared.
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { basename } from "node:path";
+import { build } from "esbuild";
+
+const outdir = `${import.meta.dirname}/../glab/widgets/static`;
+const stale = new Set(existsSync(outdir) ? readdirSync(outdir) : []);
+
+const { metafile } = await build({
+  absWorkingDir: import.meta.dirname,
+  entryPoints: ["src/entries/*.ts"],
+  outdir,
+  bundle: true,
+  format: "esm",
+  target: "es2022",
+  minify: true,
+  legalComments: "eof",
+  metafile: true,
+  logLevel: "warning",
+});
+
+// Clean up afterwards, so that a running kernel never finds its bundle missing.
+for (const output of Object.keys(metafile.outputs)) stale.delete(basename(output));
+for (const name of stale) rmSync(`${outdir}/${name}`, { recursive: true });

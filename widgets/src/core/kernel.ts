@@ -1,0 +1,37 @@
+import type { AnyModel } from "@anywidget/types";
+
+export type Ask = <Reply>(name: string, request: object) => Promise<[Reply, DataView[]]>;
+
+/**
+ * Questions to `Widget.answer` in the kernel. There is no time limit, because the kernel may be
+ * busy for long. A question that the kernel refuses, or finds out of date, is never answered.
+ */
+export function connect(model: AnyModel, signal: AbortSignal): Ask {
+  const waiting = new Map<string, (reply: [never, DataView[]]) => void>();
+  const receive = (message: { id: string; reply: never | null }, buffers: DataView[]) => {
+    if (message.reply !== null) waiting.get(message.id)?.([message.reply, buffers]);
+    waiting.delete(message.id);
+  };
+  model.on("msg:custom", receive);
+  signal.addEventListener("abort", () => model.off("msg:custom", receive));
+
+  return (name, request) =>
+    new Promise((resolve) => {
+      const id = Math.random().toString(36).slice(2); // every view, in any tab, hears every reply
+      waiting.set(id, resolve);
+      model.send({ id, name, request });
+    });
+}
+
+/** Calls back whenever one of the traits changes, until the view goes away. */
+export function watch(
+  model: AnyModel,
+  traits: string[],
+  callback: () => void,
+  signal: AbortSignal,
+) {
+  for (const trait of traits) {
+    model.on(`change:${trait}`, callback);
+    signal.addEventListener("abort", () => model.off(`change:${trait}`, callback));
+  }
+}

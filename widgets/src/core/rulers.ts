@@ -1,0 +1,92 @@
+/** The numbers along a pane's edges and the labels above its blocks. */
+
+import { element, place } from "./dom";
+import type { Axis, Grid } from "./grid";
+import type { Frame } from "./paint";
+import type { Span, Viewport } from "./viewport";
+
+const CHARACTER = 6; // pixels, at the size that core.css gives to ticks and labels
+const LINE = 12;
+
+/** The room that the row numbers need. */
+export function leftMargin(grid: Grid): number {
+  const last = (grid.digits[1][grid.data.plane].count - 1) * grid.data.row_step;
+  return String(last).length * CHARACTER + 7;
+}
+
+export function rulers(viewport: Viewport, { cols, rows }: Frame): HTMLElement[] {
+  const bottom = rows.at(-1)?.end ?? 0;
+  return [
+    ...ticks(viewport, 0, cols).map(([x, text]) =>
+      place(element("span", "tick tick-x", text), { x, y: bottom }),
+    ),
+    ...ticks(viewport, 1, rows).map(([y, text]) =>
+      place(element("span", "tick tick-y", text), { y }),
+    ),
+    ...labels(viewport, cols, rows),
+  ];
+}
+
+/** The first span in view of each block. */
+function blocks(viewport: Viewport, axis: Axis, spans: Span[]): Span[] {
+  const level = viewport.grid.data.plane - 1;
+  if (level < 0) return spans.slice(0, 1);
+  const starts = spans.map((span) => viewport.grid.bounds(axis, span, level)[0]);
+  return spans.filter((_, i) => starts[i] !== starts[i - 1]);
+}
+
+function ticks(viewport: Viewport, axis: Axis, spans: Span[]): [number, string][] {
+  const { grid } = viewport;
+  const { plane, row_step } = grid.data;
+  const { count, size, gap } = grid.digits[axis][plane];
+  const pitch = (size + gap) * viewport.scale(axis);
+  const room = axis === 0 ? String(count - 1).length * CHARACTER + 7 : LINE + 1;
+  if (plane > 0 && count * pitch < (count > 1 ? 2 : 1) * room) return [];
+  const every = roundStep((pitch < room ? 1.8 * room : room) / pitch);
+
+  const found: [number, string][] = [];
+  for (const block of blocks(viewport, axis, spans)) {
+    const first = block.digits[plane];
+    const start = viewport.toPixels(axis, grid.bounds(axis, block, plane)[0]);
+    for (let n = Math.ceil(first / every) * every; n < count; n += every) {
+      const at = start + (n - first) * pitch + (size * viewport.scale(axis)) / 2;
+      if (at > viewport.size[axis]) break;
+      const crowded = found.length > 0 && at - found[found.length - 1][0] < room;
+      if (crowded && n === 0) found.pop(); // a block's 0 says more than its neighbour's last tick
+      if (at >= 0) found.push([at, String(axis === 0 ? n : n * row_step)]);
+    }
+  }
+  return found;
+}
+
+/** The first of 1, 2, 5, 10, 20, ... that is at least `least`. */
+function roundStep(least: number): number {
+  const power = 10 ** Math.max(Math.floor(Math.log10(least)), 0);
+  return power * ([1, 2, 5].find((step) => step * power >= least) ?? 10);
+}
+
+function labels(viewport: Viewport, cols: Span[], rows: Span[]): HTMLElement[] {
+  const { grid } = viewport;
+  const { levels, plane, label } = grid.data;
+  if (plane === 0) return [];
+  const stacked = grid.digits[1].slice(0, plane).findLast(({ count }) => count > 1);
+  if (stacked && stacked.gap * viewport.scale(1) < LINE - 2.5) return [];
+  const text = (items: number[]) => label.replace(/\{(\d+)\}/g, (_, level) => `${items[level]}`);
+  const longest = text(levels.map(({ count }) => count - 1)).length * CHARACTER;
+  const beside = grid.digits[0].slice(0, plane).findLast(({ count }) => count > 1);
+  const { size } = grid.digits[0][plane - 1];
+  if (beside && (size + beside.gap) * viewport.scale(0) < longest + 2) return [];
+
+  const across = blocks(viewport, 0, cols).filter(({ first }, i, all) => {
+    const next = all[i + 1]?.first ?? viewport.size[0] + 10;
+    return next - first >= longest;
+  });
+  return blocks(viewport, 1, rows).flatMap((row) =>
+    across
+      .filter((col) => grid.holds(col, row))
+      .map((col) => {
+        const name = element("span", "block-label", text(grid.items(col.offset + row.offset)));
+        return place(name, { x: col.first, y: row.first });
+      }),
+  );
+}
