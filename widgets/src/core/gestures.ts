@@ -20,32 +20,31 @@ export function listen(target: HTMLElement, on: Gestures): void {
     const { left, top } = target.getBoundingClientRect();
     return [event.clientX - left, event.clientY - top];
   };
-  let press: { at: Pair; dragged: boolean } | null = null;
-  let dragged = false;
+  // Clicks use the point of the press. Their own is rounded, which could name another cell.
+  const press = { at: [0, 0] as Pair, down: false, dragged: false };
 
   target.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
-    press = { at: pointOf(event), dragged: false };
+    Object.assign(press, { at: pointOf(event), down: true, dragged: false });
     target.setPointerCapture(event.pointerId);
   });
   target.addEventListener("pointermove", (event) => {
     const at = pointOf(event);
-    if (!press) return on.hover(at);
+    if (!press.down) return on.hover(at);
     const moved: Pair = [press.at[0] - at[0], press.at[1] - at[1]];
     if (!press.dragged && Math.hypot(...moved) < DRAG_THRESHOLD) return;
-    press = { at, dragged: true };
+    Object.assign(press, { at, dragged: true });
     on.pan(moved);
   });
   target.addEventListener("lostpointercapture", () => {
-    dragged = press?.dragged ?? false;
-    press = null;
+    press.down = false;
   });
   target.addEventListener("pointerleave", () => on.hover(null));
   target.addEventListener("click", (event) => {
     target.focus({ preventScroll: true });
-    if (!dragged && !press?.dragged && event.detail < 2) on.click(pointOf(event));
+    if (!press.dragged && event.detail < 2) on.click(press.at);
   });
-  target.addEventListener("dblclick", (event) => on.doubleClick(pointOf(event)));
+  target.addEventListener("dblclick", () => on.doubleClick(press.at));
 
   // The wheel scrolls the notebook until the pane has been clicked. A pinch arrives with ctrlKey.
   const wheel = (event: WheelEvent) => {

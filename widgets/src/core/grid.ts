@@ -83,6 +83,13 @@ export class Grid {
     return [this.track(axis, digits), inGap];
   }
 
+  /** The same texel's track through another lane, counting round. Without lanes, the same track. */
+  inLane(axis: Axis, track: Track, turn: number): Track {
+    const level = this.data.plane + 1;
+    const lanes = this.digits[axis].at(level);
+    return lanes ? this.track(axis, track.digits.with(level, turn % lanes.count)) : track;
+  }
+
   /** False where a level's last row stops short. */
   holds(col: Track, row: Track): boolean {
     for (const level of this.ragged) {

@@ -1,4 +1,9 @@
-import type { Rect } from "./dom";
+/** In page coordinates: the level of a mark's lower edge, its sides, and those of its sheet. */
+export interface Anchor {
+  y: number;
+  mark: [left: number, right: number];
+  sheet: [left: number, right: number];
+}
 
 const SVG = "http://www.w3.org/2000/svg";
 
@@ -16,15 +21,17 @@ export class Link {
     this.root.append(...this.paths);
   }
 
-  /** Joins the right edge of one rectangle to the left edge of another, in page coordinates. */
-  join(from: Rect | null, to: Rect | null): void {
+  /** Runs along the seams between rows, where it hides no number, and bends between the sheets. */
+  join(from: Anchor | null, to: Anchor | null): void {
     let curve = "";
-    if (from && to && from.x + from.width < to.x) {
+    if (from && to) {
       const { left, top } = this.root.getBoundingClientRect();
-      const [x0, y0] = [from.x + from.width - left + 2, from.y + from.height / 2 - top];
-      const [x1, y1] = [to.x - left - 2, to.y + to.height / 2 - top];
-      const middle = (x0 + x1) / 2;
-      curve = `M${x0} ${y0} C${middle} ${y0} ${middle} ${y1} ${x1} ${y1}`;
+      const [y0, y1] = [from.y - top, to.y - top];
+      const [x0, x1, x2, x3] = [from.mark[1], from.sheet[1], to.sheet[0] - 8, to.mark[0]].map(
+        (x) => x - left,
+      );
+      const middle = (x1 + x2) / 2;
+      curve = `M${x0} ${y0} H${x1} C${middle} ${y0} ${middle} ${y1} ${x2} ${y1} H${x3}`;
     }
     for (const path of this.paths) path.setAttribute("d", curve);
   }

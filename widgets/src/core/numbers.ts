@@ -10,9 +10,12 @@ export function fullText(value: number, dtype: string): string {
   if (!dtype.startsWith("float")) return String(value);
   if (Object.is(value, -0)) return "-0";
   // A half has 11 significant bits; its subnormals are all 2^-24 apart.
-  const halfStep = 2 ** (Math.max(Math.floor(Math.log2(Math.abs(value))), -14) - 10);
+  const halfStep = (near: number) =>
+    2 ** (Math.max(Math.floor(Math.log2(Math.abs(near))), -14) - 10);
   const same = (other: number) =>
-    dtype === "float16" ? Math.abs(other - value) < halfStep / 4 : Math.fround(other) === value;
+    dtype === "float16"
+      ? Math.abs(other - value) < halfStep(other) / 2
+      : Math.fround(other) === value;
   for (let digits = 1; digits < 9 && Number.isFinite(value); digits++) {
     const rounded = Number(value.toPrecision(digits));
     if (same(rounded)) return String(rounded);
@@ -20,18 +23,28 @@ export function fullText(value: number, dtype: string): string {
   return special(value) ?? value.toPrecision(9);
 }
 
-/** The value in at most `room` characters and to `most` digits, or "" if that would mislead. */
-export function shortText(value: number, dtype: string, room: number, most = 3): string {
+/** The value to about three digits, without trailing zeros. */
+export function roundText(value: number, dtype: string): string {
+  const text = shortText(value, dtype, 11);
+  return text.includes("e") ? text : String(Number(text));
+}
+
+/** The value to three digits, or to fewer to fit in `room` characters, or "" if it cannot. */
+export function shortText(value: number, dtype: string, room: number): string {
   if (dtype === "bool") return value ? "T" : "F";
-  const whole = Number.isInteger(value) && Math.abs(value) < 2 ** 31;
-  const texts = [special(value) ?? (whole ? String(value) : "")];
-  for (let digits = most; digits > 0 && Number.isFinite(value); digits--) {
-    const rounded = Number(value.toPrecision(digits));
-    const fixed = Math.abs(value) < 10 ** digits || Math.abs(value) < 1;
-    if (fixed && !whole) texts.push(String(rounded), String(rounded).replace(/^(-?)0\./, "$1."));
-    if (!whole && Math.abs(value) >= 10 ** digits) texts.push(value.toFixed(0));
-    if (room > 4) texts.push(rounded.toExponential().replace("+", ""));
-  }
-  if (Math.abs(value) < 0.1 && room > 2) texts.push(value.toFixed(2).replace(/^(-?)0\./, "$1."));
-  return texts.find((text) => text && text.length <= room) ?? "";
+  return spellings(value, dtype).find((text) => text.length <= room) ?? "";
+}
+
+function spellings(value: number, dtype: string): string[] {
+  const named = special(value);
+  if (named) return [named];
+  if (!dtype.startsWith("float")) return [String(value)]; // a rounded integer would mislead
+  const size = Math.abs(value);
+  const scientific = [2, 1, 0].map((digits) => value.toExponential(digits).replace("+", ""));
+  if (Number.isInteger(value) || size >= 100) return [value.toFixed(0), ...scientific];
+  if (size < 0.001) return scientific;
+  const fixed = (size < 1 ? [3, 2] : size < 10 ? [2, 1] : [1]).map((places) =>
+    value.toFixed(places),
+  );
+  return [...fixed, ...fixed.map((text) => text.replace(/^(-?)0\./, "$1."))];
 }

@@ -24,7 +24,12 @@ export interface Frame extends Samples {
 
 const SMALLEST_TILE = 6; // below this many pixels, cells are drawn as an image
 const FAINT_ALPHA = 0.16;
-const SMALLEST_FONT = 8.5;
+const SMALLEST_NUMBERED = 13;
+/** The least font size and margin: first at ease, then squeezed. */
+const NUMBER_STYLES = [
+  [9.5, 6],
+  [8.5, 2],
+];
 const CHARACTER_WIDTH = 0.6; // of a monospace font, in ems
 
 export class Painter {
@@ -67,15 +72,17 @@ export class Painter {
 
   /** Sets the largest font in which all the values fit a cell, and returns their formatter. */
   labeller(dtype: string, values: Float64Array, cell: number): (value: number) => string {
-    const room = Math.min(Math.floor((cell - 2) / (SMALLEST_FONT * CHARACTER_WIDTH)), 10);
-    const label = (value: number) => shortText(value, dtype, room);
-    const texts = cell < 13 ? [""] : Array.from(values.filter(Number.isFinite), label);
-    if (texts.includes("")) return () => ""; // all or none: a few numbers would look singled out
-    const special = values.every(Number.isFinite) ? 1 : Math.min(room, 4);
-    const longest = Math.max(special, ...texts.map((text) => text.length));
-    const size = Math.min((cell - 5) / (longest * CHARACTER_WIDTH), cell * 0.48, 13);
-    this.context.font = `${Math.max(size, SMALLEST_FONT)}px ${this.family}`;
-    return label;
+    for (const [font, margin] of cell < SMALLEST_NUMBERED ? [] : NUMBER_STYLES) {
+      const room = Math.floor((cell - margin) / (font * CHARACTER_WIDTH));
+      const label = (value: number) => shortText(value, dtype, room);
+      // All or none, since a few numbers would look singled out. NaN and infinities have signs.
+      if (values.some((value) => Number.isFinite(value) && !label(value))) continue;
+      const longest = Math.max(...Array.from(values, (value) => label(value).length));
+      const size = Math.min((cell - 8) / (longest * CHARACTER_WIDTH), cell * 0.48, 13);
+      this.context.font = `${Math.max(size, font)}px ${this.family}`;
+      return label;
+    }
+    return () => "";
   }
 
   tile(rect: Rect, colour: number, text = ""): void {

@@ -2,6 +2,7 @@ import { button } from "./controls";
 import { element, fill, place, type Rect } from "./dom";
 import { listen } from "./gestures";
 import { AXES, type Axis, type Pair } from "./grid";
+import type { Anchor } from "./link";
 import { type Frame, Painter, type Sheet } from "./paint";
 import { leftMargin, rulers } from "./rulers";
 import { READABLE_CELL, Viewport } from "./viewport";
@@ -112,7 +113,7 @@ export class Pane {
   }
 
   /** Outlines cells. Returns where the first one is on the page, or the nearest point in view. */
-  mark(marks: Mark[]): Rect | null {
+  mark(marks: Mark[]): Anchor | null {
     this.firstMark = marks[0];
     const rects = marks.map(({ offset, level }) => visible(this.viewport.rect(offset, level)));
     const outlines = marks.map(({ kind }, i) =>
@@ -122,11 +123,13 @@ export class Pane {
     if (marks.length === 0) return null;
     const { left, top } = this.stage.getBoundingClientRect();
     const { x, y, width, height } = rects[0];
-    const [[x0, x1], [y0, y1]] = [
-      [x, x + width],
-      [y, y + height],
-    ].map((ends, axis) => ends.map((at) => Math.min(Math.max(at, 0), this.viewport.size[axis])));
-    return { x: left + x0, y: top + y0, width: x1 - x0, height: y1 - y0 };
+    const { size, grid } = this.viewport;
+    const within = (axis: Axis, at: number) => Math.min(Math.max(at, 0), size[axis]);
+    return {
+      y: top + within(1, y + height + 1),
+      mark: [left + within(0, x), left + within(0, x + width)],
+      sheet: [left, left + within(0, this.viewport.toPixels(0, grid.extent[0]))],
+    };
   }
 
   reveal(offset: number): void {

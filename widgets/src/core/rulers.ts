@@ -46,10 +46,10 @@ function ticks(viewport: Viewport, axis: Axis, spans: Span[]): [number, string][
 
   const found: [number, string][] = [];
   for (const block of blocks(viewport, axis, spans)) {
-    const first = block.digits[plane];
-    const start = viewport.toPixels(axis, grid.bounds(axis, block, plane)[0]);
-    for (let n = Math.ceil(first / every) * every; n < count; n += every) {
-      const at = start + (n - first) * pitch + (size * viewport.scale(axis)) / 2;
+    const start = viewport.toPixels(axis, plane ? grid.bounds(axis, block, plane - 1)[0] : 0);
+    const first = Math.max(Math.floor(-start / pitch / every), 0) * every;
+    for (let n = first; n < count; n += every) {
+      const at = start + n * pitch + (size * viewport.scale(axis)) / 2;
       if (at > viewport.size[axis]) break;
       const crowded = found.length > 0 && at - found[found.length - 1][0] < room;
       if (crowded && n === 0) found.pop(); // a block's 0 says more than its neighbour's last tick
@@ -70,12 +70,20 @@ function labels(viewport: Viewport, cols: Span[], rows: Span[]): HTMLElement[] {
   const { levels, plane, label } = grid.data;
   if (plane === 0) return [];
   const stacked = grid.digits[1].slice(0, plane).findLast(({ count }) => count > 1);
-  if (stacked && stacked.gap * viewport.scale(1) < LINE - 2.5) return [];
-  const text = (items: number[]) => label.replace(/\{(\d+)\}/g, (_, level) => `${items[level]}`);
-  const longest = text(levels.map(({ count }) => count - 1)).length * CHARACTER;
+  if (stacked && stacked.gap * viewport.scale(1) < LINE - 1) return [];
   const beside = grid.digits[0].slice(0, plane).findLast(({ count }) => count > 1);
   const { size } = grid.digits[0][plane - 1];
-  if (beside && (size + beside.gap) * viewport.scale(0) < longest + 2) return [];
+  const room = beside ? (size + beside.gap) * viewport.scale(0) - 3 : viewport.size[0];
+
+  // [0,1,2] may shrink to 0,1,2 and, if every index has one digit, to 012.
+  const bare = label.replace(/[[\]]|[a-z]+ /g, "");
+  const terse = levels.slice(0, plane).every(({ count }) => count <= 10);
+  const lastItems = levels.map(({ count }) => count - 1);
+  const template = [label, bare, terse ? bare.replaceAll(",", "") : bare].find(
+    (each) => filled(each, lastItems).length * CHARACTER <= room,
+  );
+  if (!template) return [];
+  const longest = filled(template, lastItems).length * CHARACTER;
 
   const across = blocks(viewport, 0, cols).filter(({ first }, i, all) => {
     const next = all[i + 1]?.first ?? viewport.size[0] + 10;
@@ -85,8 +93,16 @@ function labels(viewport: Viewport, cols: Span[], rows: Span[]): HTMLElement[] {
     across
       .filter((col) => grid.holds(col, row))
       .map((col) => {
-        const name = element("span", "block-label", text(grid.items(col.offset + row.offset)));
+        const name = element(
+          "span",
+          "block-label",
+          filled(template, grid.items(col.offset + row.offset)),
+        );
         return place(name, { x: col.first, y: row.first });
       }),
   );
+}
+
+function filled(template: string, items: number[]): string {
+  return template.replace(/\{(\d+)\}/g, (_, level) => `${items[level]}`);
 }

@@ -19,24 +19,28 @@ export interface Samples {
 }
 
 class Patch {
-  readonly tracks: Track[][];
+  private readonly tracks: Track[][];
+  private readonly numbers: Map<number, number>[];
   private readonly values: ArrayLike<number>;
 
   constructor(grid: Grid, { cols, rows, type, values }: PatchData) {
     this.tracks = AXES.map((axis) => [cols, rows][axis].map((at) => grid.through(axis, at)));
+    this.numbers = [cols, rows].map((offsets) => new Map(offsets.map((at, i) => [at, i])));
     // A copy, because a message's buffers are not aligned.
     const bytes = new Uint8Array(values.buffer, values.byteOffset, values.byteLength).slice();
     this.values = new ARRAYS[type](bytes.buffer);
   }
 
-  /** For each wanted track, the last one of ours that does not start after it, and how it fits. */
+  /** For each wanted track: that track if we have it, or else the last of ours before it. */
   match(axis: number, wanted: Track[]): { at: number; exact: boolean; inside: boolean }[] {
     const ours = this.tracks[axis];
-    let at = 0;
+    let before = 0;
     return wanted.map(({ start, offset }) => {
-      while (at + 1 < ours.length && ours[at + 1].start <= start) at++;
+      const at = this.numbers[axis].get(offset);
+      if (at !== undefined) return { at, exact: true, inside: true };
+      while (before + 1 < ours.length && ours[before + 1].start <= start) before++;
       const inside = start >= ours[0].start && start <= ours[ours.length - 1].start;
-      return { at, exact: ours[at].offset === offset, inside };
+      return { at: before, exact: false, inside };
     });
   }
 

@@ -7,6 +7,7 @@ const LARGEST_CELL = 64;
 export const READABLE_CELL = 36;
 const THINNEST_GRID = 18; // a 1 x 10,000 texture is drawn as a ribbon, not as a hair
 const THINNEST_GAP = 1.5; // anything thinner would only make moiré
+const SMALLEST_LANE = 2.5; // smaller lanes take turns, pixel by pixel, for the same reason
 const WIDEST_IGNORED_GAP = 8; // the pointer may cross this without losing its cell
 
 /** A track in view, with the pixels that it covers, `first` up to but excluding `end`. */
@@ -121,6 +122,7 @@ export class Viewport {
   private trackAt(axis: Axis, pixel: number, ignoredGap: number): Track | null {
     const scale = this.scale(axis);
     const [track, gap] = this.grid.nearest(axis, this.origin[axis] + (pixel + 0.5) / scale);
-    return gap * scale < ignoredGap ? track : null;
+    if (gap * scale >= ignoredGap) return null;
+    return scale < SMALLEST_LANE ? this.grid.inLane(axis, track, pixel) : track;
   }
 }

@@ -185,7 +185,6 @@ export class Explorer {
 
     const [from, to] = SIDES.map((side) => this.panes?.[side].mark(marks[side]) ?? null);
     this.link.join(focus && focus.element >= 0 ? from : null, to);
-    this.link.root.classList.toggle("glab-link-pinned", isPinned);
     this.readout.show(this.scene, focus, isPinned);
   }
 

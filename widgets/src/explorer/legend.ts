@@ -1,6 +1,6 @@
 import { button, rampKey, swatch } from "../core/controls";
 import { element } from "../core/dom";
-import { shortText } from "../core/numbers";
+import { fullText, roundText } from "../core/numbers";
 import { LANE_LETTERS } from "../core/placement";
 import type { ColourMode, Scene } from "./scene";
 
@@ -35,7 +35,7 @@ function colourKeys(scene: Scene, mode: ColourMode): HTMLElement[] {
   }
   const { value: stops, low, high } = palette;
   const text = (value: number) =>
-    dtype === "bool" ? (value ? "True" : "False") : shortText(value, dtype, 11);
+    dtype === "bool" ? fullText(value, dtype) : roundText(value, dtype);
   if (low === high) return [swatch(stops[stops.length >> 1], text(low))];
   if (dtype === "bool")
     return [swatch(stops[0], text(0)), swatch(stops[stops.length - 1], text(1))];

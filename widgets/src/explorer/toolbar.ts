@@ -50,6 +50,7 @@ export class Toolbar {
     const { model } = this;
     const { captions, dtype, padding, layouts, placement, palette } = model.get("_scene");
     const meter = element("span", "meter");
+    meter.hidden = placement.shape.includes(0);
     meter.style.setProperty("--glab-filled", `${100 * (1 - padding)}%`);
     fill(
       this.title,

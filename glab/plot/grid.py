@@ -1,0 +1,173 @@
+"""Arranges a flat array of any rank on a plane. `widgets/src/core/grid.ts` draws the result.
+
+A grid is a nest of levels. Each level sets `count` items in rows of `cols`, and each item holds
+the next level. One level is the *plane*, which gets rulers. Those outside it are labelled blocks,
+and one inside it is a texel's lanes. Lengths are in cells.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from glab.layout import Placement
+
+ASPECT = 0.9  # width over height, of a pane in a notebook's column
+TEXEL_GAP = 0.24
+LONGEST_UNWRAPPED = 10
+
+
+@dataclass(frozen=True)
+class Level:
+    count: int
+    stride: int  # between the offsets of consecutive items
+    cols: int
+    gap: tuple[float, float] = (0, 0)
+
+    def along(self, axis: int) -> tuple[int, int]:
+        """How many items lie along x (axis 0) or y (axis 1), and the stride between them."""
+        if axis == 0:
+            return self.cols, self.stride
+        return math.ceil(self.count / self.cols), self.stride * self.cols
+
+    def extent(self, inner: Sequence[float]) -> tuple[float, float]:
+        width, height = (self.along(a)[0] * (inner[a] + self.gap[a]) - self.gap[a] for a in (0, 1))
+        return width, height
+
+
+class Tracks(NamedTuple):
+    """Columns or rows of cells. A cell's offset is the sum of its column's and its row's."""
+
+    offsets: np.ndarray
+    starts: np.ndarray
+    digits: list[np.ndarray]  # for each level, the column or row within it
+
+
+@dataclass(frozen=True)
+class Grid:
+    levels: tuple[Level, ...]  # outermost first
+    plane: int
+    label: str = ""  # of a block; {0} stands for the item of level 0
+    row_step: int = 1  # between the numbers on consecutive rows
+
+    def extent(self, level: int = 0) -> tuple[float, float]:
+        """The width and height of what lies from `level` inwards."""
+        return _extent(self.levels[level:])
+
+    def cells(self, axis: int) -> int:
+        return math.prod(level.along(axis)[0] for level in self.levels)
+
+    def tracks(self, axis: int, most: int) -> Tracks:
+        """All the columns (axis 0) or rows (axis 1), or `most` of them, evenly spread."""
+        total = self.cells(axis)
+        taken = min(total, most)
+        numbers = np.arange(taken) * total // taken
+        digits = np.unravel_index(numbers, [level.along(axis)[0] for level in self.levels])
+        offsets, starts = np.zeros(taken, np.int64), np.zeros(taken)
+        for i, (level, digit) in enumerate(zip(self.levels, digits, strict=True)):
+            offsets += digit * level.along(axis)[1]
+            starts += digit * (self.extent(i + 1)[axis] + level.gap[axis])
+        return Tracks(offsets, starts, list(digits))
+
+    def sample(self, most: int) -> tuple[Tracks, Tracks]:
+        """Columns and rows that cross in at most `most` cells: all of them, if they can."""
+        fair = math.isqrt(most)
+        cols = self.tracks(0, max(fair, most // self.cells(1)))
+        return cols, self.tracks(1, most // len(cols.offsets))
+
+    def holds(self, cols: Tracks, rows: Tracks) -> np.ndarray:
+        """For each row and column, False where a level's last row stops short."""
+        held = np.ones((len(rows.offsets), len(cols.offsets)), bool)
+        for level, col, row in zip(self.levels, cols.digits, rows.digits, strict=True):
+            held &= row[:, None] * level.cols + col < level.count
+        return held
+
+    def items(self, offset: int) -> list[int]:
+        """Which item of each level holds a cell."""
+        return [offset // level.stride % level.count for level in self.levels]
+
+    def position(self, offset: int) -> tuple[float, float]:
+        """The top left corner of a cell."""
+        x = y = 0.0
+        for i, (level, item) in enumerate(zip(self.levels, self.items(offset), strict=True)):
+            width, height = self.extent(i + 1)
+            x += item % level.cols * (width + level.gap[0])
+            y += item // level.cols * (height + level.gap[1])
+        return x, y
+
+
+def tensor_grid(shape: Sequence[int]) -> Grid:
+    """The last two axes as a matrix, in blocks for the others. An image is split into channels.
+
+    >>> grid = tensor_grid((2, 3, 5))
+    >>> grid.label, grid.position(8)
+    ('[{0}]', (3.0, 1.0))
+    """
+    shape = (1,) * (2 - len(shape)) + tuple(shape)
+    axes = [(n, math.prod(shape[axis + 1 :])) for axis, n in enumerate(shape)]
+    names = [f"{{{axis}}}" for axis in range(len(shape) - 2)]
+    if len(shape) >= 3 and shape[-1] <= 4 and min(shape[-3:-1]) > 8:
+        axes.insert(-2, axes.pop())
+        names[-1:-1] = [":", ":"]
+    *blocks, (height, _), (width, stride) = axes
+    cols = width
+    if height == 1 and width > LONGEST_UNWRAPPED:
+        cols = max(LONGEST_UNWRAPPED, _round_number(math.sqrt(width)))
+    levels = _in_blocks(blocks, [Level(height * width, stride, cols)])
+    return Grid(levels, len(blocks), f"[{','.join(names)}]", cols if cols < width else 1)
+
+
+def texture_grid(placement: Placement) -> Grid:
+    """Layers as blocks of texels, GL row 0 on top, and a texel's lanes as R G over B A."""
+    layers, height, width, lanes = placement.texel_shape
+    gap = TEXEL_GAP if lanes > 1 else 0
+    inner = [Level(height * width, lanes, width, (gap, gap)), Level(lanes, 1, min(lanes, 2))]
+    blocks = [(layers, height * width * lanes)] if layers > 1 else []
+    return Grid(_in_blocks(blocks, inner), len(blocks), "layer {0}")
+
+
+def _extent(levels: Sequence[Level]) -> tuple[float, float]:
+    extent = (1.0, 1.0)
+    for level in reversed(levels):
+        extent = level.extent(extent)
+    return extent
+
+
+def _round_number(least: float) -> int:
+    power = int(10 ** math.floor(math.log10(least)))
+    return next(step * power for step in (1, 2, 5, 10) if step * power >= least)
+
+
+def _in_blocks(blocks: Sequence[tuple[int, int]], inner: list[Level]) -> tuple[Level, ...]:
+    """Nest `inner` in a level for each (count, stride), keeping the whole near to ASPECT."""
+
+    def nest(unit: float) -> tuple[Level, ...]:
+        levels, depth = tuple(inner), 0
+        for count, stride in reversed(blocks):
+            gap = (unit * (0.5 + 0.4 * depth), unit * (0.9 + 0.4 * depth))
+            levels = (_best_wrap(count, stride, gap, _extent(levels)), *levels)
+            depth += count > 1
+        return levels
+
+    # Gaps grow with the whole, to keep room for labels, but never so far as to dwarf the blocks.
+    width, height = _extent(nest(1))
+    return nest(max(1, min(max(width, height * ASPECT) / 19, max(_extent(inner)) / 3)))
+
+
+def _best_wrap(
+    count: int, stride: int, gap: tuple[float, float], inner: tuple[float, float]
+) -> Level:
+    def cost(level: Level) -> float:
+        width, height = level.extent(inner)
+        # A short last row hides the structure, most of all when there are few blocks.
+        ragged = 1.0 if count % level.cols == 0 else 1.4 if count < 5 else 1.15
+        return max(width / ASPECT, height) * ragged
+
+    ideal = math.sqrt(count * ASPECT * (inner[1] + gap[1]) / (inner[0] + gap[0]))
+    near = range(max(int(ideal) - 8, 1), int(ideal) + 9)
+    options = sorted({1, count, *(cols for cols in near if cols < count)}, reverse=True)
+    return min((Level(count, stride, cols, gap) for cols in options), key=cost)

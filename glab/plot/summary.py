@@ -1,0 +1,100 @@
+"""The compact HTML that a notebook shows for a tensor. It needs no script and no widget."""
+
+from __future__ import annotations
+
+import math
+from html import escape
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from glab.plot import captions, colours
+
+if TYPE_CHECKING:
+    from glab.array import Tensor
+
+LARGEST_READ = 1 << 20  # elements; ending a cell with a larger tensor reads nothing from the GPU
+MOST_ROWS = 8
+MOST_COLUMNS = 10
+
+# Styles are inline, since JupyterLab strips <style> from the outputs of an untrusted notebook.
+MONO = "font-family:var(--jp-code-font-family,monospace)"
+MUTED = "color:var(--jp-ui-font-color2,#666)"
+CELL = "padding:1px 6px;text-align:right;white-space:nowrap"
+
+
+def summary_html(tensor: Tensor) -> str:
+    """The shape, the texture's cost, the range of the values, and the rows at either end."""
+    placement = tensor.placement
+    storage = [
+        escape(str(tensor.layout)),
+        captions.texture_size(placement),
+        captions.byte_size(tensor.nbytes),
+        captions.padding(placement),
+    ]
+    title = f"<span style='{MONO}'><b>Tensor {tensor.shape}</b> {tensor.dtype}</span>"
+    parts = [f"<div>{title}&ensp; <span style='{MUTED}'>{' · '.join(storage)}</span></div>"]
+    size = math.prod(tensor.shape)
+    if size > LARGEST_READ:
+        parts.append(_note(f"{size:,} elements, left on the GPU. glab.show(t) explores them."))
+    elif size:
+        values = tensor.numpy()
+        spread = colours.Spread.of(values)
+        parts.append(_table(values, spread))
+        if size > 1:
+            parts.append(_note(_statistics(values, spread)))
+    return (
+        f"<div class='glab-summary' style='font-size:12px;line-height:1.5'>{''.join(parts)}</div>"
+    )
+
+
+def _note(text: str) -> str:
+    return f"<div style='{MUTED}'>{text}</div>"
+
+
+def _statistics(values: np.ndarray, spread: colours.Spread) -> str:
+    if values.dtype == bool:
+        return f"{np.count_nonzero(values):,} of {values.size:,} true"
+    finite = values[np.isfinite(values)]
+    facts = []
+    if finite.size:
+        named = {"min": spread.low, "mean": finite.mean(dtype=float), "max": spread.high}
+        facts += [f"{name} {captions.number(value, 4)}" for name, value in named.items()]
+    for name, (count, _) in spread.special.items():
+        facts.append(f"<b>{count:,} {captions.SPECIAL_NAMES[name]}</b>")
+    return " · ".join(facts)
+
+
+def _ends(count: int, most: int) -> list[int | None]:
+    """All of `range(count)`, or its two ends with None between them."""
+    if count <= most:
+        return list(range(count))
+    return [*range(most // 2), None, *range(count - (most - 1) // 2, count)]
+
+
+def _table(values: np.ndarray, spread: colours.Spread) -> str:
+    """A row for each index of the leading axes."""
+    matrix = values.reshape(-1, values.shape[-1] if values.ndim else 1)
+    columns = _ends(matrix.shape[1], MOST_COLUMNS)
+    cells = []
+    for row in _ends(len(matrix), MOST_ROWS):
+        if values.ndim > 1:
+            index = () if row is None else np.unravel_index(row, values.shape[:-1])
+            label = f"[{', '.join(map(str, index))}]" if index else ""
+            cells.append(f"<span style='{CELL};padding-left:0;{MUTED}'>{label}</span>")
+        for column in columns:
+            if row is None or column is None:
+                dots = "⋯" if row is not None else "⋮" if column is not None else ""
+                cells.append(f"<span style='{CELL};{MUTED}'>{dots}</span>")
+            else:
+                cells.append(_cell(matrix[row, column : column + 1], spread))
+    layout = (
+        f"display:inline-grid;grid-template-columns:repeat({len(columns) + (values.ndim > 1)},auto)"
+    )
+    return f"<div style='{layout};gap:1px;margin:4px 0;{MONO}'>{''.join(cells)}</div>"
+
+
+def _cell(value: np.ndarray, spread: colours.Spread) -> str:
+    (colour,) = colours.mark_special(colours.shade(value, *spread.scale), value)
+    paint = f"background:#{bytes(colour).hex()};color:{colours.ink(colour)}"
+    return f"<span style='{CELL};border-radius:2px;{paint}'>{captions.number(value[0], 4)}</span>"

@@ -1,0 +1,101 @@
+"""What every widget shares: its bundle, its guard on the browser's input, and its PNG twin."""
+
+from __future__ import annotations
+
+import io
+import threading
+from contextlib import nullcontext
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import anywidget
+import traitlets
+
+from glab.errors import GlabError, GlabValueError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+STATIC = Path(__file__).parent / "static"
+
+Reply = tuple[dict[str, Any], list[memoryview]]
+
+# Held while a trait is validated, set and observed. It is one lock for all widgets because linked
+# widgets set each other's traits, in either order.
+_LOCK = threading.RLock()
+
+
+@cache
+def bundled(name: str) -> str:
+    """A file that `widgets/build.mjs` made."""
+    try:
+        return (STATIC / name).read_text(encoding="utf-8")
+    except FileNotFoundError:
+        raise GlabError(
+            f"the widget bundle {name} has not been built; in the checkout, run: pip install -e ."
+        ) from None
+
+
+class Widget(anywidget.AnyWidget):
+    """The base of glab's widgets. A trait may be set from any thread."""
+
+    entry: ClassVar[str]  # the browser half is widgets/src/entries/<entry>.ts
+    editable: ClassVar[frozenset[str]] = frozenset()  # the traits that the browser may set
+
+    _error = traitlets.Unicode().tag(sync=True)  # why the browser's last change was refused
+
+    def __init__(self, **traits: Any) -> None:
+        # The newline stops anywidget from taking a minified bundle for a file name.
+        self._esm = bundled(f"{self.entry}.js") + "\n"
+        self._css = bundled(f"{self.entry}.css") + "\n"
+        super().__init__(**traits)
+        self.on_msg(self._on_question)
+
+    def figure(self) -> Figure:
+        """The widget as it stands, as a matplotlib figure."""
+        raise NotImplementedError
+
+    def answer(self, name: str, request: dict[str, Any]) -> Reply | None:
+        """Answer `ask(name, request)` from the browser, or return None if it is out of date."""
+        raise GlabValueError(f"{type(self).__name__} has no answer to {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # `comm` is set by the garbage collector, on any thread, which must never wait.
+        with nullcontext() if name.startswith("_") or name == "comm" else _LOCK:
+            super().__setattr__(name, value)
+
+    def set_state(self, sync_data: dict[str, Any]) -> None:
+        """Apply the browser's changes. If one is refused, say why and set the browser right."""
+        with _LOCK:
+            try:
+                for name, value in sync_data.items():
+                    if name not in self.editable and name != "_view_count":
+                        raise GlabValueError(f"the browser may not set {name!r}")
+                    # Ahead of ipywidgets, which would notify observers of a refused value.
+                    self.traits()[name]._validate(self, value)
+            except (GlabError, traitlets.TraitError) as error:
+                self._error = str(error)
+                self.send_state([name for name in sync_data if name in self.keys])
+            else:
+                self._error = ""
+                super().set_state(sync_data)
+
+    def _on_question(self, _: object, message: Any, buffers: object) -> None:
+        match message:
+            case {"id": str(key), "name": str(name), "request": dict(request)}:
+                try:
+                    answer = self.answer(name, request)
+                except GlabError as error:
+                    answer, self._error = None, str(error)
+                reply, data = answer or (None, [])
+                self.send({"id": key, "reply": reply}, data)
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
+        """The widget, and a PNG for the viewers that have no widgets, such as GitHub."""
+        bundle = super()._repr_mimebundle_(**kwargs)
+        if bundle is None:
+            return None
+        png = io.BytesIO()
+        self.figure().savefig(png, format="png")
+        return {**bundle[0], "image/png": png.getvalue()}, bundle[1]

@@ -1,0 +1,1 @@
+"""Tests in Chromium, and the harness that they share."""

@@ -1,0 +1,71 @@
+"""Fixtures for tests in Chromium. One wheel, one JupyterLab server and one browser serve them all.
+
+Nothing here skips: without a browser or GL, the tests fail. The scope is the package and not the
+session, because Playwright keeps an event loop running, which would break `asyncio.run` elsewhere.
+"""
+
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.browser import chromium
+from tests.browser.jupyter import Lab, serve
+from tests.browser.wheel import install_wheel
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(Path(__file__).parent):
+            item.add_marker(pytest.mark.xdist_group("browser"))  # one worker, so one server
+
+
+@pytest.fixture(scope="package")
+def browsers():
+    """`browsers(driver)` is the shared Chromium whose WebGL runs on that driver."""
+    with sync_playwright() as playwright, ExitStack() as stack:
+        yield cache(lambda driver: stack.enter_context(chromium.launch(playwright, driver)))
+
+
+@pytest.fixture
+def page(browsers):
+    """A blank page. Console errors and outside requests fail the test."""
+    with chromium.watched_page(browsers("swiftshader")) as blank:
+        yield blank
+
+
+@pytest.fixture(params=list(chromium.DRIVERS))
+def gl_page(request, browsers):
+    """The same, once for each WebGL driver."""
+    with chromium.watched_page(browsers(request.param)) as blank:
+        yield blank
+
+
+@pytest.fixture(scope="package")
+def installed(tmp_path_factory):
+    """The project, built into a wheel and installed outside the checkout."""
+    return install_wheel(tmp_path_factory.mktemp("wheel"))
+
+
+@pytest.fixture(scope="package")
+def server(installed, tmp_path_factory):
+    """`python -m glab lab`, run from the installed wheel."""
+    with serve(installed, tmp_path_factory.mktemp("lab")) as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def shared_lab(browsers, server):
+    with browsers("swiftshader").new_context(viewport={"width": 1100, "height": 1000}) as context:
+        yield Lab(context.new_page(), server)
+
+
+@pytest.fixture
+def lab(shared_lab):
+    """JupyterLab in the light theme, showing an empty notebook. Its kernel outlives the test."""
+    shared_lab.reset()
+    yield shared_lab
+    shared_lab.watch.check()

@@ -1,0 +1,189 @@
+"""Runs a real JupyterLab, and drives its notebooks through the browser."""
+
+import ast
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+
+from tests.browser.chromium import Watch
+
+PATIENCE = 120  # seconds; only a test that is about to fail waits this long
+SCRATCH = "scratch.ipynb"
+OPTIONS = [
+    "--no-browser",
+    "--ip=127.0.0.1",
+    "--port=0",
+    "--LabApp.expose_app_in_browser=True",
+    "--LabApp.news_url=",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager=readonly",
+]
+SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false"},
+    "docmanager-extension/plugin": {"autosave": False},
+    "notebook-extension/tracker": {"windowingMode": "none"},  # so every output is on the page
+}
+KERNEL = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+KERNEL_IDLE = """() => {
+  const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+  return kernel?.connectionStatus === "connected" && kernel.status === "idle";
+}"""
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    token: str
+    notebooks: Path
+
+
+@contextmanager
+def serve(installed, home):
+    """`python -m glab lab`, with all of Jupyter's own files kept under `home`."""
+    folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
+    environment = installed.environment | {name: str(home / name) for name in folders}
+    for plugin, values in SETTINGS.items():
+        file = (
+            home / f"JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/{plugin}.jupyterlab-settings"
+        )
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(values))
+    log = home / "server.log"
+    command = [sys.executable, "-m", "glab", "lab", "notebooks", *OPTIONS]
+    with log.open("w") as output:
+        process = subprocess.Popen(command, cwd=home, env=environment, stdout=output, stderr=output)
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while "is running at" not in log.read_text():
+            assert process.poll() is None, log.read_text()
+            assert time.monotonic() < deadline, log.read_text()
+            time.sleep(0.1)
+        info = json.loads((home / f"JUPYTER_RUNTIME_DIR/jpserver-{process.pid}.json").read_text())
+        yield Server(info["url"], info["token"], home / "notebooks")
+    finally:
+        process.terminate()  # it shuts its kernels down first
+        process.wait(PATIENCE)
+
+
+class Lab:
+    """One JupyterLab page. `run` and `value` work in the notebook that is in front."""
+
+    def __init__(self, page, server):
+        self.page = page
+        self.server = server
+        self.watch = Watch(page)
+        page.set_default_timeout(PATIENCE * 1000)
+        page.goto(f"{server.url}?token={server.token}")
+        page.wait_for_function(KERNEL_IDLE)
+        self.landing = page.evaluate("jupyterapp.shell.currentWidget.context.path")
+        page.evaluate("jupyterapp.shell.collapseLeft()")
+
+    def command(self, name, **arguments):
+        run = "async ([name, args]) => { await jupyterapp.commands.execute(name, args); }"
+        self.page.evaluate(run, [name, arguments])
+
+    def open(self, path):
+        self.command("docmanager:open", path=path)
+        in_front = "path => jupyterapp.shell.currentWidget?.context?.path === path"
+        self.page.wait_for_function(in_front, arg=path)
+        self.page.wait_for_function(KERNEL_IDLE)
+
+    def reset(self):
+        """Bring the scratch notebook to the front, emptied, in the light theme."""
+        if not (self.server.notebooks / SCRATCH).exists():
+            kernel = {"name": "python3", "display_name": "Python 3"}
+            empty = nbformat.v4.new_notebook(metadata={"kernelspec": kernel})
+            nbformat.write(empty, self.server.notebooks / SCRATCH)
+        self.open(SCRATCH)
+        self.page.mouse.move(0, 0)
+        self.page.evaluate("""() => {
+          const cells = jupyterapp.shell.currentWidget.model.sharedModel;
+          cells.deleteCellRange(0, cells.cells.length);
+        }""")
+        self.theme("light")
+        self.comms_over_subshells("disabled")
+
+    def reload(self):
+        """Save, and load the page again. The kernel lives on."""
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        self.page.reload()
+        self.page.wait_for_function(KERNEL_IDLE)
+
+    def theme(self, shade):
+        """Switch to "light" or "dark"."""
+        name = f"JupyterLab {shade.title()}"
+        if self.page.evaluate("document.body.dataset.jpThemeName") != name:
+            self.command("apputils:change-theme", theme=name)
+            self.page.wait_for_selector(f"body[data-jp-theme-name='{name}']", state="attached")
+            self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def comms_over_subshells(self, mode):
+        """With "perCommTarget", widgets made from now on get their callbacks on another thread."""
+        self.page.evaluate(f"mode => {{ {KERNEL}.commsOverSubshells = mode; }}", mode)
+
+    def run(self, code):
+        """Run `code` in a new cell at the end, and return that cell's output area."""
+        index = self.page.evaluate(
+            """source => {
+              const { content, model } = jupyterapp.shell.currentWidget;
+              model.sharedModel.addCell({ cell_type: "code", source, metadata: { trusted: true } });
+              content.activeCellIndex = model.cells.length - 1;
+              content.deselectAll();
+              return content.activeCellIndex;
+            }""",
+            code,
+        )
+        self.command("notebook:run-cell")
+        self._check_outputs()
+        return self.notebook.locator(".jp-Cell").nth(index).locator(".jp-OutputArea").first
+
+    def run_all(self, path):
+        """Open a notebook and use Run All. Fail if a cell raised, warned or did not run."""
+        self.open(path)
+        self.command("notebook:run-all-cells")
+        self.page.wait_for_function(KERNEL_IDLE)
+        for cell in self._check_outputs():
+            assert cell["execution_count"] or not cell["source"], f"did not run: {cell['source']}"
+
+    def value(self, expression):
+        """The value of a Python expression whose repr is a literal, without adding a cell."""
+        result = self.page.evaluate(
+            """async expression => {
+              const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+              const request = { code: "", silent: true, user_expressions: { it: expression } };
+              return (await kernel.requestExecute(request).done).content.user_expressions.it;
+            }""",
+            f"repr({expression})",
+        )
+        assert result["status"] == "ok", result
+        return ast.literal_eval(ast.literal_eval(result["data"]["text/plain"]))
+
+    def expect_value(self, expression, expected):
+        """Wait for a value: messages from a widget can be overtaken by a request."""
+        deadline = time.monotonic() + PATIENCE / 4
+        while (found := self.value(expression)) != expected and time.monotonic() < deadline:
+            self.page.wait_for_timeout(20)
+        assert found == expected, f"{expression} is {found!r}, not {expected!r}"
+
+    @property
+    def notebook(self):
+        return self.page.locator(f"id={self.page.evaluate('jupyterapp.shell.currentWidget.id')}")
+
+    def cells(self):
+        """The code cells of the notebook in front, in nbformat."""
+        cells = self.page.evaluate("jupyterapp.shell.currentWidget.model.toJSON().cells")
+        return [cell for cell in cells if cell["cell_type"] == "code"]
+
+    def _check_outputs(self):
+        # A cell's error does not reject the command that ran it.
+        cells = self.cells()
+        for output in (output for cell in cells for output in cell["outputs"]):
+            assert output["output_type"] != "error", "\n".join(output["traceback"])
+            assert output.get("name") != "stderr", output["text"]
+        return cells

@@ -1,0 +1,95 @@
+"""The TypeScript's arithmetic against Python's, and the harness's own checks."""
+
+import itertools
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+import glab
+from glab.plot.grid import tensor_grid, texture_grid
+from tests.browser.chromium import Watch, load_module
+
+OPS = ["+", "-", "*", "//", "%", "min", "max", "<", "==", "&", "|", "^"]
+SHAPES = [(), (23,), (5, 7), (9, 10, 3), (3, 1, 5, 3, 7), (2, 1, 2, 3, 1, 2, 2, 3)]
+
+
+def source(expr):
+    if not isinstance(expr, list):
+        return str(expr)
+    op, a, b = expr[0], source(expr[1]), source(expr[2])
+    return f"{op}({a}, {b})" if op.isalpha() else f"({a} {op} {b})"
+
+
+def test_expressions_mean_and_print_what_they_do_in_python(page):
+    env = {"a": -7, "b": 3, "c": 5}
+    cases = []
+    for outer, inner in itertools.product(OPS, OPS):
+        cases.append([outer, [inner, "a", "b"], "c"])
+        if eval(source([inner, "c", "b"]), {}, env):
+            cases.append([outer, "a", [inner, "c", "b"]])
+    load_module(page, "expr.ts", "expr")
+    results = page.evaluate(
+        """([cases, env]) => cases.map((e) => [
+          expr.evaluate(e, env),
+          expr.compile(e, Object.keys(env))(Float64Array.from(Object.values(env))),
+          expr.format(e),
+        ])""",
+        [cases, env],
+    )
+    for case, (evaluated, compiled, text) in zip(cases, results, strict=True):
+        assert evaluated == compiled == eval(text, {}, env) == eval(source(case), {}, env), case
+
+
+@pytest.mark.parametrize("layout", ["unpacked", "packed", "dense", "dhwc4"])
+def test_the_browser_maps_every_slot_as_the_packer_does(page, layout):
+    load_module(page, "core/placement.ts", "core")
+    for shape in SHAPES:
+        placement = glab.place(shape, layout)
+        size = int(np.prod(shape))
+        expected = placement.pack(np.arange(1, size + 1).reshape(shape)).ravel() - 1
+        elements, slots = page.evaluate(
+            """([data, slots]) => {
+              const placement = new core.Placement(data);
+              const all = (length, f) => Array.from({ length }, (_, i) => f(i));
+              return [all(slots, placement.elementAt), all(placement.size, placement.slotOf)];
+            }""",
+            [placement.describe(), expected.size],
+        )
+        assert elements == expected.tolist()
+        assert expected[slots].tolist() == list(range(size))
+
+
+def test_each_cell_is_drawn_where_the_twin_has_it_and_is_picked_there(page):
+    load_module(page, "core/grid.ts", "grids")
+    load_module(page, "core/viewport.ts", "views")
+    for shape in SHAPES:
+        for grid in (tensor_grid(shape), texture_grid(glab.place(shape, "dhwc4"))):
+            size = int(np.prod([level.count for level in grid.levels]))
+            found = page.evaluate(
+                """([data, length]) => {
+                  const view = new views.Viewport(new grids.Grid(data));
+                  view.resize([600, 600]);
+                  return Array.from({ length }, (_, offset) => {
+                    const { x, y, width, height } = view.rect(offset);
+                    return [x / width, y / height, view.pick([x + width / 2, y + height / 2])];
+                  });
+                }""",
+                [asdict(grid), size],
+            )
+            expected = [(*grid.position(offset), offset) for offset in range(size)]
+            np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+def test_each_driver_can_render_to_float_textures(gl_page):
+    extensions = "new OffscreenCanvas(1, 1).getContext('webgl2').getSupportedExtensions()"
+    assert "EXT_color_buffer_float" in gl_page.evaluate(extensions)
+
+
+def test_the_harness_notices_a_console_error(browsers):
+    with browsers("swiftshader").new_page() as page:
+        watch = Watch(page)
+        with page.expect_console_message():
+            page.evaluate("console.error('on purpose')")
+        with pytest.raises(AssertionError, match="on purpose"):
+            watch.check()

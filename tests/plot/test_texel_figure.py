@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from matplotlib import colormaps
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from glab.plot import texel_figure
+
+
+def numbers(axes):
+    """The numbers on the axes, as lines of text from top to bottom."""
+    lines = {}
+    for text in sorted(axes.texts, key=lambda text: text.get_position()[::-1]):
+        lines.setdefault(text.get_position()[1], []).append(text.get_text())
+    return [" ".join(line) for line in lines.values()]
+
+
+def colour_at(figure, axes, point):
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    x, y = axes.transData.transform(point)
+    return np.asarray(canvas.buffer_rgba())[-round(y), round(x)]
+
+
+def test_the_texture_shows_texels_as_two_by_two_lanes():
+    figure = texel_figure(np.arange(6).reshape(2, 3), "dense")  # [0, 1, 2, 3] over [4, 5, _, _]
+    assert numbers(figure.axes[0]) == ["0 1 2", "3 4 5"]
+    assert numbers(figure.axes[1]) == ["0 1", "2 3", "4 5"]
+
+
+def test_the_selection_is_ringed_on_both_sides_and_explained():
+    figure = texel_figure(np.arange(9).reshape(3, 3), "packed", selection=(2, 1))
+    for axes in figure.axes[:2]:
+        (seven,) = (text for text in axes.texts if text.get_text() == "7")
+        assert axes.patches[-1].get_bbox().contains(*seven.get_position())
+    assert figure.texts[-1].get_text().endswith("texel (x=0, y=1).G")
+
+
+def test_colours_follow_the_values_and_nan_has_its_own():
+    figure = texel_figure([[0, 10], [2.5, np.nan]], "unpacked")
+    for axes in figure.axes[:2]:
+        viridis = colormaps["viridis"](0.25, bytes=True)
+        np.testing.assert_allclose(colour_at(figure, axes, (0.2, 1.15)), viridis, atol=4)
+        assert bytes(colour_at(figure, axes, (1.2, 1.15))).hex() == "f531c8ff"
+
+
+@pytest.mark.parametrize(
+    ("array", "options"),
+    [
+        (np.float32(1), {"selection": ()}),
+        (np.zeros((0, 4)), {}),
+        (np.full(3, np.nan), {"color_by": "position"}),
+        (np.eye(3, dtype=bool), {"color_by": "lane", "lanes": "r"}),
+        (np.zeros((2,) * 8, np.uint8), {"layout": "dhwc4"}),
+        (np.zeros((700, 900), np.float16), {"layout": "packed", "selection": (5, 5)}),
+    ],
+)
+def test_any_tensor_gives_a_png(array, options):
+    assert texel_figure(array, **options)._repr_png_().startswith(b"\x89PNG")
