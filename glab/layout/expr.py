@@ -183,6 +183,15 @@ def same(a: Index, b: Index) -> bool:
     return a is b if isinstance(a, Expr) or isinstance(b, Expr) else a == b
 
 
+def same_shape(a: Sequence[Index], b: Sequence[Index]) -> bool:
+    return len(a) == len(b) and all(map(same, a, b))
+
+
+def typical(e: Index) -> int:
+    """The value of a size at the typical frame size."""
+    return e if isinstance(e, int) else int(evaluate(e, assumptions.typical_sizes()))
+
+
 def linear(e: Index) -> tuple[int, Terms]:
     """`e` as a constant plus terms, each with its coefficient."""
     if not isinstance(e, Expr):
@@ -203,24 +212,28 @@ def combine(constant: int, parts: Iterable[tuple[Index, int]]) -> Index:
     ordered = sorted(((t, c) for t, c in terms.items() if c), key=lambda p: (-p[1], p[0].digest))
     if not constant and len(ordered) == 1 and ordered[0][1] == 1:
         return ordered[0][0]
-    for term, c in ordered if len(ordered) > 1 else ():
-        if term.op == "%" and isinstance(d := term.args[1], int):
-            a = term.args[0]
-            # a % d + (a // d) * d = a
-            high = divide(a, d)
-            if all(terms.get(t) == k * c * d for t, k in linear(high)[1] if t.op == "//"):
-                if any(t.op == "//" for t, _ in linear(high)[1]):
-                    rest = [p for p in ordered if p[0] is not term]
-                    return combine(constant, [*rest, (high, -c * d), (a, c)])
-            # a % d + (a // d % m) * d = a % (d * m)
-            for other, k in ordered:
-                if other.op == "%" and k == c * d and isinstance(m := other.args[1], int):
-                    if modulo(high, m) is other:
-                        rest = [p for p in ordered if p[0] is not term and p[0] is not other]
-                        return combine(constant, [*rest, (modulo(a, d * m), c)])
+    if len(ordered) > 1 and (merged := _merge_digits(ordered)):
+        return combine(constant, [*ordered, *merged])
     lo = constant + sum(c * (t.lo if c > 0 else t.hi) for t, c in ordered)
     hi = constant + sum(c * (t.hi if c > 0 else t.lo) for t, c in ordered)
     return _make("sum", (constant, *[v for pair in ordered for v in pair]), lo, hi)
+
+
+def _merge_digits(terms: Terms) -> list[tuple[Index, int]] | None:
+    """Parts whose sum is zero, and which join two digits of one number when added to `terms`."""
+    scale = dict(terms)
+    remainders = [(t, c) for t, c in terms if t.op == "%" and isinstance(t.args[1], int)]
+    for low, c in remainders:
+        a, d = low.args
+        high = divide(a, d)
+        quotients = [(t, k) for t, k in linear(high)[1] if t.op == "//"]
+        if quotients and all(scale.get(t) == k * c * d for t, k in quotients):
+            return [(low, -c), (high, -c * d), (a, c)]  # a % d + a // d * d = a
+        for other, k in remainders:
+            if k == c * d and modulo(high, other.args[1]) is other:
+                # a % d + a // d % m * d = a % (d * m)
+                return [(low, -c), (other, -k), (modulo(a, d * other.args[1]), c)]
+    return None
 
 
 def add(a: Index, b: Index) -> Index:

@@ -119,4 +119,4 @@ def from_functions(
     padded = math.prod(extents) != math.prod(shape)
     needed = tuple(v for v in valid if padded and not expr.same(v, 1))
     size = (width, height, layers, lanes)
-    return Mapping(size, tuple(axes), index, tuple(forward), location, backward, needed)
+    return Mapping(size, layers > 1, tuple(axes), index, tuple(forward), location, backward, needed)

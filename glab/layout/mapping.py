@@ -30,6 +30,7 @@ class Step(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Mapping:
     extents: tuple[Index, Index, Index, Index]  # width, height, layers, lanes
+    layered: bool  # whether the texture is a 2-D array, even if of one layer
     axes: tuple[str, ...]
     index: tuple[Index, ...]  # a variable for each axis, where `forward` starts
     forward: tuple[Step, ...]
@@ -56,6 +57,12 @@ def run(
         if isinstance(variable, Expr):
             known[variable] = results[name]
     return results, known
+
+
+def locate(m: Mapping, index: Sequence[Index]) -> tuple[Index, ...]:
+    """The x, y, layer and lane of `index`."""
+    results = run(m.forward, m.index, index)[0]
+    return tuple(results[name] for name in COORDINATES)
 
 
 def index_at(m: Mapping, location: Sequence[Index]) -> tuple[tuple[Index, ...], Index]:
@@ -85,7 +92,9 @@ def stored_lanes(used: int) -> int:
 class _Digits:
     """A pattern applied to a shape: the digits of each axis, their extents, and their targets."""
 
-    def __init__(self, pattern: Pattern, shape: Sequence[Index], names: Sequence[str] | None):
+    def __init__(
+        self, pattern: Pattern, shape: Sequence[Index], names: Sequence[str] | None
+    ) -> None:
         groups = list(pattern.axes)
         spare: list[str] = []
         if (ELLIPSIS,) in groups:
@@ -149,7 +158,8 @@ def from_pattern(
     location = location_variables(extents)
     forward = _forward(digits, index, extents)
     backward, valid = _backward(digits, shape, location, extents)
-    return Mapping(extents, tuple(digits.axes), index, forward, location, backward, valid)
+    layered = "layer" in digits.targets
+    return Mapping(extents, layered, tuple(digits.axes), index, forward, location, backward, valid)
 
 
 def _forward(digits: _Digits, index: Sequence[Index], extents: Sequence[Index]) -> tuple[Step, ...]:

@@ -169,9 +169,7 @@ class Placement:
 
     @cached_property
     def _forward(self) -> tuple[Index, ...]:
-        m = self._mapping
-        results = mapping.run(m.forward, m.index, m.index)[0]
-        return tuple(results[name] for name in COORDINATES)
+        return mapping.locate(self._mapping, self._mapping.index)
 
     @cached_property
     def _offset(self) -> Index:

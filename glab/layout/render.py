@@ -71,7 +71,7 @@ class _Printer:
         if not isinstance(e, Expr):
             return str(e), _ATOM if e >= 0 else 4
         if (named := self.name(e)) is not None or not e.variables:
-            return named or e.args[0], _ATOM
+            return named or e.args[0], 4 if named and " " in named else _ATOM
         if e.op == "sum":
             return " ".join(self.terms(e)).removeprefix("+ ").replace("- ", "-", self.leads(e)), 4
         a, b = e.args
@@ -131,7 +131,7 @@ def to_json(e: Index) -> Any:
     if e.op != "sum":
         return [e.op, *map(to_json, e.args)]
     constant, terms = linear(e)
-    tree = None
+    tree: Any = None
     if constant > 0 and terms[0][1] < 0:
         tree, constant = constant, 0
     for term, c in terms:

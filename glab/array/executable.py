@@ -1,0 +1,110 @@
+"""A traced function, compiled and ready to be called with new tensors and scalars."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from glab.array import dtypes
+from glab.array.tensor import Tensor, slot_for, upload
+from glab.array.trace import PYTHON_SCALARS, Trace, Traced, node_of
+from glab.compiler.build import build
+from glab.compiler.graph import INT32
+from glab.errors import GlabTypeError
+from glab.gl.device import Device
+from glab.gl.pool import Storage, format_of
+from glab.layout.layout import DENSE
+
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+class Executable:
+    """Make it while `trace` is recording. `result` is a tensor, or tuples, lists and dicts of them."""
+
+    def __init__(self, trace: Trace, result: Any) -> None:
+        leaves: list[Traced] = []
+        self.structure = _map_tensors(result, lambda value: _number(trace, value, leaves))
+        outputs = [(node_of(leaf), leaf.layout) for leaf in leaves]
+        outputs += [(node, DENSE) for node, _ in trace.checks]
+        self.slots = [
+            slot_for(node.shape, node.dtype, layout, trace.target) for node, layout in outputs
+        ]
+        self.program, self.nodes = build(trace.inputs, outputs, trace.target)
+        self.errors = [error for _, error in trace.checks]
+        self.limits = trace.limits
+        for step in self.program.passes:
+            format_of(self.program.slots[step.writes])  # refuses what is too large, before drawing
+        read = {slot for step in self.program.passes for slot in step.reads.values()}
+        first = len(trace.inputs) - len(trace.captured)
+        self.captured = [c if first + k in read else None for k, c in enumerate(trace.captured)]
+
+    def inputs(
+        self, device: Device, arguments: Sequence[Storage | None], scalars: Sequence[Any]
+    ) -> list[Storage | None]:
+        """The textures that the program starts from. Checks the scalars too."""
+        for position, low, high, error in self.limits:
+            if not low <= scalars[position] <= high:
+                raise error(scalars[position])
+        inputs = list(arguments)
+        for value in self.captured:  # small arrays are uploaded anew, so caches hold no textures
+            tensor = upload(value, None, device) if isinstance(value, np.ndarray) else value
+            inputs.append(None if tensor is None else tensor._storage)
+        return inputs
+
+    def __call__(
+        self, device: Device, arguments: Sequence[Storage | None], scalars: Sequence[Any]
+    ) -> Any:
+        inputs = self.inputs(device, arguments, scalars)
+        held = device._call(device._runner.run, self.program, inputs, scalars)
+        outputs = zip(self.slots, self.program.outputs, strict=True)
+        results = [Tensor(slot, held[index], device) for slot, index in outputs]
+        for error, failed in zip(reversed(self.errors), reversed(results), strict=False):
+            if failed:
+                raise error()
+        if self.structure == 0:
+            return results[0]
+        return _map_tensors(self.structure, results.__getitem__)
+
+
+def _number(trace: Trace, value: Any, leaves: list[Traced]) -> int:
+    if not isinstance(value, Tensor | np.ndarray | np.generic | int | float):
+        raise GlabTypeError(
+            f"a fused function returns tensors, or tuples, lists or dicts of them, not {value!r}"
+        )
+    leaves.append(trace.lift(value))
+    return len(leaves) - 1
+
+
+def _map_tensors(value: Any, function: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _map_tensors(item, function) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return rebuilt(value, [_map_tensors(item, function) for item in value])
+    return function(value)
+
+
+def rebuilt(like: tuple[Any, ...] | list[Any], items: list[Any]) -> Any:
+    """`items` in the same kind of sequence as `like`, which may be a named tuple."""
+    return type(like)(*items) if hasattr(like, "_fields") else type(like)(items)
+
+
+def is_uniform(value: Any) -> bool:
+    """Whether an argument can be passed as a uniform. An int past 32 bits is compiled in instead."""
+    if type(value) is int:
+        return -(2**31) <= value < 2**31
+    return type(value) in PYTHON_SCALARS or isinstance(value, np.bool_ | np.integer | np.floating)
+
+
+def uniform_value(value: Any) -> int | float:
+    if isinstance(value, float | np.floating):
+        return (
+            math.copysign(math.inf, value)
+            if abs(float(value)) > _FLOAT32_MAX * (1 + 2**-25)
+            else float(value)
+        )
+    if type(value) is not int:
+        dtypes.check_fits(int(value), int(value), INT32)
+    return int(value)

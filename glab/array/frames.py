@@ -1,0 +1,136 @@
+"""Compile a function of a frame into an effect: a program for a browser to run on every frame.
+
+The frame's height and width are named sizes, so one program follows the window to any size.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glab.array.creation import ones
+from glab.array.elementwise import astype
+from glab.array.executable import is_uniform
+from glab.array.fusion import Fused
+from glab.array.manipulation import broadcast_to, concat, flip
+from glab.array.tensor import Tensor
+from glab.array.trace import Trace, Traced, node_of
+from glab.compiler import Program
+from glab.compiler.build import build, tensor_slot
+from glab.compiler.graph import FLOAT32
+from glab.compiler.program import Target
+from glab.errors import GlabTypeError, GlabValueError
+from glab.gl.device import default_device
+from glab.layout import Layout, expr
+from glab.layout.assumptions import Assumptions, assuming
+from glab.layout.expr import Expr
+
+PIXELS = Layout("h w c -> y=h x=w lane=c")
+WEBGL2 = Target(max_texture_size=8192, max_layers=256, max_targets=4)
+_SAMPLES = [
+    {"height": height, "width": width}
+    for height, width in [
+        (720, 1280),
+        (64, 67),
+        (131, 90),
+        (1001, 1001),
+        (2161, 4099),
+        (4096, 2048),
+    ]
+]
+
+
+@dataclass(frozen=True)
+class FrameProgram:
+    """An effect. Its textures are as GL has them: RGBA pixels, with the bottom row first."""
+
+    program: Program  # one output
+    textures: tuple[str, ...]  # what the first slots hold: "frame", then "depth" or "previous"
+    constants: tuple[np.ndarray | None, ...]  # the other input slots' texels; None if never read
+    scalars: dict[str, Any]  # each scalar in order, with its default; "time" is one of them
+    guards: dict[Expr, bool]  # conditions on the sizes, and the truth that each must have
+
+
+def as_rgba(result: Any, height: Any, width: Any) -> Tensor:
+    """What an effect returned as `(height, width, 4)`: grey is repeated, and alpha defaults to 1."""
+    shape = getattr(result, "shape", None)
+    if (
+        not isinstance(result, Tensor)
+        or shape[2:] not in ((), (1,), (3,), (4,))
+        or shape[:2] != (height, width)
+    ):  # type: ignore[index]
+        raise GlabValueError(
+            f"an effect returns the frame's height and width, ({height}, {width}), with 1, 3 or 4 "
+            f"channels; this one returned {result if shape is None else shape!r}"
+        )
+    values = astype(result if result.ndim == 3 else result[..., None], FLOAT32)
+    if values.shape[2] == 4:
+        return broadcast_to(values, (height, width, 4))
+    alpha = ones((height, width, 1), device=values.device)
+    return concat([broadcast_to(values, (height, width, 3)), alpha], axis=2)
+
+
+def compile_effect(
+    function: Callable[..., Any],
+    size: tuple[int, int] | None = None,
+    values: Mapping[str, Any] | None = None,
+    target: Target = WEBGL2,
+) -> FrameProgram:
+    """Trace `function(frame, ...)` for every size, or for one `(height, width)`.
+
+    `values` override the parameters' defaults. Raises `SizeError`, naming the op, for a function
+    that does different things at different sizes.
+    """
+    static = function._static if isinstance(function, Fused) else set()
+    parameters = list(inspect.signature(function).parameters.values())
+    if not parameters:
+        raise GlabTypeError("an effect takes the frame as its first argument")
+    height, width = size or (expr.size("height", 1, 16384), expr.size("width", 1, 16384))
+    trace = Trace(default_device(), target)
+    textures: list[str] = []
+    scalars: dict[str, Any] = {}
+
+    def texture(name: str) -> Tensor:
+        textures.append(name)
+        slot = tensor_slot(name, (height, width, 4), FLOAT32, PIXELS, target)
+        pixels = flip(Traced(trace.input(slot, name)), 0)
+        return pixels[..., 0] if name == "depth" else pixels
+
+    def argument(parameter: inspect.Parameter) -> Any:
+        name = parameter.name
+        if name in ("depth", "previous"):
+            return texture(name)
+        value = 0.0 if name == "time" else (values or {}).get(name, parameter.default)
+        if value is parameter.empty:
+            raise GlabTypeError(f"give the effect's parameter {name!r} a default, as in {name}=1.0")
+        if name in static or not is_uniform(value):
+            return value
+        scalars[name] = value
+        return trace.scalar(type(value), name)
+
+    with trace.recording(), assuming(Assumptions(_SAMPLES, trace.lift)) as assumed:
+        given = [texture("frame")]
+        named = {}
+        for parameter in parameters[1:]:
+            if parameter.kind == parameter.POSITIONAL_ONLY:
+                given.append(argument(parameter))
+            elif parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                named[parameter.name] = argument(parameter)
+        result = flip(as_rgba(function(*given, **named), height, width), 0)
+        program, _ = build(trace.inputs, [(node_of(result), PIXELS)], target)
+
+    read = {slot for step in program.passes for slot in step.reads.values()}
+    constants = tuple(
+        _texels(value, program, slot) if slot in read else None
+        for slot, value in enumerate(trace.captured, len(textures))
+    )
+    return FrameProgram(program, tuple(textures), constants, scalars, assumed.guards)
+
+
+def _texels(value: Tensor | np.ndarray, program: Program, index: int) -> np.ndarray:
+    slot = program.slots[index]
+    return slot.placement.pack(np.asarray(value), np.dtype(slot.format))

@@ -1,0 +1,92 @@
+"""A program run one pass at a time, to see what each pass wrote and what an element read."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glab.array.executable import Executable
+from glab.array.tensor import Tensor, upload
+from glab.compiler import Pass
+from glab.compiler.build import build
+from glab.compiler.graph import Input, Node
+from glab.compiler.reads import trace_reads
+from glab.gl.device import Device
+from glab.gl.pool import Storage
+from glab.layout.layout import DENSE
+
+
+class Step(NamedTuple):
+    """One pass, the tensor that it wrote, and the time that it took once compiled."""
+
+    shader: Pass
+    result: Tensor
+    seconds: float
+
+
+class History:
+    """Made by `f.history(...)`. Slots are numbered as in `program`: the tensor arguments first."""
+
+    def __init__(
+        self,
+        executable: Executable,
+        device: Device,
+        arguments: Sequence[Tensor],
+        scalars: Sequence[Any],
+    ) -> None:
+        self.program, self.arguments = executable.program, tuple(arguments)
+        self._executable, self._device, self._scalars = executable, device, scalars
+        self._inputs = executable.inputs(device, [t._storage for t in arguments], scalars)
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """Each pass in order, with its result."""
+        device, runner = self._device, self._device._runner
+        held: list[Any] = [*self._inputs, *[None] * (len(self.program.slots) - len(self._inputs))]
+
+        def timed(step: Pass) -> float:
+            for _ in range(2):  # the first draw compiles
+                runner.ctx.finish()
+                start = time.perf_counter()
+                runner.run_pass(self.program, step, held, self._scalars)
+                runner.ctx.finish()
+            runner.gl.check("drawing")
+            return time.perf_counter() - start
+
+        times = [device._call(timed, step) for step in self.program.passes]
+        return tuple(
+            Step(step, self._tensor(step.writes, held[step.writes]), seconds)
+            for step, seconds in zip(self.program.passes, times, strict=True)
+        )
+
+    def _tensor(self, index: int, storage: Storage) -> Tensor:
+        slot = self.program.slots[index]
+        if slot.format == self._device._target.format(slot.dtype):
+            return Tensor(slot, storage, self._device)
+        values = slot.placement.unpack(self._device._read(storage).view(slot.dtype))
+        return upload(values, None, self._device, slot.layout)
+
+    def reads(self, index: Any, slot: int | None = None) -> list[np.ndarray]:
+        """For each slot, the indices read for one element, as an array of `(count, rank)`.
+
+        The element is `index` of `slot`, by default of the first result.
+        """
+        slot = self.program.outputs[0] if slot is None else slot
+        element = self.program.slots[slot].placement._checked(index)
+        nodes = self._executable.nodes
+        found = trace_reads(nodes[slot], element, self._values)
+        return [
+            found.get(node, np.empty((0, len(node.shape)), np.int64))
+            for node in map(nodes.__getitem__, range(len(self.program.slots)))
+        ]
+
+    def _values(self, node: Node) -> np.ndarray:
+        device, nodes = self._device, self._executable.nodes
+        inputs = [n for n in map(nodes.get, range(self.program.inputs)) if isinstance(n, Input)]
+        program, _ = build(inputs, [(node, DENSE)], device._target)
+        held = device._call(device._runner.run, program, self._inputs, self._scalars)
+        return Tensor(program.slots[program.outputs[0]], held[program.outputs[0]], device).numpy()

@@ -1,0 +1,80 @@
+"""`glab.kernel`: an op whose body the user writes in GLSL."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from glab.array import shapes
+from glab.array.operation import Operand, operation, optional_dtype
+from glab.array.tensor import Tensor
+from glab.array.trace import Traced, node_of
+from glab.compiler import graph, ops
+from glab.errors import GlabTypeError, GlabValueError
+from glab.layout.render import identifier
+
+
+def _check_names(names: Sequence[str]) -> None:
+    for name in names:
+        if identifier(name) != name or name in ops.library() or names.count(name) > 1:
+            raise GlabValueError(
+                f"{name!r} cannot name an axis or an input: each needs its own plain name that "
+                "GLSL does not reserve"
+            )
+
+
+def kernel(
+    body: str, axes: str | Sequence[str], *, shape: Any = None, dtype: Any = None
+) -> Callable[..., Tensor]:
+    """Make an op from GLSL statements that `return` its value at one index.
+
+    `axes` names the result's axes, which the body gets as ints. Call the op with keywords. A
+    tensor `x` is read as `x(i, j, ...)`, in any layout, clamped at its edges, and has the sizes
+    `x_shape[0]`, ...; a number is a uniform. Integers and bools are read as `int`.
+
+    The result has the shape and dtype of the first tensor, unless you give `dtype`, or `shape`:
+    a tuple, or a function of the inputs' shapes, passed by name.
+
+    >>> import glab
+    >>> slope = glab.kernel("return gain * (x(i + 1) - x(i - 1));", axes="i")
+    >>> slope(x=glab.asarray([0.0, 1.0, 4.0, 9.0]), gain=0.5).tolist()
+    [0.5, 2.0, 4.0, 2.5]
+    """
+    if not isinstance(body, str):
+        raise GlabTypeError(f"a kernel's body is a string of GLSL, not {type(body).__name__}")
+    own = tuple(axes.replace(",", " ").split() if isinstance(axes, str) else axes)
+    _check_names(own)
+
+    def run(**inputs: Operand) -> Tensor:
+        _check_names([*own, *inputs])
+        size = shape
+        if callable(shape):
+            size = shape(**{name: getattr(x, "shape", ()) for name, x in inputs.items()})
+        return _kernel(
+            *inputs.values(), body=body, axes=own, names=tuple(inputs), shape=size, dtype=dtype
+        )
+
+    run.__doc__ = f"The GLSL kernel over ({', '.join(own)}):\n{body}"
+    return run
+
+
+@operation(None)
+def _kernel(
+    *inputs: Any, body: str, axes: tuple[str, ...], names: tuple[str, ...], shape: Any, dtype: Any
+) -> Tensor:
+    by_value = tuple(
+        x._weak or (isinstance(x.node, graph.Scalar | graph.Constant) and not x.ndim) for x in inputs
+    )
+    tensors = [x for x, plain in zip(inputs, by_value, strict=True) if not plain]
+    if len(tensors) > 16 or (shape is None and not tensors):
+        raise GlabValueError("a kernel takes up to 16 tensors, and with none it needs shape=")
+    size = tensors[0].shape if shape is None else shapes.sizes(shape)
+    if len(size) != len(axes):
+        raise GlabValueError(
+            f"the result has shape {size}, so it needs {len(size)} axes, not {axes}"
+        )
+    dtype = optional_dtype(dtype, tensors[0].dtype if tensors else graph.FLOAT32)
+    text = body.removeprefix("\n").rstrip()
+    return Traced(
+        graph.Kernel(size, dtype, tuple(map(node_of, inputs)), text, axes, names, by_value)
+    )

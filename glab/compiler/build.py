@@ -1,0 +1,118 @@
+"""Turn a graph into a `Program`: schedule it, give each stored node a slot, write the passes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from glab.compiler import graph
+from glab.compiler.graph import Input, Node
+from glab.compiler.lower import lower
+from glab.compiler.program import Pass, Program, Slot, Target
+from glab.compiler.schedule import schedule
+from glab.errors import GlabValueError
+from glab.layout import Layout, expr, place
+from glab.layout.expr import Index
+from glab.layout.layout import DENSE, map_shape
+from glab.layout.placement import mapping_of
+
+MAX_PASSES = 4096
+_ROW = 2048  # where a sequence of unknown length wraps; every WebGL2 allows this width
+
+
+def tensor_slot(
+    name: str, shape: graph.Shape, dtype: np.dtype, layout: Layout, target: Target
+) -> Slot:
+    """The slot for a tensor in a layout that the user chose."""
+    if all(isinstance(n, int) for n in shape):
+        limits = {"max_texture_size": target.max_texture_size, "max_layers": target.max_layers}
+        m = mapping_of(place(tuple(map(int, shape)), layout, **limits))
+    else:
+        m = map_shape(layout, shape, lambda count: (expr.ceil_divide(count, _ROW), _ROW))
+    return Slot(name, shape, dtype, target.format(dtype), layout, m)
+
+
+def _working_slot(name: str, node: Node, tile: int | None, target: Target) -> Slot:
+    """The slot for a value between passes.
+
+    The last axis is padded to whole texels, and the others are shared out between x and y, so that
+    a load needs no division. A `tile` axis is dealt across layers, which one draw writes together.
+    """
+    digits: list[tuple[str, Index]] = [(f"i{axis}", n) for axis, n in enumerate(node.shape)]
+    left = [digit for digit, _ in digits]
+    sizes, rest = {}, ""
+    last = [axis for axis, n in enumerate(node.shape) if expr.typical(n) > 1][-1:]
+    splits = [(axis, "lane", "c", 4) for axis in last]
+    if tile is not None:
+        splits.append((tile, "layer", "t", target.max_targets))
+    for axis, where, digit, n in splits:
+        whole, length = digits[axis]
+        sizes[digit] = min(n, expr.bounds(length)[1])
+        digits[axis] = (f"{whole}_block", expr.ceil_divide(length, sizes[digit]))
+        left[axis] = f"({whole}_block {digit})"
+        rest += f" {where}={digit}"
+
+    def group(target_name: str, part: Sequence[tuple[str, Index]]) -> str:
+        return f" {target_name}=({' '.join(digit for digit, _ in part)})" if part else ""
+
+    def sides(cut: int) -> list[int]:
+        return [math.prod(expr.typical(n) for _, n in p) for p in (digits[:cut], digits[cut:])]
+
+    cut = min(range(len(digits) + 1), key=lambda cut: max(sides(cut)))
+    short, long = sorted(sides(cut))
+    fixed = all(isinstance(n, int) for n in node.shape)
+    room = target.max_texture_size if fixed else target.max_texture_size // 4
+    if long <= room and (short >= 8 or long <= 64 or not fixed):
+        texels = group("y", digits[:cut]) + group("x", digits[cut:])
+    else:
+        texels = group("texel", digits)
+    layout = Layout(f"{' '.join(left)} ->{texels}{rest}", **sizes)
+    try:
+        slot = tensor_slot(name, node.shape, node.dtype, layout, target)
+    except GlabValueError:  # with its padding it is too large
+        slot = tensor_slot(name, node.shape, node.dtype, DENSE, target)
+    if node.dtype == graph.FLOAT32 and target.float_bits == 16:
+        # Partial sums would overflow a half float, and every device can draw to integers.
+        return Slot(name, slot.shape, slot.dtype, "i4", slot.layout, slot.mapping)
+    return slot
+
+
+def build(
+    inputs: Sequence[Input], outputs: Sequence[tuple[Node, Layout]], target: Target
+) -> tuple[Program, dict[int, Node]]:
+    """The program that computes each output in its layout, and the node that each slot holds."""
+    results = [node for node, _ in outputs]
+    plan = schedule(results) if results else None
+    slots = [node.slot for node in inputs]
+    holds: dict[int, Node] = dict(enumerate(inputs))
+    stored: dict[Node, Slot] = {node: node.slot for node in inputs}
+    passes: list[Pass] = []
+
+    def write(node: Node, slot: Slot, targets: int = 1) -> int:
+        holds[len(slots)] = node
+        slots.append(slot)
+        if not any(expr.same(n, 0) for n in node.shape):
+            if len(passes) == MAX_PASSES:
+                raise GlabValueError(
+                    f"the program needs more than {MAX_PASSES} passes; fuse one step of the "
+                    "loop and call that repeatedly"
+                )
+            passes.append(lower(node, slot, targets, stored, slots))
+        return len(slots) - 1
+
+    wanted = set(results)
+    written: dict[tuple[Node, Layout], int] = {}
+    for node in graph.ordered(results):
+        assert plan is not None
+        if node in plan.stored and (node not in wanted or node in plan.tiles):
+            slot = _working_slot(f"step{len(passes) + 1}", node, plan.tiles.get(node), target)
+            write(node, slot, int(slot.mapping.extents[2]))
+            stored[node] = slot
+        for layout in dict.fromkeys(layout for result, layout in outputs if result is node):
+            slot = tensor_slot("output", node.shape, node.dtype, layout, target)
+            written[node, layout] = write(node, slot)
+            stored.setdefault(node, slot)
+    program = Program(tuple(passes), tuple(slots), len(inputs), tuple(written[o] for o in outputs))
+    return program, holds

@@ -1,0 +1,169 @@
+"""The graph that a function is traced to. Each node says what its value is at any one index."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glab.compiler.program import Slot
+from glab.layout import expr
+from glab.layout.expr import Expr, Index
+
+Shape = tuple[Index, ...]
+FLOAT32, FLOAT16, INT32, UINT8, BOOL = map(np.dtype, ("f4", "f2", "i4", "u1", "?"))
+UNROLL = 27  # a reduction of up to this many elements is written out, with no loop
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    shape: Shape
+    dtype: np.dtype
+    sources: tuple[Node, ...]
+
+    @property
+    def size(self) -> int:
+        """The number of elements; with named sizes, the typical number."""
+        return math.prod(map(expr.typical, self.shape))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Input(Node):
+    """A texture. If its values are `known`, a read at a constant index becomes a literal."""
+
+    slot: Slot
+    known: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scalar(Node):
+    """A uniform: the program's scalar argument number `position`."""
+
+    name: str
+    position: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Constant(Node):
+    value: Any
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Iota(Node):
+    """An integer computed from the index."""
+
+    value: Index
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Map(Node):
+    """An elementwise op. Each source has this node's shape, or rank 0."""
+
+    op: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class View(Node):
+    """The first source, read at `index`. All movement ops are views.
+
+    Any further sources have this node's shape and hold indices, which `index` names `lookups`.
+    """
+
+    index: tuple[Index, ...]
+    lookups: tuple[Index, ...] = ()
+
+    @property
+    def divides(self) -> bool:
+        """Whether the index is more than a weighted sum. Chains of such grow long."""
+        return any(term.variables for i in self.index for term, _ in expr.linear(i)[1])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Select(Node):
+    """The first source where `condition` holds for the index, and the second elsewhere."""
+
+    condition: Index
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reduce(Node):
+    """Folds the source's extra trailing axes with `op`, whose neutral element is `initial`."""
+
+    op: str
+    initial: Any
+
+    @property
+    def extents(self) -> Shape:
+        return self.sources[0].shape[len(self.shape) :]
+
+    @property
+    def length(self) -> int:
+        return math.prod(map(expr.typical, self.extents))
+
+    @property
+    def loops(self) -> bool:
+        return not unrolls(self.extents)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Kernel(Node):
+    """A user's GLSL. It knows its own index as `axes` and the sources as `names`."""
+
+    body: str
+    axes: tuple[str, ...]
+    names: tuple[str, ...]
+    by_value: tuple[bool, ...]  # for each source: a plain number, rather than an accessor
+
+
+def unrolls(extents: Shape) -> bool:
+    return all(isinstance(n, int) for n in extents) and bool(expr.product(extents) <= UNROLL)
+
+
+def axes(shape: Shape) -> tuple[Index, ...]:
+    """The variables in which a node of this shape writes its index expressions."""
+    return tuple(expr.var(f"i{axis}", n) for axis, n in enumerate(shape))
+
+
+def bind(variables: Sequence[Index], values: Sequence[Index]) -> dict[Expr, Index]:
+    """A substitution; the variable of an axis of length 1 is already the constant 0."""
+    return {v: value for v, value in zip(variables, values, strict=True) if isinstance(v, Expr)}
+
+
+def view(source: Node, shape: Shape, index: Callable[..., Iterable[Index]]) -> Node:
+    """`result[i, j, ...] = source[index(i, j, ...)]`."""
+    if isinstance(source, Constant):
+        return Constant(shape, source.dtype, (), source.value)
+    own = axes(shape)
+    mapped = tuple(index(*own))
+    if isinstance(source, View) and not source.lookups and not source.divides:
+        known = bind(axes(source.shape), mapped)
+        source, mapped = source.sources[0], tuple(expr.substitute(i, known) for i in source.index)
+    if expr.same_shape(shape, source.shape) and expr.same_shape(mapped, own):
+        return source
+    return View(shape, source.dtype, (source,), mapped)
+
+
+def select(condition: Callable[..., Index], a: Node, b: Node) -> Node:
+    holds = condition(*axes(a.shape))
+    if isinstance(holds, int):
+        return a if holds else b
+    return Select(a.shape, a.dtype, (a, b), holds)
+
+
+def ordered(outputs: Iterable[Node], stop: Callable[[Node], bool] = lambda _: False) -> list[Node]:
+    """Every node that `outputs` need, sources first, not looking behind those that `stop`."""
+    order: list[Node] = []
+    seen: set[Node] = set()
+    stack = [(node, False) for node in reversed(list(outputs))]
+    while stack:
+        node, done = stack.pop()
+        if done:
+            order.append(node)
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack.extend((source, False) for source in reversed(node.sources) if not stop(node))
+    return order

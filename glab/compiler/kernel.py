@@ -1,0 +1,45 @@
+"""The GLSL around a user's kernel: an accessor for each input, and a function for the body."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Callable
+
+from glab.compiler.access import Element
+from glab.compiler.graph import BOOL, Kernel, Node
+from glab.compiler.program import KERNEL_BEGINS, KERNEL_ENDS
+from glab.compiler.shader import Shader, Value, scalar_type
+from glab.layout import expr
+
+
+def define(
+    node: Kernel, shader: Shader, evaluate: Callable[[Node, list[Element]], list[Value]]
+) -> tuple[str, list[str]]:
+    """The name of the function that gives the kernel's value at an index, and the definitions."""
+    shader.taken |= {*node.names, *node.axes, *(f"{name}_shape" for name in node.names)}
+    definitions, preamble = [], []
+    for name, source, by_value in zip(node.names, node.sources, node.by_value, strict=True):
+        kind = scalar_type(source.dtype)
+        parameters = [shader.name(f"{name}_i{axis}") for axis in range(len(source.shape))]
+        for parameter, n in zip(parameters, source.shape, strict=True):
+            shader.line(
+                f"{parameter} = clamp({parameter}, 0, {shader.index(expr.maximum(n - 1, 0))});"
+            )
+        element = tuple(map(shader.variable, parameters, source.shape))
+        shader.line(f"return {evaluate(source, [element])[0]};")
+        accessor = shader.name(f"{name}_value") if by_value else name
+        signature = f"{kind} {accessor}({', '.join(f'int {p}' for p in parameters)})"
+        definitions.append(shader.end_function(signature))
+        if by_value:
+            preamble.append(f"{kind} {name} = {accessor}();")
+        elif source.shape:
+            array = f"int[{len(source.shape)}]"
+            sizes = ", ".join(map(shader.index, source.shape))
+            preamble.append(f"{array} {name}_shape = {array}({sizes});")
+    name = shader.name("kernel")
+    for line in (*preamble, KERNEL_BEGINS, *textwrap.dedent(node.body).split("\n"), KERNEL_ENDS):
+        shader.line(line)
+    result = "bool" if node.dtype == BOOL else scalar_type(node.dtype)
+    parameters = [f"int {axis}" for axis in node.axes]
+    definitions.append(shader.end_function(f"{result} {name}({', '.join(parameters)})"))
+    return name, definitions

@@ -1,0 +1,70 @@
+"""Follow elements of a result back through the graph, to every element that they depend on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from glab.compiler import graph
+from glab.compiler.graph import Kernel, Node, Reduce, Select, View
+from glab.errors import UnsupportedError
+from glab.layout import expr
+from glab.layout.expr import Expr, Index
+
+
+def trace_reads(
+    root: Node, index: tuple[int, ...], values_of: Callable[[Node], np.ndarray]
+) -> dict[Node, np.ndarray]:
+    """For each node that `root[index]` reads, the indices read: an array of (count, rank).
+
+    `values_of` computes a node, for indices that come from data.
+    """
+    pending: dict[Node, list[np.ndarray]] = {root: [np.array([index], np.int64)]}
+    found: dict[Node, np.ndarray] = {}
+    for node in reversed(graph.ordered([root])):
+        if node not in pending:
+            continue
+        rows = found[node] = _distinct(np.concatenate(pending.pop(node)), node)
+        for source, read in zip(node.sources, _step(node, rows, values_of), strict=True):
+            if len(read):
+                pending.setdefault(source, []).append(read if source.shape else read[:1, :0])
+    return found
+
+
+def _distinct(rows: np.ndarray, node: Node) -> np.ndarray:
+    if not node.shape:
+        return rows[:1]
+    shape = tuple(map(int, node.shape))
+    offsets = np.unique(np.ravel_multi_index(tuple(rows.T), shape))
+    return np.stack(np.unravel_index(offsets, shape), axis=1)
+
+
+def _step(
+    node: Node, rows: np.ndarray, values_of: Callable[[Node], np.ndarray]
+) -> list[np.ndarray]:
+    """The indices that `node` reads from each of its sources."""
+    names = {f"i{axis}": column for axis, column in enumerate(rows.T)}
+
+    def column(e: Index) -> np.ndarray:
+        return np.broadcast_to(expr.evaluate(e, names), len(rows))
+
+    match node:
+        case View():
+            for lookup, table in zip(node.lookups, node.sources[1:], strict=True):
+                if isinstance(lookup, Expr):
+                    names[lookup.args[0]] = values_of(table)[tuple(rows.T[: len(table.shape)])]
+            moved = np.array([column(i) for i in node.index], np.int64).reshape(-1, len(rows)).T
+            return [moved, *[rows] * len(node.lookups)]
+        case Select():
+            holds = column(node.condition) != 0
+            return [rows[holds], rows[~holds]]
+        case Reduce():
+            along = np.indices(tuple(map(int, node.extents))).reshape(len(node.extents), -1).T
+            return [np.hstack([rows.repeat(len(along), axis=0), np.tile(along, (len(rows), 1))])]
+        case Kernel():
+            raise UnsupportedError(
+                "glab cannot tell which elements a kernel's own GLSL reads; "
+                "write that step with array functions to follow it"
+            )
+    return [rows] * len(node.sources)

@@ -1,0 +1,179 @@
+"""Decide which nodes get a texture of their own, and so where one pass ends and the next begins.
+
+Everything else is fused into the pass that reads it. Costs are in additions, roughly.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from glab.compiler import graph, ops
+from glab.compiler.graph import Input, Kernel, Map, Node, Reduce, Select, View
+from glab.compiler.shader import scalar_type
+from glab.layout import expr
+from glab.layout.placement import MAX_VALUES
+
+MAX_SAMPLERS = 16  # the least that GL 3.3 and WebGL2 promise
+LOAD = 3
+CHEAP = 24  # repeated work per element that is not worth a texture
+PASS = 500_000  # work that takes about as long as starting a pass
+CODE = 3000  # per pass; it bounds the time to compile, and loop iterations well below Mesa's 65,535
+LOOP = 300
+HEAVY = 1 << 20  # products in a contraction from which tiles pay
+
+
+@dataclass
+class Schedule:
+    stored: set[Node]  # the nodes that a pass writes; an input here is copied to a better layout
+    tiles: dict[Node, int] = field(default_factory=dict)  # the axis that a fragment takes a run of
+
+
+class _Use(NamedTuple):
+    """One way in which a pass reaches a node."""
+
+    root: Node
+    path: int  # the same for reads at the same index
+    count: int  # evaluations in the whole pass
+    copies: int  # times that the node's code is written out
+    in_loop: bool
+
+
+def schedule(outputs: Sequence[Node]) -> Schedule:
+    nodes = graph.ordered(outputs)
+    plan = Schedule(set())
+    real = max(node.size for node in nodes if isinstance(node, Input) or node in outputs)
+    roomy = max(2 * real, 1 << 22)  # larger nodes are products on their way into a sum
+    for node in nodes:
+        if isinstance(node, Kernel):
+            plan.stored |= {node, *(source for source in node.sources if source.sources)}
+        elif isinstance(node, Reduce):
+            _plan_contraction(node, plan)
+    _cut_repeated_work(nodes, outputs, plan.stored, roomy)
+    while _cut_for_samplers(nodes, plan.stored | set(outputs), plan.stored, roomy):
+        pass
+    return plan
+
+
+def _own_cost(node: Node) -> int:
+    match node:
+        case Input():
+            return LOAD
+        case Map(op=op):
+            return ops.cost(op, scalar_type(node.sources[-1].dtype))
+        case Reduce():
+            return LOOP if node.loops else 1
+        case View():
+            return 4 * node.divides
+    return int(isinstance(node, Select))
+
+
+def _cut_repeated_work(
+    nodes: Sequence[Node], outputs: Sequence[Node], stored: set[Node], roomy: int
+) -> None:
+    cost: dict[Node, int] = {}  # of one element, if nothing behind it were stored
+    for node in nodes:
+        behind = sum(LOAD if source in stored else cost[source] for source in node.sources)
+        times = node.length if isinstance(node, Reduce) else 1
+        cost[node] = min(_own_cost(node) + behind * times, 1 << 20)
+
+    def worth_storing(node: Node, reads: set[_Use]) -> bool:
+        copies = sum(use.copies for use in reads)
+        repeats = sum(use.count for use in reads) / max(node.size, 1)
+        if _has_loop(node) and any(use.in_loop for use in reads):
+            return True
+        if isinstance(node, Reduce) and node.loops and (copies > 1 or repeats > 1.5):
+            return True
+        if isinstance(node, View) and not node.lookups and node.size > node.sources[0].size:
+            return False  # its source is smaller
+        if node.size <= roomy and any(code[use.root] > CODE for use in reads):
+            return True
+        if isinstance(node, View) and not node.lookups:
+            return False
+        if node.size <= roomy and copies > 2 * graph.UNROLL and cost[node] > CHEAP:
+            return True
+        waste = (repeats - 1) * cost[node] if repeats > 1.5 and node.size < MAX_VALUES // 4 else 0
+        return waste > CHEAP and (copies > 1 or waste * node.size > PASS)
+
+    uses: dict[Node, set[_Use]] = {node: set() for node in nodes}
+    paths: dict[object, int] = {}
+    code: Counter[Node] = Counter()
+    for node in reversed(nodes):
+        reads = uses.pop(node)
+        if node.sources and node not in outputs and node.size and worth_storing(node, reads):
+            stored.add(node)
+        if node in stored or node in outputs:
+            reads = {_Use(node, 0, node.size, 1, False)}
+        for use in reads:
+            code[use.root] += use.copies * _own_cost(node)
+            for position, source in enumerate(node.sources):
+                onward = use
+                if isinstance(node, Reduce):
+                    copies = use.copies * min(node.length, graph.UNROLL)
+                    path = paths.setdefault((use.path, node), len(paths) + 1)
+                    loops = use.in_loop or node.loops
+                    onward = _Use(use.root, path, use.count * node.length, copies, loops)
+                elif isinstance(node, View) and position == 0:
+                    key = node if node.lookups else (node.shape, node.index)
+                    onward = use._replace(path=paths.setdefault((use.path, key), len(paths) + 1))
+                uses[source].add(onward)
+
+
+def _has_loop(node: Node) -> bool:
+    if isinstance(node, Map):
+        return ops.loops(node.op, scalar_type(node.sources[-1].dtype))
+    return isinstance(node, Reduce) and node.loops
+
+
+def _cut_for_samplers(
+    nodes: Sequence[Node], written: set[Node], stored: set[Node], roomy: int
+) -> bool:
+    """Store more nodes where a pass would read too many textures. Returns whether it did."""
+    textures: dict[Node, set[Node]] = {}
+
+    def seen_from(node: Node) -> set[Node]:
+        return {node} if node in written or isinstance(node, Input) else textures[node]
+
+    before = len(stored)
+    for node in nodes:
+        textures[node] = set().union(*map(seen_from, node.sources))
+        while len(textures[node]) > MAX_SAMPLERS:
+            trail = [node, max(node.sources, key=lambda source: len(seen_from(source)))]
+            while isinstance(trail[-1], View) or trail[-1].size > roomy:
+                deeper = max(trail[-1].sources, key=lambda source: len(seen_from(source)))
+                if len(seen_from(deeper)) < 2:
+                    break
+                trail.append(deeper)
+            written.add(trail[-1])
+            stored.add(trail[-1])
+            for reader in reversed(trail[:-1]):
+                textures[reader] = set().union(*map(seen_from, reader.sources))
+    return len(stored) > before
+
+
+def _plan_contraction(node: Reduce, plan: Schedule) -> None:
+    """Tile a sum of products, such as a matmul or a convolution, that reads its operands often.
+
+    Its operands are copied to a layout where four neighbours share a texel, and each fragment
+    computes several rows, so that what it fetches serves all of them.
+    """
+    product = node.sources[0]
+    if isinstance(product, Select):  # the mask on the last stage of a long sum
+        product = product.sources[0]
+    if not isinstance(product, Map) or product.size < HEAVY or node.length < 16:
+        return
+    views = [source for source in product.sources if isinstance(source, View)]
+    reused = [view for view in views if view.size >= 8 * view.sources[0].size]
+    if len(reused) < 2:
+        return
+    plan.stored |= {view.sources[0] for view in reused if view.sources[0].shape}
+    own = graph.axes(product.shape)
+    long = [axis for axis, n in enumerate(node.shape) if expr.typical(n) > 1]
+    for axis in reversed(long[:-1]):
+        shared = any(all(own[axis] not in expr.leaves(i) for i in view.index) for view in reused)
+        if shared and expr.typical(node.shape[axis]) >= 4:
+            plan.stored.add(node)
+            plan.tiles[node] = axis
+            return

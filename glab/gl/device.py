@@ -1,0 +1,296 @@
+"""`Device`: a GL context, and the one way in to it."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+import warnings
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+import numpy as np
+
+from glab.compiler.program import Target
+from glab.errors import DeviceError, GlabTypeError, GlabValueError, ReleasedError
+from glab.gl import capabilities, contexts, readback, state
+from glab.gl.capabilities import Capabilities
+from glab.gl.pool import Storage
+from glab.gl.raw import GL
+from glab.gl.runner import Runner
+from glab.gl.threads import GLThread, check_process
+
+T = TypeVar("T")
+_lock = threading.RLock()
+_default: Device | None = None
+
+
+class Memory(NamedTuple):
+    """Texture bytes held by live tensors and kept for reuse, and shaders cached and ever compiled."""
+
+    bytes_in_use: int
+    bytes_pooled: int
+    programs: int
+    compiles: int
+
+
+class _OwnContext:
+    """glab's own context, on a thread of its own."""
+
+    def __init__(self) -> None:
+        self.thread = GLThread()
+        self.call = self.thread.call
+        try:
+            self.runner: Runner = self.call(self._start)
+        except BaseException:
+            self.thread.stop(lambda: None)
+            raise
+
+    def _start(self) -> Runner:
+        ctx = contexts.create()
+        runner = Runner(ctx, GL(ctx))
+        runner.prepare()
+        runner.abandoned = self.thread.abandoned
+        runner.pool.wake = partial(self.thread.post, runner.pool.collect)
+        return runner
+
+    def close(self) -> None:
+        def last() -> None:
+            self.runner.close()
+            self.runner.ctx.__exit__(None, None, None)  # a current context is never destroyed
+            self.runner.ctx.release()
+
+        self.thread.stop(last)
+
+
+class _HostContext:
+    """Someone else's context, used on the caller's thread and left as it was found."""
+
+    def __init__(self, ctx: Any) -> None:
+        self.ctx = ctx
+        self._handle = None if contexts.is_released(ctx) else contexts.handle_of(ctx)
+        self._inside = False
+        self.check()
+        gl = GL(ctx)
+        with state.preserved(gl, ctx):
+            self.runner = Runner(ctx, gl)
+
+    def check(self) -> None:
+        if contexts.is_released(self.ctx):
+            raise ReleasedError("the GL context was released, and its textures went with it")
+        if self._handle is None or contexts.current() != self._handle:
+            raise DeviceError(
+                "this GL context is not current on this thread. Call glab on the thread that made "
+                "it, inside `with ctx:` if another context was made since; or move tensors to "
+                "glab's own context first, with t.to_device(glab.default_device())"
+            )
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        self.check()
+        if self._inside:
+            return function(*arguments)
+        with state.preserved(self.runner.gl, self.ctx):
+            try:
+                self._inside = True
+                self.runner.prepare()
+                self.runner.pool.collect()
+                return function(*arguments)
+            finally:
+                self._inside = False
+
+    def close(self) -> None:
+        with suppress(ReleasedError):
+            self.call(self.runner.close)
+
+
+class Device:
+    """A GL context that tensors live in.
+
+    `Device()` makes a context of its own, which any thread may use. `Device(ctx)` adopts your
+    moderngl context: use it where that is current, and glab leaves its state as it found it.
+    Asking again for the same context gives the same device.
+
+    `float_bits=16` stores floats as half floats. `max_texture_size`, and any other field of
+    `capabilities` given by keyword, makes the device act as a weaker one:
+
+    >>> import glab
+    >>> with glab.Device(float_bits=16, max_texture_size=4096, float_readback=False) as phone:
+    ...     print(float(glab.asarray(0.1, device=phone)))
+    0.0999755859375
+    """
+
+    capabilities: Capabilities
+    renderer: str
+    float_bits: int
+    _context: _OwnContext | _HostContext
+    _runner: Runner
+    _target: Target
+    _closed: bool
+    _reference: weakref.ref[Device]  # a cache key that does not keep the device alive
+
+    def __new__(
+        cls,
+        ctx: Any = None,
+        max_texture_size: int | None = None,
+        float_bits: int | None = None,
+        **overrides: Any,
+    ) -> Device:
+        check_process()
+        if max_texture_size is not None:
+            overrides["max_texture_size"] = max_texture_size
+        capabilities.check_overrides(overrides)
+        if float_bits not in (None, 16, 32):
+            raise GlabValueError(f"float_bits is 16 or 32, not {float_bits!r}")
+        if ctx is None:
+            return super().__new__(cls)._open(_OwnContext(), float_bits, overrides)
+        if not contexts.is_context(ctx):
+            raise GlabTypeError(f"ctx must be a moderngl.Context, not {type(ctx).__name__}")
+        options = (float_bits, overrides)
+        with _lock:  # the list lives on the context, so that both are collected together
+            adopted = vars(ctx).setdefault("_glab_devices", [])
+            adopted[:] = [entry for entry in adopted if not entry[1]._closed]
+            for its_options, device in adopted:
+                if options in (its_options, (None, {})):
+                    return device  # type: ignore[no-any-return]
+            device = super().__new__(cls)._open(_HostContext(ctx), float_bits, overrides)
+            adopted.append((options, device))
+            return device
+
+    def _open(
+        self, context: _OwnContext | _HostContext, float_bits: int | None, overrides: dict[str, Any]
+    ) -> Device:
+        self._context, self._runner, self._closed = context, context.runner, False
+        self._reference = weakref.ref(self)
+        self._finalize = (
+            weakref.finalize(self, context.close) if self.ctx is None else context.close
+        )
+        try:
+            self.renderer = self._call(lambda: str(self._runner.ctx.info["GL_RENDERER"]))
+            can = capabilities.override(self._call(capabilities.probe, self._runner), overrides)
+            self.capabilities, self.float_bits = can, _choose_float_bits(can, float_bits)
+        except BaseException:
+            self.close()
+            raise
+        self._target = Target(
+            can.max_texture_size,
+            can.max_layers,
+            can.max_targets,
+            self.float_bits,
+            can.float16_render,
+        )
+        return self
+
+    @property
+    def ctx(self) -> Any:
+        """The moderngl context that was adopted; None if the device has its own."""
+        return self._context.ctx if isinstance(self._context, _HostContext) else None
+
+    def finish(self) -> None:
+        """Wait until everything asked of the GPU so far has been drawn."""
+        self._call(self._runner.ctx.finish)
+
+    def memory(self) -> Memory:
+        """What the device holds now."""
+
+        def measure() -> Memory:
+            runner, pool = self._runner, self._runner.pool
+            pool.collect()
+            return Memory(
+                pool.bytes_in_use, pool.bytes_pooled, len(runner.programs), runner.compiles
+            )
+
+        return self._call(measure)
+
+    def close(self) -> None:
+        """Free all that glab made on this device, now. Garbage collection does so otherwise."""
+        if not self._closed:
+            self._finalize()
+            self._closed = True
+
+    def __enter__(self) -> Device:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        kind = "default" if self is _default else "own context" if self.ctx is None else "adopted"
+        closed = ", closed" if self._closed else ""
+        return f"<glab.Device {id(self):#x}: {self.renderer}, {kind}{closed}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise GlabTypeError("a Device cannot be pickled or copied; its tensors can")
+
+    def _call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Run `function` where the context is current."""
+        check_process()
+        if self._closed:
+            raise ReleasedError("the device was closed, with its tensors; make a new glab.Device")
+        return self._context.call(function, *arguments)
+
+    def _read(self, storage: Storage) -> np.ndarray:
+        return self._call(readback.read, self._runner, storage, self.capabilities.float_readback)
+
+    async def _read_async(self, storage: Storage) -> np.ndarray:
+        if self.ctx is None and not self._uses_fence(storage):
+            return await asyncio.to_thread(self._read, storage)
+        if not self._uses_fence(storage):
+            return self._read(storage)
+
+        async def call(function: Callable[..., T], *arguments: Any) -> T:
+            if self.ctx is None:  # the GL thread may be busy, and the event loop must not wait
+                return await asyncio.to_thread(self._call, function, *arguments)
+            return self._call(function, *arguments)
+
+        starting = asyncio.ensure_future(call(readback.Transfer, self._runner, storage))
+        try:
+            transfer = await asyncio.shield(starting)
+            while (texels := await call(transfer.poll)) is None:
+                await asyncio.sleep(0.001)
+            return texels
+        finally:
+            with suppress(Exception):
+                await call((await starting).release)
+
+    def _uses_fence(self, storage: Storage) -> bool:
+        can = self.capabilities
+        return can.fences and (can.float_readback or storage.format.dtype.kind != "f")
+
+
+def _choose_float_bits(can: Capabilities, wanted: int | None) -> int:
+    if not (can.float32_render or can.float16_render):
+        raise DeviceError(
+            "this device can draw to neither float32 nor float16 textures, and glab needs one of "
+            "them; use another driver, such as Mesa's llvmpipe"
+        )
+    if wanted is not None and not (can.float32_render if wanted == 32 else can.float16_render):
+        raise DeviceError(
+            f"this device cannot draw to float{wanted} textures; leave out float_bits"
+        )
+    if wanted is None and not can.float32_render:
+        warnings.warn(
+            "this device cannot draw to float32 textures, so floats are stored as float16: about 3 "
+            "digits, up to 65504. Pass float_bits=16 to accept that without a warning",
+            RuntimeWarning,
+            stacklevel=4,
+        )
+    return wanted or (32 if can.float32_render else 16)
+
+
+def default_device() -> Device:
+    """The device used when none is named. It is made on first use."""
+    global _default
+    check_process()
+    with _lock:
+        if _default is None or _default._closed:
+            _default = Device()
+        return _default
+
+
+def resolve_device(device: Device | None) -> Device:
+    if device is not None and not isinstance(device, Device):
+        hint = "; wrap it as glab.Device(ctx)" if contexts.is_context(device) else ""
+        raise GlabTypeError(f"device must be a glab.Device, not {device!r}{hint}")
+    return device or default_device()

@@ -1,0 +1,114 @@
+"""The GL calls that moderngl lacks, through ctypes, under their own names less the `gl`."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from ctypes import c_int, c_ssize_t, c_ubyte, c_uint, c_uint64, c_void_p
+from typing import Any
+
+from glab.errors import DeviceError, GlabMemoryError
+
+TEXTURE_2D, TEXTURE_2D_ARRAY, TEXTURE0 = 0x0DE1, 0x8C1A, 0x84C0
+FRAMEBUFFER, READ_FRAMEBUFFER, DRAW_FRAMEBUFFER = 0x8D40, 0x8CA8, 0x8CA9
+COLOR_ATTACHMENT0, MAG_FILTER, MIN_FILTER = 0x8CE0, 0x2800, 0x2801
+SHADER_STORAGE_BUFFER, RGBA, FLOAT = 0x90D2, 0x1908, 0x1406
+OUT_OF_MEMORY = 0x0505
+
+# "result arguments": v void, i int, u unsigned or enum, b boolean, p pointer, s size, q 64 bits.
+_SIGNATURES = {
+    "ActiveTexture": "v u",
+    "BindBuffer": "v uu",
+    "BindBufferBase": "v uuu",
+    "BindBufferRange": "v uuuss",
+    "BindFramebuffer": "v uu",
+    "BindImageTexture": "v uuibiuu",
+    "BindSampler": "v uu",
+    "BindTexture": "v uu",
+    "BindVertexArray": "v u",
+    "ClampColor": "v uu",
+    "ClientWaitSync": "u puq",
+    "ColorMaski": "v ubbbb",
+    "DeleteFramebuffers": "v ip",
+    "DeleteSamplers": "v ip",
+    "DeleteSync": "v p",
+    "Disable": "v u",
+    "Disablei": "v uu",
+    "DrawBuffers": "v ip",
+    "Enable": "v u",
+    "Enablei": "v uu",
+    "FenceSync": "p uu",
+    "Flush": "v ",
+    "FramebufferTexture2D": "v uuuui",
+    "FramebufferTextureLayer": "v uuuii",
+    "GenFramebuffers": "v ip",
+    "GenSamplers": "v ip",
+    "GetError": "u ",
+    "GetIntegeri_v": "v uup",
+    "GetIntegerv": "v up",
+    "GetTexImage": "v uiuup",
+    "GetTexLevelParameteriv": "v uiup",
+    "IsEnabled": "b u",
+    "IsEnabledi": "b uu",
+    "IsTexture": "b u",
+    "PixelStorei": "v ui",
+    "PolygonMode": "v uu",
+    "SamplerParameteri": "v uui",
+    "UseProgram": "v u",
+    "Viewport": "v iiii",
+}
+_TYPES: dict[str, Any] = dict(
+    zip("viubpsq", (None, c_int, c_uint, c_ubyte, c_void_p, c_ssize_t, c_uint64), strict=True)
+)
+if sys.platform == "win32":
+    _PROTOTYPE = ctypes.WINFUNCTYPE
+else:
+    _PROTOTYPE = ctypes.CFUNCTYPE
+
+
+class GL:
+    """One context's entry points. Use them only while that context is current."""
+
+    def __init__(self, ctx: Any) -> None:
+        loader = ctx.mglo._context  # private, which is why moderngl is pinned below 6
+        self._load = getattr(loader, "load_opengl_function", None) or loader.load
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _SIGNATURES:
+            raise AttributeError(name)
+        result, arguments = _SIGNATURES[name].split(" ")
+        address = self._load(f"gl{name}")
+        if not address:
+            raise DeviceError(f"this OpenGL driver has no gl{name}; glab needs OpenGL 3.3")
+        function = _PROTOTYPE(_TYPES[result], *(_TYPES[a] for a in arguments))(address)
+        setattr(self, name, function)
+        return function
+
+    def integers(self, name: int, count: int, index: int | None = None) -> list[int]:
+        values = (c_int * 4)()
+        if index is None:
+            self.GetIntegerv(name, values)
+        else:
+            self.GetIntegeri_v(name, index, values)
+        return values[:count]
+
+    def integer(self, name: int, index: int | None = None) -> int:
+        return self.integers(name, 1, index)[0]
+
+    def take_error(self) -> int:
+        """The first pending error, or 0. Clears them all."""
+        first: int = self.GetError()
+        for _ in range(16 if first else 0):  # a lost context reports errors for ever
+            if not self.GetError():
+                break
+        return first
+
+    def check(self, doing: str) -> None:
+        """GL raises nothing by itself, even when it is out of memory."""
+        error = self.take_error()
+        if error == OUT_OF_MEMORY:
+            raise GlabMemoryError(
+                f"the GPU ran out of memory while {doing}; delete tensors or use smaller ones"
+            )
+        if error:
+            raise DeviceError(f"OpenGL reported error {error:#06x} while {doing}")

@@ -1,0 +1,164 @@
+"""Draws a `Program`'s passes. Everything here needs the context to be current."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import moderngl
+
+from glab.compiler.program import KERNEL_BEGINS, KERNEL_ENDS, Pass, Program
+from glab.errors import DeviceError, ShaderError
+from glab.gl import raw, state
+from glab.gl.pool import Pool, Storage, format_of
+
+MAX_PROGRAMS = 512
+_HEADER = "#version 330 core\n"
+# One triangle that covers the target.
+_VERTEX = """void main() {
+    gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, 0.0, 1.0);
+}"""
+_ATTACHMENTS = (ctypes.c_uint * 8)(*range(raw.COLOR_ATTACHMENT0, raw.COLOR_ATTACHMENT0 + 8))
+
+
+class Compiled(NamedTuple):
+    program: Any
+    geometry: Any  # None for a compute shader
+    uniforms: dict[str, Any]  # those that the driver kept
+
+    def set(self, values: Mapping[str, Any]) -> None:
+        for name, value in values.items():
+            if name in self.uniforms:
+                self.uniforms[name].value = value
+
+
+class Runner:
+    def __init__(self, ctx: Any, gl: raw.GL) -> None:
+        self.ctx, self.gl = ctx, gl
+        self.pool = Pool(ctx, gl)
+        self.abandoned: Callable[[], bool] = lambda: False
+        self.programs: OrderedDict[str, Compiled] = OrderedDict()
+        self.compiles = 0
+        self._attached = 0
+        self._framebuffer = ctypes.c_uint()
+        gl.GenFramebuffers(1, ctypes.byref(self._framebuffer))
+        self._sampler = ctypes.c_uint()
+        gl.GenSamplers(1, ctypes.byref(self._sampler))
+        for setting in (raw.MIN_FILTER, raw.MAG_FILTER):
+            gl.SamplerParameteri(self._sampler, setting, moderngl.NEAREST)
+
+    def prepare(self) -> None:
+        state.neutralise(self.gl, self._framebuffer.value, self._sampler.value)
+
+    def reset(self) -> None:
+        """Forget every cached shader and spare texture."""
+        self._evict(0)
+        self.pool.collect()
+        self.pool.trim(0)
+        self.compiles = 0
+
+    def close(self) -> None:
+        self.reset()
+        self.pool.close()
+        self.gl.DeleteSamplers(1, ctypes.byref(self._sampler))
+        self.gl.DeleteFramebuffers(1, ctypes.byref(self._framebuffer))
+
+    def run(
+        self, program: Program, inputs: Sequence[Storage | None], scalars: Sequence[Any]
+    ) -> list[Any]:
+        """The texture in each slot afterwards; those between passes have been dropped."""
+        held: list[Any] = [*inputs, *[None] * (len(program.slots) - len(inputs))]
+        for step, expiring in zip(program.passes, program.expiring, strict=True):
+            if self.abandoned():
+                raise DeviceError("interrupted")
+            self.run_pass(program, step, held, scalars)
+            for slot in expiring:
+                held[slot] = None
+        self.gl.check("drawing")
+        return held
+
+    def run_pass(
+        self, program: Program, step: Pass, held: list[Any], scalars: Sequence[Any]
+    ) -> None:
+        shader = self.compile(step.glsl, step.reads)
+        shader.set(step.sizes)
+        shader.set({name: scalars[position] for name, position in step.scalars.items()})
+        target = held[step.writes] = self.pool.take(format_of(program.slots[step.writes]))
+        self.draw(shader, [held[slot] for slot in step.reads.values()], target, step.targets)
+
+    def compile(self, source: str, samplers: Iterable[str] = ()) -> Compiled:
+        """A fragment shader without its header, or a whole compute shader."""
+        if source in self.programs:
+            self.programs.move_to_end(source)
+            return self.programs[source]
+        try:
+            if source.startswith("#version"):
+                program, geometry = self.ctx.compute_shader(source), None
+            else:
+                program = self.ctx.program(_HEADER + _VERTEX, _HEADER + source)
+                geometry = self.ctx.vertex_array(program, [])
+        except moderngl.Error as error:
+            raise ShaderError(_explain(str(error), _HEADER + source)) from None
+        uniforms = {n: program[n] for n in program if isinstance(program[n], moderngl.Uniform)}
+        self._evict(MAX_PROGRAMS - 1)
+        self.compiles += 1
+        compiled = self.programs[source] = Compiled(program, geometry, uniforms)
+        compiled.set({name: unit for unit, name in enumerate(samplers)})
+        return compiled
+
+    def draw(
+        self, shader: Compiled, sources: Sequence[Storage], target: Storage, targets: int = 1
+    ) -> None:
+        self.bind(sources)
+        self.gl.Viewport(0, 0, target.format.width, target.format.height)
+        for layer in range(0, target.format.layers, targets):
+            self.attach(target, layer, targets)
+            if "layer" in shader.uniforms and target.format.layered:
+                shader.uniforms["layer"].value = layer
+            shader.geometry.render(moderngl.TRIANGLES, 3)
+
+    def bind(self, sources: Sequence[Storage]) -> None:
+        for unit, source in enumerate(sources):
+            self.gl.ActiveTexture(raw.TEXTURE0 + unit)
+            self.gl.BindTexture(source.format.target, source.glo)
+
+    def attach(self, target: Storage, layer: int = 0, count: int = 1) -> None:
+        """moderngl's own framebuffers can draw only to layer 0 of an array."""
+        gl = self.gl
+        for k in range(max(count, self._attached)):
+            point, name = raw.COLOR_ATTACHMENT0 + k, target.glo if k < count else 0
+            if target.format.layered:
+                gl.FramebufferTextureLayer(raw.FRAMEBUFFER, point, name, 0, layer + k)
+            else:
+                gl.FramebufferTexture2D(raw.FRAMEBUFFER, point, raw.TEXTURE_2D, name, 0)
+        if count != self._attached:
+            gl.DrawBuffers(count, _ATTACHMENTS)
+            self._attached = count
+
+    def _evict(self, keep: int) -> None:
+        while len(self.programs) > keep:
+            program, geometry, _ = self.programs.popitem(last=False)[1]
+            if geometry is not None:
+                geometry.release()
+            program.release()
+
+
+def _explain(log: str, source: str) -> str:
+    """The driver's complaints, each with its line. A user's own code is counted from its top."""
+    lines = [line.strip() for line in source.split("\n")]
+    first = lines.index(KERNEL_BEGINS) + 1 if KERNEL_BEGINS in lines else len(lines)
+    last = len(lines) - 1 - lines[::-1].index(KERNEL_ENDS) if KERNEL_ENDS in lines else 0
+    report = []
+    # Mesa writes 0:12(3): ..., NVIDIA 0(12) : ..., and most others ERROR: 0:12: ...
+    for found in re.finditer(r"\b0[:(](\d+)(?:\(\d+)?\)? ?: *(.*)", log):
+        number = min(int(found[1]), len(lines))
+        if first < number:
+            number = min(number, last)  # a missing semicolon or brace is noticed further down
+            place = f"line {number - first} of your kernel"
+        else:
+            place = f"line {number} of the generated shader"
+        report.append(f"{place}: {found[2]}\n    {lines[number - 1]}")
+    return "the shader does not compile\n" + ("\n".join(report[:5]) or log)
