@@ -1,5 +1,6 @@
 # Shared by scripts/lab and scripts/test, which source it from the repository's root.
 
+unset PYTHONDONTWRITEBYTECODE  # pip is told not to compile, so the first import must
 python=.venv/bin/python
 [ -d .venv/Scripts ] && python=.venv/Scripts/python
 
@@ -15,6 +16,7 @@ make_environment() {
         exit 1
       fi
       [ -d .venv/Scripts ] && python=.venv/Scripts/python
+      "$python" -m pip install --quiet --upgrade pip  # an old one takes twice as long
       return 0
     fi
   done

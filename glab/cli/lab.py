@@ -26,7 +26,7 @@ def lab(directory: Path, options: list[str]) -> int:
 
     from jupyterlab.labapp import LabApp  # slow, and `doctor` has no use for it
 
-    LabApp.launch_instance([*defaults, *options])
+    LabApp.launch_instance([*defaults, *options])  # type: ignore[no-untyped-call]
     return 0
 
 

@@ -29,7 +29,7 @@ class Sheet:
 
     def crossing(self, cols: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The values where columns cross rows. Those at a hole in the grid mean nothing."""
-        return self.values.take(rows[:, None] + cols, mode="clip")
+        return np.asarray(self.values.take(rows[:, None] + cols, mode="clip"))
 
 
 @dataclass(frozen=True, eq=False)

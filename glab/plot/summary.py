@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from html import escape
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from glab.errors import DeviceError
 from glab.plot import captions, colours
 
 if TYPE_CHECKING:
@@ -33,19 +33,22 @@ def summary_html(tensor: Tensor) -> str:
         captions.padding(placement),
     ]
     title = f"<span style='{MONO}'><b>Tensor {tensor.shape}</b> {tensor.dtype}</span>"
-    parts = [f"<div>{title}&ensp; <span style='{MUTED}'>{' · '.join(storage)}</span></div>"]
-    size = math.prod(tensor.shape)
-    if size > LARGEST_READ:
-        parts.append(_note(f"{size:,} elements, left on the GPU. glab.show(t) explores them."))
-    elif size:
+    heading = f"<div>{title}&ensp; <span style='{MUTED}'>{' · '.join(storage)}</span></div>"
+    style = "font-size:12px;line-height:1.5"
+    return f"<div class='glab-summary' style='{style}'>{heading}{_contents(tensor)}</div>"
+
+
+def _contents(tensor: Tensor) -> str:
+    if tensor.size == 0:
+        return ""
+    if tensor.size > LARGEST_READ:
+        return _note(f"{tensor.size:,} elements, left in the texture. glab.show(t) explores them.")
+    try:
         values = tensor.numpy()
-        spread = colours.Spread.of(values)
-        parts.append(_table(values, spread))
-        if size > 1:
-            parts.append(_note(_statistics(values, spread)))
-    return (
-        f"<div class='glab-summary' style='font-size:12px;line-height:1.5'>{''.join(parts)}</div>"
-    )
+    except DeviceError as error:
+        return _note(f"The values cannot be read: {escape(str(error))}")
+    spread = colours.Spread.of(values)
+    return _table(values, spread) + (_note(_statistics(values, spread)) if values.size > 1 else "")
 
 
 def _note(text: str) -> str:

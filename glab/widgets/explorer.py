@@ -180,8 +180,11 @@ def _inside(index: Sequence[int], shape: Sequence[int]) -> bool:
 
 def _button(tensor: Tensor, name: str, layout: Layout) -> dict[str, Any]:
     """A layout's button: its cost as a hint, or why the tensor cannot take it."""
+    limits = tensor.device.capabilities
     try:
-        placement = place(tensor.shape, layout, tensor.device.capabilities.max_texture_size)
+        placement = place(
+            tensor.shape, layout, limits.max_texture_size, max_layers=limits.max_layers
+        )
     except LayoutError as error:
         return {"value": name, "hint": str(error), "disabled": True}
     hint = f"{name}: {captions.texture_size(placement)}, {captions.padding(placement)}"

@@ -124,8 +124,26 @@ class Lab:
             self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def comms_over_subshells(self, mode):
-        """With "perCommTarget", widgets made from now on get their callbacks on another thread."""
+        """Set JupyterLab's `commsOverSubshells` for this kernel, such as to "perCommTarget"."""
         self.page.evaluate(f"mode => {{ {KERNEL}.commsOverSubshells = mode; }}", mode)
+
+    def run_on_another_thread(self, code):
+        """Run `code` in a new subshell. A widget that it changes gets its next callbacks there.
+
+        ipykernel 7.4 routes a widget's messages to the shell that last sent one, whatever
+        `commsOverSubshells` says.
+        """
+        reply = self.page.evaluate(
+            """async code => {
+              const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+              kernel.subshellId = (await kernel.requestCreateSubshell({}).done).content.subshell_id;
+              const running = kernel.requestExecute({ code });
+              kernel.subshellId = null;
+              return (await running.done).content;
+            }""",
+            code,
+        )
+        assert reply["status"] == "ok", reply
 
     def run(self, code):
         """Run `code` in a new cell at the end, and return that cell's output area."""

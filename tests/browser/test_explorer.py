@@ -76,9 +76,9 @@ def test_controls_and_traits_follow_each_other_in_the_dark_theme(lab, small):
 
 def test_a_layout_switch_animates_when_callbacks_come_on_another_thread(lab):
     lab.comms_over_subshells("perCommTarget")
-    explorer = show(lab, "np.arange(10).reshape(1, 1, 2, 5), selection=(0, 0, 1, 4)")
-    lab.run(
-        "import threading\nthreads = []\n"
+    explorer = show(lab, "np.arange(10).reshape(1, 1, 2, 5)")
+    lab.run_on_another_thread(
+        "import threading\nthreads = []\nw.selection = (0, 0, 1, 4)\n"
         "w.observe(lambda _: threads.append(threading.current_thread()), 'texel_layout')"
     )
     explorer.pane("texture").evaluate("""pane => {

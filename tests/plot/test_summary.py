@@ -41,6 +41,13 @@ def test_a_huge_tensor_is_not_read_back(monkeypatch):
     assert "2,097,152 elements" in words(tensor)
 
 
+def test_a_tensor_on_a_closed_device_says_so():
+    with glab.Device() as device:
+        tensor = glab.asarray([1, 2], device=device)
+    assert "Tensor (2,) int32" in words(tensor)
+    assert "cannot be read" in words(tensor)
+
+
 def test_a_pattern_is_escaped():
     tensor = glab.asarray([[1]], layout=glab.Layout("h w -> y=h x=w"))
     assert "h w -&gt; y=h x=w" in tensor._repr_html_()

@@ -137,6 +137,14 @@ def test_a_layout_that_no_texture_can_hold_is_disabled_with_its_reason():
     assert "40000x1 texture" in button["hint"]
 
 
+def test_a_tensor_from_another_device_outlives_it():
+    with glab.Device() as device:
+        explorer = glab.show(glab.asarray(NINE, device=device, layout="packed"))
+    assert explorer.texel_layout == "packed"
+    explorer.texel_layout = "unpacked"
+    assert overview(explorer, "texture").tolist() == NINE.tolist()
+
+
 def test_two_explorers_can_share_a_selection(explorer):
     other = glab.show(NINE, "dense")
     ipywidgets.link((explorer, "selection"), (other, "selection"))
