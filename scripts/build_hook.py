@@ -24,5 +24,7 @@ def bundle(widgets: Path) -> None:
     installed = widgets / "node_modules" / ".package-lock.json"
     wanted = widgets / "package-lock.json"
     if not installed.exists() or installed.stat().st_mtime < wanted.stat().st_mtime:
-        npm(["ci", "--omit=dev", "--ignore-scripts"], True, cwd=widgets, check=True)
+        # Only a developer needs the checkers, which are ten times the size of the rest.
+        dev = "--include=dev" if (installed.parent / "typescript").exists() else "--omit=dev"
+        npm(["ci", dev, "--ignore-scripts"], True, cwd=widgets, check=True)
     node(["build.mjs"], True, cwd=widgets, check=True)

@@ -6,6 +6,7 @@ import type { Traits } from "../explorer/toolbar";
 
 export default {
   render({ model, el, signal }: RenderProps<Traits>): void {
+    el.classList.add("glab-host");
     el.append(new Explorer(model, signal).root);
   },
 };
