@@ -31,7 +31,11 @@ def ensure_gl(tmp_path):
             (tmp_path / name).symlink_to(shutil.which(name))
         script = "set -euo pipefail; . scripts/setup.sh; python=glab-python; ensure_gl"
         done = subprocess.run(
-            ["bash", "-c", script], cwd=ROOT, env={"PATH": tmp_path}, capture_output=True, text=True
+            ["bash", "-c", script],
+            cwd=ROOT,
+            env={"PATH": str(tmp_path)},
+            capture_output=True,
+            text=True,
         )
         return done, log.read_text()
 
