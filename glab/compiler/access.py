@@ -159,8 +159,10 @@ class Writer:
         for target in range(len(self.lanes)):
             name = shader.name("result")
             # `invariant` stops Mesa from reordering float arithmetic as if it were exact.
-            shader.declarations.append(f"invariant layout(location = {target}) out {kind} {name};")
-            lanes, padding = [zero] * 4, {}
+            output = f"layout(location = {target}) out {kind} {name};"
+            shader.declarations.append(f"{output} invariant {name};")
+            lanes = [zero] * 4
+            padding: dict[Expr, str] = {}
             for (owner, lane, _, valid), value in zip(live, values, strict=True):
                 if owner == target:
                     lanes[lane] = value

@@ -1,0 +1,79 @@
+/** A program at one set of sizes: its textures are made once, and it can be drawn many times. */
+import { type Env, evaluate } from "../expr";
+import { formatOf, type Program } from "./program";
+import type { Runner, Uniforms } from "./runner";
+import { createTexture, type Format, type Texture } from "./textures";
+
+export class Plan {
+  /** The texture in each slot. The caller fills the inputs' slots before `run`. */
+  readonly held: (Texture | null)[];
+  private readonly owned: Texture[] = [];
+  private readonly uniforms: Uniforms[];
+
+  /** A texture is reused once its last reader is drawn, unless its slot is among `kept`. */
+  constructor(
+    private readonly runner: Runner,
+    readonly program: Program,
+    sizes: Env = {},
+    kept: number[] = [],
+  ) {
+    const { passes, slots, inputs, outputs } = program;
+    this.held = slots.map(() => null);
+    this.uniforms = passes.map((pass) =>
+      Object.fromEntries(Object.entries(pass.sizes).map(([k, n]) => [k, evaluate(n, sizes)])),
+    );
+    const last = new Map(passes.flatMap((p) => Object.values(p.reads).map((slot) => [slot, p])));
+    for (const slot of [...outputs, ...kept]) last.delete(slot);
+    const spare: Texture[] = [];
+    const take = (format: Format) => {
+      const keys = Object.keys(format) as (keyof Format)[];
+      const found = spare.findIndex((each) => keys.every((key) => each[key] === format[key]));
+      return found < 0 ? this.own(format) : spare.splice(found, 1)[0];
+    };
+    try {
+      for (const pass of passes) {
+        runner.compile(pass.glsl);
+        const reads = new Set(Object.values(pass.reads));
+        const format = formatOf(slots[pass.writes], sizes);
+        // WebGL refuses a draw if an integer sampler has no texture, so an empty slot gets a texel.
+        this.held[pass.writes] = take(format ?? placeholder(program, pass.writes));
+        for (const slot of reads) {
+          if (slot >= inputs && last.get(slot) === pass) spare.push(this.held[slot] as Texture);
+        }
+      }
+    } catch (error) {
+      this.dispose();
+      throw error;
+    }
+  }
+
+  run(scalars: readonly number[]): void {
+    this.program.passes.forEach((pass, i) => {
+      const uniforms = this.uniforms[i];
+      for (const name in pass.scalars) uniforms[name] = scalars[pass.scalars[name]];
+      for (const name in pass.reads) {
+        const slot = pass.reads[name];
+        this.held[slot] ??= this.own(placeholder(this.program, slot));
+        uniforms[name] = this.held[slot];
+      }
+      this.runner.draw(pass.glsl, uniforms, this.held[pass.writes] as Texture, pass.targets);
+    });
+  }
+
+  /** A texture that is deleted with the plan. */
+  own(format: Format, texels?: ArrayBufferView): Texture {
+    const texture = createTexture(this.runner.gl, format, texels);
+    this.owned.push(texture);
+    return texture;
+  }
+
+  dispose(): void {
+    for (const { handle } of this.owned.splice(0)) this.runner.gl.deleteTexture(handle);
+  }
+}
+
+function placeholder({ slots, passes }: Program, slot: number): Format {
+  const { lanes, format, layered } = slots[slot];
+  const layers = passes.find((pass) => pass.writes === slot)?.targets ?? 1;
+  return { width: 1, height: 1, layers, lanes, code: format, layered };
+}
