@@ -164,6 +164,17 @@ def test_names_are_text_and_the_widget_fits_700_pixels(lab):
     )
 
 
+def test_a_change_made_while_hidden_is_drawn_on_showing(lab, small):
+    lab.run("w.layout.display = 'none'")
+    expect(small.root).to_be_hidden()
+    lab.run("w.tensor = np.arange(48).reshape(6, 8)")
+    expect(small.root).to_contain_text("(6, 8)")
+    lab.run("w.layout.display = None")
+    small.settle()
+    small.mouse.move(*small.element((5, 7)))
+    assert small.reading() == ((5, 7), "47")
+
+
 def test_an_explorer_survives_a_reload(lab, small):
     small.mouse.click(*small.element((2, 1)))
     lab.expect_value("w.selection", (2, 1))

@@ -35,11 +35,11 @@ export function place<T extends HTMLElement>(node: T, { x, y, width, height }: P
   return node;
 }
 
-/** Calls back when the element's width or the device pixel ratio changes. */
+/** Calls back when the element is shown or hidden, or its width or the pixel ratio changes. */
 export function onResize(node: Element, callback: () => void, signal: AbortSignal): void {
   let width = 0;
   const observer = new ResizeObserver(() => {
-    if (node.clientWidth === width || node.clientWidth === 0) return;
+    if (node.clientWidth === width) return;
     width = node.clientWidth;
     requestAnimationFrame(callback); // resizing inside the observer would be reported as a loop
   });
