@@ -22,6 +22,10 @@ newaxis = None
 
 # Names whose modules are loaded on first use.
 _LAZY = {
+    "from_image": "glab.io",
+    "load": "glab.io",
+    "load_tfjs_weights": "glab.io",
+    "save_image": "glab.io",
     "show": "glab.widgets",
 }
 _LAZY_MODULES = ("plot", "widgets")

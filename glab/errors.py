@@ -64,6 +64,14 @@ class ShaderError(GlabValueError):
     """The driver refused a shader."""
 
 
+class FileError(GlabValueError, OSError):
+    """A file cannot be read or written, or does not hold what it should."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """There is no such file."""
+
+
 class DeviceError(GlabError, RuntimeError):
     """There is no GL context, or it cannot be used from here."""
 

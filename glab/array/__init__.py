@@ -3,7 +3,8 @@
 # The lists of names are packed, which the formatter would undo.
 # fmt: off
 # ruff: noqa: I001, RUF022
-from glab.array import creation, image, indexing, nn, textures  # noqa: F401
+from glab.array import buffers, creation, image, indexing, nn, textures  # noqa: F401
+from glab.array.buffers import can_convert_buffer, convert_buffer, from_buffer
 from glab.array.creation import (
     arange, asarray, empty, empty_like, eye, from_dlpack, full, full_like, linspace, meshgrid,
     ones, ones_like, tril, triu, zeros, zeros_like,
@@ -53,4 +54,5 @@ __all__ = [
     "signbit", "sin", "sinh", "sqrt", "square", "squeeze", "stack", "std", "subtract", "sum",
     "take", "take_along_axis", "tan", "tanh", "tensordot", "tile", "tril", "triu", "trunc",
     "uint8", "unstack", "var", "vecdot", "where", "zeros", "zeros_like",
+    "can_convert_buffer", "convert_buffer", "from_buffer",
 ]

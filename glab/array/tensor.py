@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import math
 import sys
 import warnings
@@ -93,7 +94,8 @@ class Tensor(Operators):
         """`numpy()`, leaving the event loop free while the GPU finishes."""
         if self._storage is None:
             return self.numpy()
-        return self._unpack(await self._device._read_async(self._storage))
+        texels = await self._device._read_async(self._storage)
+        return await asyncio.to_thread(self._unpack, texels)
 
     def _unpack(self, texels: np.ndarray) -> np.ndarray:
         values = self.placement.unpack(texels)
@@ -129,6 +131,10 @@ class Tensor(Operators):
     def to_texture(self, layout: Layout | str = "dense", *, normalized: bool = False) -> Texture:
         """A copy as a `glab.Texture` that you own. `normalized` stores floats in 0..1 as bytes."""
         return functions.textures.to_texture(self, resolve(layout), normalized)
+
+    def to_buffer(self, layout: Layout | str = "bhwc", *, out: Any = None) -> Any:
+        """A copy in a moderngl buffer, `out` or a new one that you own, made on the GPU."""
+        return functions.buffers.to_buffer(self, layout, out)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:

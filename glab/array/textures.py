@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from glab.array import dtypes, shapes
-from glab.array.elementwise import astype, clip, floor, require_within, where
+from glab.array.elementwise import astype, clip, floor, require_within
 from glab.array.executable import Executable
 from glab.array.tensor import Tensor
 from glab.array.trace import Trace, Traced
@@ -24,6 +24,7 @@ from glab.gl.device import Device, resolve_device
 from glab.gl.pool import Format
 from glab.gl.texture import Texture, holding, source_of
 from glab.layout import Layout, expr
+from glab.layout.expr import Index
 from glab.layout.layout import map_shape, resolve
 from glab.layout.placement import check_shape
 
@@ -115,22 +116,19 @@ def _importer(
 
 def _slot(format: Format, shape: tuple[int, ...], layout: Layout) -> Slot:
     """The texture as a tensor. A sequence of texels wraps at the texture's own width."""
-    m = map_shape(
-        layout, shape, lambda count: (expr.ceil_divide(count, format.width), format.width)
-    )
+
+    def wrap(count: Index) -> tuple[Index, Index]:
+        return max(int(expr.ceil_divide(count, format.width)), format.height), format.width
+
+    m = map_shape(layout, shape, wrap)
     width, height, layers, lanes = map(int, m.extents)
-    if (
-        (width, layers) != (format.width, format.layers)
-        or height > format.height
-        or (lanes > format.lanes and layout not in _ROWS.values())
-    ):
+    lacks_lanes = lanes > format.lanes and layout not in _ROWS.values()
+    if (layers, height, width) != format[:3] or lacks_lanes:
         raise GlabValueError(
             f"shape {shape} in the layout '{layout}' is (layers, height, width, lanes) = "
             f"{(layers, height, width, lanes)}, and the texture is {tuple(format[:4])}"
         )
-    code = (
-        "f4" if format.code.startswith("n") else format.code
-    )  # normalised integers read as floats
+    code = "f4" if format.code[0] == "n" else format.code  # normalised integers read as floats
     m = dataclasses.replace(m, layered=format.layered)
     return Slot("source", shape, FLOAT32 if code[0] == "f" else INT32, code, layout, m)
 
@@ -155,13 +153,13 @@ def _subset(
 
 def _converted(values: Any, format: Format, dtype: np.dtype | None) -> Tensor:
     as_bytes = format.code in ("f1", "nu1")
-    if format.code == "u4":
-        error = "the texture holds an unsigned value that does not fit int32; use dtype=float32"
-        if dtype is not None and dtype.kind == "f":
-            return astype(where(values < 0, values + 2.0**32, values), dtype)
-        require_within(values.node, 0, 2**31 - 1, lambda: GlabOverflowError(error))
     if dtype is None:
         dtype = UINT8 if format.code == "u1" else values.dtype
+    if format.code == "u4" and dtype.kind == "f":  # in two exact halves, so that it rounds once
+        values = ((values >> 16) & 0xFFFF) * 65536.0 + (values & 0xFFFF)
+    elif values.dtype == INT32 and dtype.kind in "iu" and not np.can_cast(format.dtype, dtype):
+        error = f"the texture holds a value that does not fit {dtype}; use dtype=float32"
+        require_within(values.node, 0, np.iinfo(dtype).max, lambda: GlabOverflowError(error))
     if values.dtype == FLOAT32 and dtype.kind in "iu":  # rounded as tfjs does, halves upwards
         values = values * 255 if as_bytes and dtype == UINT8 else values
         values = floor(values) + (values - floor(values) >= 0.5)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import dataclasses
 import html
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import moderngl
@@ -16,6 +18,7 @@ from glab.gl import readback
 from glab.gl.pool import Format, Storage
 from glab.gl.runner import Runner
 
+_MAX_STORAGE_BLOCK_SIZE, _MAX_WORK_GROUP_COUNT = 0x90DE, 0x91BE
 _FILL = "uniform vec4 value;\nout vec4 result;\nvoid main() { result = value; }\n"
 _COMPUTE = """#version 430
 layout(local_size_x = 1) in;
@@ -62,7 +65,8 @@ def check_overrides(overrides: Mapping[str, Any]) -> None:
             raise GlabTypeError(f"{name!r} is not a capability; they are {', '.join(kinds)}")
         if kinds[name] == "bool" and not isinstance(value, bool):
             raise GlabTypeError(f"{name} must be True or False, not {value!r}")
-        if kinds[name] == "int" and not (isinstance(value, int | np.integer) and value >= 1):
+        whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+        if kinds[name] == "int" and not (whole and value >= 1):
             raise GlabValueError(f"{name} must be a positive integer, not {value!r}")
 
 
@@ -83,10 +87,10 @@ def probe(runner: Runner) -> Capabilities:
 
     def works(trial: Callable[[], Any]) -> bool:
         try:
-            return bool(trial()) & (not gl.take_error())
+            passed = bool(trial())
         except (GlabError, moderngl.Error):
-            gl.take_error()
-            return False
+            passed = False
+        return not gl.take_error() and passed
 
     def filled(code: str) -> tuple[Storage, np.ndarray]:
         """A texture drawn with values that no smaller format holds."""
@@ -104,28 +108,28 @@ def probe(runner: Runner) -> Capabilities:
 
     def fence() -> bool:
         data = np.arange(4, dtype=np.uint8)
-        transfer = readback.Transfer(
-            runner, runner.pool.take(Format(1, 1, 1, 4, "f1", False), data)
-        )
-        ctx.finish()
-        texels = transfer.poll()
-        transfer.release()
+        source = runner.pool.take(Format(1, 1, 1, 4, "f1", False), data)
+        with ExitStack() as cleanup:
+            for texels in islice(readback.read_in_steps(runner, source, True, cleanup), 3):
+                if texels is None:  # each of its two fences must be passed after a finish
+                    gl.Finish()
         return texels is not None and np.array_equal(texels.ravel(), data)
 
     def compute() -> bool:
-        buffer = ctx.buffer(bytes(4))
-        try:
+        with ExitStack() as cleanup:
+            buffer = runner.pool.scratch(4, cleanup)
+            buffer.clear()
             buffer.bind_to_storage_buffer(0)
             runner.compile(_COMPUTE).program.run()
             ctx.memory_barrier()
             return bool(np.frombuffer(buffer.read(), np.uint32)[0] == 7)
-        finally:
-            buffer.release()
 
     def holds(side: int) -> bool:
-        return works(lambda: runner.pool.take(Format(1, 1, side, 1, "f1", False)))
+        strips = (Format(1, 1, side, 1, "f1", False), Format(1, side, 1, 1, "f1", False))
+        return works(lambda: all(map(runner.pool.take, strips)))
 
-    float32, float16 = (works(lambda: round_trip(code, False)) for code in ("f4", "f2"))  # noqa: B023
+    float32 = works(lambda: round_trip("f4", False))
+    float16 = works(lambda: round_trip("f2", False))
     computes = ctx.version_code >= 430 and works(compute)
     side = min(ctx.info["GL_MAX_TEXTURE_SIZE"], *ctx.info["GL_MAX_VIEWPORT_DIMS"])
     while side > 64 and not holds(side):
@@ -139,8 +143,8 @@ def probe(runner: Runner) -> Capabilities:
         max_texture_size=side,
         max_layers=ctx.info["GL_MAX_ARRAY_TEXTURE_LAYERS"],
         max_targets=min(ctx.info["GL_MAX_DRAW_BUFFERS"], 8),
-        max_buffer_bytes=gl.integer(0x90DE) % 2**32 if computes else 0,
-        max_work_groups=gl.integer(0x91BE, 0) if computes else 0,
+        max_buffer_bytes=gl.integer(_MAX_STORAGE_BLOCK_SIZE) % 2**32 if computes else 0,
+        max_work_groups=gl.integer(_MAX_WORK_GROUP_COUNT, 0) if computes else 0,
     )
     runner.reset()
     return found

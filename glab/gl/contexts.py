@@ -18,13 +18,14 @@ _ADVICE = {
     "    sudo apt-get install libegl1 libgl1 libegl-mesa0 libgl1-mesa-dri\n"
     "Without root:\n    conda install -c conda-forge mesalib libegl libgl",
     "darwin": "Run glab in a logged-in macOS desktop, not over plain SSH.",
-    "win32": "Update the graphics driver. Without a GPU, put Mesa's opengl32.dll beside python.exe.",
+    "win32": "Update the graphics driver. Or put Mesa's opengl32.dll beside python.exe.",
 }
+_EGL_DRAW, _EGL_READ = 0x3059, 0x305A
 _creating = threading.Lock()
 
 
-def backends(platform: str) -> list[dict[str, str]]:
-    """The settings to try, in order. On Linux, moderngl's default needs a display and EGL does not."""
+def backends(platform: str) -> list[dict[str, Any]]:
+    """The settings to try, in order. On Linux, only EGL works without a display."""
     return [{}] if platform in ("darwin", "win32") else [{"backend": "egl"}, {}]
 
 
@@ -32,7 +33,8 @@ def create() -> Any:
     """A new context, current on this thread."""
     failures = []
     with _creating:
-        before = moderngl._store.default_context  # creating a context overwrites the user's
+        store = vars(moderngl)["_store"]  # what get_context() returns, which creating overwrites
+        before = store.default_context
         try:
             for settings in backends(sys.platform):
                 try:
@@ -40,7 +42,7 @@ def create() -> Any:
                 except Exception as error:  # moderngl raises bare Exceptions
                     failures.append(f"{settings.get('backend', 'native')}: {error}")
         finally:
-            moderngl._store.default_context = before
+            store.default_context = before
     advice = _ADVICE.get(sys.platform, _ADVICE["linux"])
     raise DeviceError(
         f"glab could not get an OpenGL 3.3 context ({'; '.join(failures)}).\n{advice}"
@@ -73,23 +75,33 @@ def current() -> int | None:
 def handle_of(ctx: Any) -> int | None:
     """The native handle of a moderngl context, found by entering it for a moment.
 
-    None if it cannot be entered, as when it is current on another thread.
+    None if it is plainly not this thread's current context.
     """
+    before, backend = current(), type(ctx.mglo._context).__module__
     egl_context = _native("EGL", "eglGetCurrentContext")
-    if not (egl_context and (before := egl_context())):
+    in_egl = bool(egl_context and egl_context())
+    if before is None or backend not in ("egl", "x11", "wgl", "darwin"):
+        return before  # a context made with a loader cannot be entered, so it is taken on trust
+    if in_egl != (backend == "egl"):
+        return None
+    if not in_egl:
         with ctx:  # on leaving, GLX, WGL and CGL restore the previous context
             return current()
     display = _native("EGL", "eglGetCurrentDisplay")()
-    draw, read = map(_native("EGL", "eglGetCurrentSurface", ctypes.c_int), (0x3059, 0x305A))
+    draw, read = map(_native("EGL", "eglGetCurrentSurface", ctypes.c_int), (_EGL_DRAW, _EGL_READ))
     make_current = _native("EGL", "eglMakeCurrent", *[ctypes.c_void_p] * 4)
-    if not type(ctx.mglo._context).__module__.startswith(("egl", "glcontext", "x11")):
-        return int(before)  # made with a custom loader, so entering it does nothing
-    make_current(display, None, None, None)
+    make_current(display, None, None, None)  # entering fails silently if another thread has it
     try:
         with ctx:
             return current()
     finally:
         make_current(display, draw, read, before)
+
+
+def release(obj: Any) -> None:
+    """Release a moderngl object. Left attached, it would make a host's `ctx.gc()` raise."""
+    obj.release()
+    vars(obj).pop("ctx", None)
 
 
 def is_context(obj: Any) -> bool:

@@ -6,8 +6,9 @@ import asyncio
 import threading
 import warnings
 import weakref
+from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
@@ -21,6 +22,7 @@ from glab.gl.pool import Storage
 from glab.gl.raw import GL
 from glab.gl.runner import Runner
 from glab.gl.threads import GLThread, check_process
+from glab.layout.placement import integers
 
 T = TypeVar("T")
 _lock = threading.RLock()
@@ -28,7 +30,7 @@ _default: Device | None = None
 
 
 class Memory(NamedTuple):
-    """Texture bytes held by live tensors and kept for reuse, and shaders cached and ever compiled."""
+    """Texture bytes in use and kept for reuse; shaders cached, and ever compiled."""
 
     bytes_in_use: int
     bytes_pooled: int
@@ -41,7 +43,7 @@ class _OwnContext:
 
     def __init__(self) -> None:
         self.thread = GLThread()
-        self.call = self.thread.call
+        self.call, self.post = self.thread.call, self.thread.post
         try:
             self.runner: Runner = self.call(self._start)
         except BaseException:
@@ -72,6 +74,8 @@ class _HostContext:
         self.ctx = ctx
         self._handle = None if contexts.is_released(ctx) else contexts.handle_of(ctx)
         self._inside = False
+        self._posted: deque[Callable[[], Any]] = deque()
+        self.post = self._posted.append  # to be run at the next call
         self.check()
         gl = GL(ctx)
         with state.preserved(gl, ctx):
@@ -95,12 +99,15 @@ class _HostContext:
             try:
                 self._inside = True
                 self.runner.prepare()
+                while self._posted:
+                    self._posted.popleft()()
                 self.runner.pool.collect()
                 return function(*arguments)
             finally:
                 self._inside = False
 
     def close(self) -> None:
+        check_process()
         with suppress(ReleasedError):
             self.call(self.runner.close)
 
@@ -141,7 +148,7 @@ class Device:
         if max_texture_size is not None:
             overrides["max_texture_size"] = max_texture_size
         capabilities.check_overrides(overrides)
-        if float_bits not in (None, 16, 32):
+        if float_bits is not None and integers(float_bits, "float_bits") not in ((16,), (32,)):
             raise GlabValueError(f"float_bits is 16 or 32, not {float_bits!r}")
         if ctx is None:
             return super().__new__(cls)._open(_OwnContext(), float_bits, overrides)
@@ -189,7 +196,7 @@ class Device:
 
     def finish(self) -> None:
         """Wait until everything asked of the GPU so far has been drawn."""
-        self._call(self._runner.ctx.finish)
+        self._call(lambda: self._runner.gl.Finish())
 
     def memory(self) -> Memory:
         """What the device holds now."""
@@ -234,29 +241,22 @@ class Device:
         return self._call(readback.read, self._runner, storage, self.capabilities.float_readback)
 
     async def _read_async(self, storage: Storage) -> np.ndarray:
-        if self.ctx is None and not self._uses_fence(storage):
-            return await asyncio.to_thread(self._read, storage)
-        if not self._uses_fence(storage):
-            return self._read(storage)
-
         async def call(function: Callable[..., T], *arguments: Any) -> T:
             if self.ctx is None:  # the GL thread may be busy, and the event loop must not wait
                 return await asyncio.to_thread(self._call, function, *arguments)
             return self._call(function, *arguments)
 
-        starting = asyncio.ensure_future(call(readback.Transfer, self._runner, storage))
+        can, cleanup = self.capabilities, ExitStack()
+        if not can.fences:
+            return await call(readback.read, self._runner, storage, can.float_readback)
+        steps = readback.read_in_steps(self._runner, storage, can.float_readback, cleanup)
         try:
-            transfer = await asyncio.shield(starting)
-            while (texels := await call(transfer.poll)) is None:
+            while (texels := await call(lambda: next(steps, None))) is None:
                 await asyncio.sleep(0.001)
             return texels
         finally:
-            with suppress(Exception):
-                await call((await starting).release)
-
-    def _uses_fence(self, storage: Storage) -> bool:
-        can = self.capabilities
-        return can.fences and (can.float_readback or storage.format.dtype.kind != "f")
+            self._context.post(steps.close)
+            self._context.post(cleanup.close)
 
 
 def _choose_float_bits(can: Capabilities, wanted: int | None) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,13 +13,23 @@ import moderngl
 import numpy as np
 
 from glab.compiler.program import Slot
-from glab.errors import GlabMemoryError, TooLargeError
-from glab.gl import raw
+from glab.errors import GlabError, GlabMemoryError, TooLargeError
+from glab.gl import contexts, raw
 
 MAX_BYTES = 1 << 31  # of one texture, exclusive
 MAX_POOLED_BYTES = 256 << 20
 MAX_POOLED_TEXTURES = 128
 _LARGE = 16 << 20
+# GL's enums for the formats that glab draws to: the type of a lane, then the internal format for
+# one, two and four lanes.
+_ENUMS = {
+    "f4": (0x1406, (0x822E, 0x8230, 0x8814)),
+    "f2": (0x140B, (0x822D, 0x822F, 0x881A)),
+    "f1": (0x1401, (0x8229, 0x822B, 0x8058)),
+    "i4": (0x1404, (0x8235, 0x823B, 0x8D82)),
+    "u1": (0x1401, (0x8232, 0x8238, 0x8D7C)),
+}
+_FLOAT_LANES, _INTEGER_LANES = (0x1903, 0x8227, raw.RGBA), (0x8D94, 0x8228, 0x8D99)
 
 
 class Format(NamedTuple):
@@ -42,6 +53,16 @@ class Format(NamedTuple):
     @property
     def target(self) -> int:
         return raw.TEXTURE_2D_ARRAY if self.layered else raw.TEXTURE_2D
+
+    @property
+    def internal(self) -> int:
+        return _ENUMS[self.code][1][self.lanes // 2]
+
+    @property
+    def pixels(self) -> tuple[int, int]:
+        """The `format` and `type` arguments of a transfer that converts nothing."""
+        lanes = _FLOAT_LANES if self.code[0] == "f" else _INTEGER_LANES
+        return lanes[self.lanes // 2], _ENUMS[self.code][0]
 
     def checked(self) -> Format:
         if self.nbytes >= MAX_BYTES:
@@ -90,20 +111,19 @@ class Pool:
     def take(self, format: Format, data: Any = None) -> Storage:
         """A texture holding `data`, or anything at all if there is none."""
         self.collect()
-        if format in self._spare:
-            texture = self._pop(format)
-        else:
-            try:
-                texture = self._allocate(format.checked())
-            except GlabMemoryError:
-                self.trim(0)
-                texture = self._allocate(format)
+        texture = self._pop(format) if format in self._spare else self._texture(format.checked())
         self.bytes_in_use += format.nbytes
         storage = Storage(texture.glo, format, texture, self)
         if data is not None:
             texture.write(data, alignment=1)
             self.gl.check("uploading a texture")
         return storage
+
+    def scratch(self, nbytes: int, cleanup: ExitStack) -> Any:
+        """A moderngl buffer that lasts until `cleanup` is closed."""
+        buffer = self._allocate(lambda: self.ctx.buffer(reserve=nbytes), f"{nbytes:,} bytes")
+        cleanup.callback(contexts.release, buffer)
+        return buffer
 
     def collect(self) -> None:
         """Take back the textures that have been dropped."""
@@ -136,19 +156,33 @@ class Pool:
 
     def _release(self, texture: Any) -> None:
         self._live.pop(texture.glo, None)
-        texture.release()
+        contexts.release(texture)
 
-    def _allocate(self, format: Format) -> Any:
+    def _texture(self, format: Format) -> Any:
         layers, height, width, lanes, code, layered = format
-        if layered:
-            texture = self.ctx.texture_array((width, height, layers), lanes, dtype=code)
-        else:
-            texture = self.ctx.texture((width, height), lanes, dtype=code)
-        try:
-            self.gl.check(f"allocating {format.nbytes:,} bytes for a {width}x{height} texture")
-        except Exception:
-            texture.release()
-            raise
+        make = self.ctx.texture_array if layered else self.ctx.texture
+        texture = self._allocate(
+            lambda: make((width, height, layers)[: 2 + layered], lanes, dtype=code),
+            f"{format.nbytes:,} bytes for a {width}x{height} texture",
+        )
         texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
         self._live[texture.glo] = texture
         return texture
+
+    def _allocate(self, make: Callable[[], Any], what: str) -> Any:
+        """Out of memory, it gives up the spare textures and tries once more."""
+        try:
+            return self._attempt(make, what)
+        except GlabMemoryError:
+            self.trim(0)
+            self.gl.Finish()  # a driver keeps a deleted texture until its draws are done
+            return self._attempt(make, what)
+
+    def _attempt(self, make: Callable[[], Any], what: str) -> Any:
+        made = make()
+        try:
+            self.gl.check(f"allocating {what}")
+        except GlabError:
+            contexts.release(made)
+            raise
+        return made

@@ -12,7 +12,11 @@ from glab.errors import DeviceError, GlabMemoryError
 TEXTURE_2D, TEXTURE_2D_ARRAY, TEXTURE0 = 0x0DE1, 0x8C1A, 0x84C0
 FRAMEBUFFER, READ_FRAMEBUFFER, DRAW_FRAMEBUFFER = 0x8D40, 0x8CA8, 0x8CA9
 COLOR_ATTACHMENT0, MAG_FILTER, MIN_FILTER = 0x8CE0, 0x2800, 0x2801
-SHADER_STORAGE_BUFFER, RGBA, FLOAT = 0x90D2, 0x1908, 0x1406
+ARRAY_BUFFER, COPY_READ_BUFFER, SHADER_STORAGE_BUFFER = 0x8892, 0x8F36, 0x90D2
+PIXEL_PACK_BUFFER, PIXEL_UNPACK_BUFFER = 0x88EB, 0x88EC
+PACK_ALIGNMENT, UNPACK_ALIGNMENT = 0x0D05, 0x0CF5
+READ_ONLY, WRITE_ONLY, READ_WRITE = 0x88B8, 0x88B9, 0x88BA
+RGBA, INT, UNSIGNED_INT = 0x1908, 0x1404, 0x1405
 OUT_OF_MEMORY = 0x0505
 
 # "result arguments": v void, i int, u unsigned or enum, b boolean, p pointer, s size, q 64 bits.
@@ -28,6 +32,7 @@ _SIGNATURES = {
     "BindVertexArray": "v u",
     "ClampColor": "v uu",
     "ClientWaitSync": "u puq",
+    "ColorMask": "v bbbb",
     "ColorMaski": "v ubbbb",
     "DeleteFramebuffers": "v ip",
     "DeleteSamplers": "v ip",
@@ -38,16 +43,22 @@ _SIGNATURES = {
     "Enable": "v u",
     "Enablei": "v uu",
     "FenceSync": "p uu",
+    "Finish": "v ",
     "Flush": "v ",
     "FramebufferTexture2D": "v uuuui",
     "FramebufferTextureLayer": "v uuuii",
     "GenFramebuffers": "v ip",
     "GenSamplers": "v ip",
+    "GetBufferParameteri64v": "v uup",
+    "GetBufferSubData": "v ussp",
     "GetError": "u ",
+    "GetFloati_v": "v uup",
     "GetIntegeri_v": "v uup",
     "GetIntegerv": "v up",
     "GetTexImage": "v uiuup",
     "GetTexLevelParameteriv": "v uiup",
+    "GetTexParameteriv": "v uup",
+    "IsBuffer": "b u",
     "IsEnabled": "b u",
     "IsEnabledi": "b uu",
     "IsTexture": "b u",
@@ -56,6 +67,7 @@ _SIGNATURES = {
     "SamplerParameteri": "v uui",
     "UseProgram": "v u",
     "Viewport": "v iiii",
+    "ViewportIndexedfv": "v up",
 }
 _TYPES: dict[str, Any] = dict(
     zip("viubpsq", (None, c_int, c_uint, c_ubyte, c_void_p, c_ssize_t, c_uint64), strict=True)
@@ -94,6 +106,12 @@ class GL:
 
     def integer(self, name: int, index: int | None = None) -> int:
         return self.integers(name, 1, index)[0]
+
+    def parameter(self, getter: Any, *arguments: int) -> int:
+        """What a getter such as `GetTexParameteriv` writes to its last argument."""
+        value = c_int()
+        getter(*arguments, ctypes.byref(value))
+        return value.value
 
     def take_error(self) -> int:
         """The first pending error, or 0. Clears them all."""

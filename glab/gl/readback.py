@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 
 import numpy as np
 
+from glab.gl import raw
 from glab.gl.pool import Storage
 from glab.gl.runner import Runner
 
@@ -24,12 +26,63 @@ void main() {{
 def read(runner: Runner, storage: Storage, floats_readable: bool) -> np.ndarray:
     """The texels, as (layers, height, width, lanes)."""
     texels = np.empty(storage.format[:4], storage.format.dtype)
-    if texels.dtype.kind == "f" and not floats_readable:
-        _read_through_bytes(runner, storage, texels)
+    if _is_direct(storage, floats_readable):
+        _fetch(runner, storage, texels.ctypes.data)
     else:
-        storage.texture.read_into(texels, alignment=1)
-    runner.gl.check("reading a texture")
+        _read_through_bytes(runner, storage, texels)
     return texels
+
+
+def read_in_steps(
+    runner: Runner, storage: Storage, floats_readable: bool, cleanup: ExitStack
+) -> Generator[np.ndarray | None, None, None]:
+    """`read` without waiting: yields None while the GPU is busy, and last the texels.
+
+    A caller that stops early closes `cleanup`. A `finally` here could run on any thread.
+    """
+    yield from _until_done(runner.gl, cleanup)  # some drivers wait even to fill a pixel buffer
+    if _is_direct(storage, floats_readable):
+        buffer = runner.pool.scratch(storage.format.nbytes, cleanup)
+        runner.gl.BindBuffer(raw.PIXEL_PACK_BUFFER, buffer.glo)
+        try:
+            _fetch(runner, storage, 0)
+        finally:
+            runner.gl.BindBuffer(raw.PIXEL_PACK_BUFFER, 0)
+        yield from _until_done(runner.gl, cleanup)
+        texels = np.empty(storage.format[:4], storage.format.dtype)
+        download(runner.gl, buffer.glo, texels)
+    else:
+        texels = read(runner, storage, floats_readable)
+    cleanup.close()
+    yield texels
+
+
+def download(gl: raw.GL, buffer: int, array: np.ndarray) -> None:
+    """Fill a contiguous array from the buffer with that GL name."""
+    gl.BindBuffer(raw.COPY_READ_BUFFER, buffer)
+    gl.GetBufferSubData(raw.COPY_READ_BUFFER, 0, array.nbytes, array.ctypes.data)
+    gl.check("reading a buffer")
+
+
+def _is_direct(storage: Storage, floats_readable: bool) -> bool:
+    return floats_readable or storage.format.dtype.kind != "f"
+
+
+def _fetch(runner: Runner, storage: Storage, address: int) -> None:
+    """moderngl's own read keeps the GIL while it waits, which would stall every other thread."""
+    runner.bind([storage])
+    runner.gl.PixelStorei(raw.PACK_ALIGNMENT, 1)
+    runner.gl.GetTexImage(storage.format.target, 0, *storage.format.pixels, address)
+    runner.gl.check("reading a texture")
+
+
+def _until_done(gl: raw.GL, cleanup: ExitStack) -> Iterator[None]:
+    fence = gl.FenceSync(_SYNC_GPU_COMMANDS_COMPLETE, 0)
+    cleanup.callback(gl.DeleteSync, fence)
+    gl.Flush()
+    while gl.ClientWaitSync(fence, 0, 0) == _TIMEOUT_EXPIRED:
+        yield None
+    gl.check("waiting for a fence")
 
 
 def _read_through_bytes(runner: Runner, storage: Storage, texels: np.ndarray) -> None:
@@ -41,33 +94,5 @@ def _read_through_bytes(runner: Runner, storage: Storage, texels: np.ndarray) ->
     for layer, lane in np.ndindex(storage.format.layers, storage.format.lanes):
         shader.set({"source_layer": layer, "lane": lane})
         runner.draw(shader, [storage], target)
-        target.texture.read_into(plane, alignment=1)
+        _fetch(runner, target, plane.ctypes.data)
         texels[layer, :, :, lane] = plane
-
-
-class Transfer:
-    """A copy into a pixel buffer, with a fence that tells when reading it will not wait."""
-
-    def __init__(self, runner: Runner, storage: Storage) -> None:
-        self.gl, self.format = runner.gl, storage.format
-        self.buffer: Any = runner.ctx.buffer(reserve=storage.format.nbytes)
-        try:
-            storage.texture.read_into(self.buffer, alignment=1)
-            self.gl.check("starting a readback")
-        except Exception:
-            self.buffer.release()
-            raise
-        self.fence = self.gl.FenceSync(_SYNC_GPU_COMMANDS_COMPLETE, 0)
-        self.gl.Flush()
-
-    def poll(self) -> np.ndarray | None:
-        if self.gl.ClientWaitSync(self.fence, 0, 0) == _TIMEOUT_EXPIRED:
-            return None
-        texels = np.empty(self.format[:4], self.format.dtype)
-        self.buffer.read_into(texels)
-        self.gl.check("reading a pixel buffer")
-        return texels
-
-    def release(self) -> None:
-        self.gl.DeleteSync(self.fence)
-        self.buffer.release()

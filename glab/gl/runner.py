@@ -12,7 +12,7 @@ import moderngl
 
 from glab.compiler.program import KERNEL_BEGINS, KERNEL_ENDS, Pass, Program
 from glab.errors import DeviceError, ShaderError
-from glab.gl import raw, state
+from glab.gl import contexts, raw, state
 from glab.gl.pool import Pool, Storage, format_of
 
 MAX_PROGRAMS = 512
@@ -142,8 +142,8 @@ class Runner:
         while len(self.programs) > keep:
             program, geometry, _ = self.programs.popitem(last=False)[1]
             if geometry is not None:
-                geometry.release()
-            program.release()
+                contexts.release(geometry)
+            contexts.release(program)
 
 
 def _explain(log: str, source: str) -> str:

@@ -2,31 +2,24 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Sequence
-from typing import Any, Literal
+from contextlib import suppress
+from typing import Any, Literal, NoReturn
 
 import moderngl
 import numpy as np
 import numpy.typing as npt
 
 from glab.errors import DeviceError, GlabTypeError, GlabValueError, ReleasedError, UnsupportedError
-from glab.gl import contexts, raw
+from glab.gl import contexts, foreign, raw
 from glab.gl.device import Device, resolve_device
 from glab.gl.pool import Format, Storage
 from glab.layout.placement import integers
 
 Access = Literal["read", "write", "read_write"]
+_MAX_TEXTURE_UNITS, _MAX_IMAGE_UNITS = 0x8B4D, 0x8F38
 _CODES = {"float32": "f4", "float16": "f2", "uint8": "f1"}
-_ACCESS = {"read": 0x88B8, "write": 0x88B9, "read_write": 0x88BA}
-_INTERNAL_FORMATS = {  # for one, two and four lanes
-    "f4": (0x822E, 0x8230, 0x8814),
-    "f2": (0x822D, 0x822F, 0x881A),
-    "f1": (0x8229, 0x822B, 0x8058),
-    "i4": (0x8235, 0x823B, 0x8D82),
-    "u1": (0x8232, 0x8238, 0x8D7C),
-}
-_PIXEL_TYPES = {"f4": raw.FLOAT, "f2": 0x140B, "f1": 0x1401}
+_ACCESS = {"read": raw.READ_ONLY, "write": raw.WRITE_ONLY, "read_write": raw.READ_WRITE}
 
 
 class Texture:
@@ -77,8 +70,8 @@ class Texture:
     ) -> Texture:
         """Use the RGBA texture that has the GL name `glo` on `device`, without owning it."""
         device = resolve_device(device)
-        storage = Storage(integers(glo, "a GL name")[0], _format(size, dtype, device))
-        device._call(_check_foreign, device._runner.gl, storage)
+        storage = Storage(_number(glo, "a GL name", 2**32), _format(size, dtype, device))
+        device._call(foreign.check_texture, device._runner, storage, True)
         return holding(storage, device, read_only)
 
     @property
@@ -122,8 +115,7 @@ class Texture:
     def use(self, location: int = 0) -> None:
         """Bind it to a texture unit, for a sampler in your own shader."""
         gl, glo = self._host_gl(), self.glo
-        gl.ActiveTexture(raw.TEXTURE0 + location)
-        gl.check(f"choosing texture unit {location}")
+        gl.ActiveTexture(raw.TEXTURE0 + _number(location, "a unit", gl.integer(_MAX_TEXTURE_UNITS)))
         gl.BindTexture(self._format.target, glo)
 
     def bind_image(self, unit: int, access: Access = "read_write") -> None:
@@ -136,35 +128,20 @@ class Texture:
                 "this texture is read-only; bind it with access='read', or make one without data"
             )
         require_compute(self.device, "binding an image")
-        internal = _INTERNAL_FORMATS[format.code][format.lanes // 2]
-        gl.BindImageTexture(unit, glo, 0, format.layered, 0, _ACCESS[access], internal)
+        unit = _number(unit, "an image unit", gl.integer(_MAX_IMAGE_UNITS))
+        gl.BindImageTexture(unit, glo, 0, format.layered, 0, _ACCESS[access], format.internal)
         gl.check(f"binding image unit {unit}")
 
     def read(self) -> np.ndarray:
         """The texels, as `(layers, height, width, components)`, GL row 0 first."""
         storage, device = source_of(self)
-        if self.owned:
-            return device._read(storage)
-        texels, gl, format = np.empty(self._format[:4], self.dtype), device._runner.gl, self._format
-
-        def fetch() -> None:
-            device._runner.bind([storage])
-            gl.PixelStorei(0x0D05, 1)  # PACK_ALIGNMENT
-            gl.GetTexImage(
-                format.target, 0, raw.RGBA, _PIXEL_TYPES[format.code], texels.ctypes.data
-            )
-            gl.check("reading a texture")
-
-        device._call(fetch)
-        return texels
+        return device._read(storage)
 
     def release(self) -> None:
         """Free the texture if it is owned. Releasing again does nothing."""
         self._storage = None
-        try:
+        with suppress(DeviceError):  # the device frees it when it is next used, or already has
             self.device._call(self.device._runner.pool.collect)
-        except DeviceError:  # the device frees it when it is next used, or already has
-            return
 
     def __enter__(self) -> Texture:
         return self
@@ -180,6 +157,9 @@ class Texture:
         }
         flags = "".join(f", {note}" for note, applies in notes.items() if applies)
         return f"<glab.Texture {'x'.join(map(str, self.size))} {self.dtype}{flags}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise GlabTypeError("a Texture cannot be pickled or copied; glab.from_texture copies it")
 
     def _live(self) -> Storage:
         if self._storage is None:
@@ -214,30 +194,45 @@ def source_of(texture: Any) -> tuple[Storage, Device]:
     """A `glab.Texture` or a moderngl texture as something to read, and the device it is on."""
     if isinstance(texture, Texture):
         storage, device = texture._live(), texture.device
-        if not texture.owned:
-            device._call(_check_foreign, device._runner.gl, storage)
-    elif isinstance(texture, moderngl.Texture | moderngl.TextureArray):
-        if contexts.is_released(texture):
-            raise ReleasedError("this texture was released; read it before calling release()")
-        if getattr(texture, "samples", 0):
-            raise UnsupportedError(
-                "a multisampled texture cannot be read; resolve it with ctx.copy_framebuffer first"
-            )
-        width, height, *layers = texture.size
-        format = Format(
-            *(layers or [1]), height, width, texture.components, texture.dtype, bool(layers)
-        )
-        storage, device = Storage(texture.glo, format), Device(texture.ctx)
-        if not device._call(device._runner.gl.IsTexture, texture.glo):
-            raise ReleasedError(f"GL texture {texture.glo} was released by whoever owned it")
     else:
-        raise GlabTypeError(
-            f"expected a moderngl texture or a glab.Texture, not {type(texture).__name__}; "
-            "glab.asarray takes arrays, and glab.from_image images"
-        )
-    if device.capabilities.compute_shaders:  # a user's shader may have written it as an image
-        device._call(device._runner.ctx.memory_barrier)
+        storage, device = _borrowed(texture), Device(texture.ctx)
+
+    def prepare() -> None:
+        wrapped = isinstance(texture, Texture) and not texture.owned
+        foreign.check_texture(device._runner, storage, wrapped)
+        if device.capabilities.compute_shaders:  # a user's shader may have written it as an image
+            device._runner.ctx.memory_barrier()
+
+    device._call(prepare)
     return storage, device
+
+
+def _borrowed(texture: Any) -> Storage:
+    if not isinstance(texture, moderngl.Texture | moderngl.TextureArray):
+        hint = "glab.asarray takes arrays, and glab.from_image images"
+        if isinstance(texture, moderngl.Framebuffer):
+            hint = "pass one of its color_attachments"
+        raise GlabTypeError(
+            "expected a moderngl 2-D texture or texture array, or a glab.Texture, "
+            f"not {type(texture).__name__}; {hint}"
+        )
+    if contexts.is_released(texture):
+        raise ReleasedError("this texture was released; read it before calling release()")
+    if getattr(texture, "samples", 0):
+        raise UnsupportedError(
+            "a multisampled texture cannot be read; resolve it with ctx.copy_framebuffer first"
+        )
+    width, height, layers = (*texture.size, 1)[:3]
+    layered = isinstance(texture, moderngl.TextureArray)
+    format = Format(layers, height, width, texture.components, texture.dtype, layered)
+    return Storage(texture.glo, format)
+
+
+def _number(value: Any, what: str, limit: int) -> int:
+    (number,) = integers([value], what)
+    if not 0 <= number < limit:
+        raise GlabValueError(f"{what} is from 0 to {limit - 1}, not {number}")
+    return number
 
 
 def _format(size: Sequence[int], dtype: npt.DTypeLike, device: Device) -> Format:
@@ -259,8 +254,10 @@ def _format(size: Sequence[int], dtype: npt.DTypeLike, device: Device) -> Format
 def _bytes(data: Any, format: Format) -> np.ndarray:
     if isinstance(data, bytes | bytearray | memoryview):
         content = np.frombuffer(bytes(data), np.uint8)
-    else:
+    elif isinstance(data, np.ndarray):
         content = np.ascontiguousarray(data)
+    else:
+        raise GlabTypeError(f"data is bytes or a NumPy array, not {type(data).__name__}")
     if content.nbytes != format.nbytes:
         raise GlabValueError(
             f"the texture takes {format.nbytes} bytes of {format.dtype} RGBA, "
@@ -269,29 +266,3 @@ def _bytes(data: Any, format: Format) -> np.ndarray:
     if content.dtype not in (format.dtype, np.dtype(np.uint8)):
         raise GlabTypeError(f"the data is {content.dtype}; convert it to {format.dtype} first")
     return content
-
-
-def _check_foreign(gl: raw.GL, storage: Storage) -> None:
-    """A wrong name, size or format would read as zeros or overrun an array."""
-    format = storage.format
-    if not gl.IsTexture(storage.glo):
-        raise ReleasedError(f"{storage.glo} names no texture in this context; was it deleted?")
-    gl.ActiveTexture(raw.TEXTURE0)
-    gl.BindTexture(format.target, storage.glo)
-    if gl.take_error():
-        kind = "a 2-D array" if format.layered else "2-D"
-        raise GlabValueError(f"texture {storage.glo} is not {kind}; check the length of size")
-    found, value = [], ctypes.c_int()
-    for name in (0x1000, 0x1001, 0x8071, 0x1003):  # width, height, depth, internal format
-        gl.GetTexLevelParameteriv(format.target, 0, name, ctypes.byref(value))
-        found.append(value.value)
-    if found[:3] != [format.width, format.height, format.layers]:
-        raise GlabValueError(
-            f"texture {storage.glo} has (width, height, layers) = {tuple(found[:3])}, "
-            f"not {(format.width, format.height, format.layers)}"
-        )
-    unsized_bytes = format.code == "f1" and found[3] == raw.RGBA
-    if found[3] != _INTERNAL_FORMATS[format.code][2] and not unsized_bytes:
-        raise GlabValueError(
-            f"texture {storage.glo} has the internal format {found[3]:#x}, not RGBA {format.dtype}"
-        )

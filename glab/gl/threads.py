@@ -38,11 +38,12 @@ class _Job:
 
 
 class GLThread:
-    """Runs functions one at a time on one thread. A bare queue and lock cost a third of a Future."""
+    """Runs functions one at a time on one thread. A queue and a lock are cheaper than a Future."""
 
     def __init__(self) -> None:
-        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._jobs: SimpleQueue[_Job] = SimpleQueue()
         self._job: _Job | None = None
+        self._serving = True
         self._thread = threading.Thread(target=self._serve, name="glab GL", daemon=True)
         self._thread.start()
 
@@ -56,7 +57,7 @@ class GLThread:
             while not job.done.acquire(timeout=0.2):
                 if not self._thread.is_alive() and job.done.locked():
                     raise ReleasedError("the device was closed; make a new glab.Device")
-        except KeyboardInterrupt:
+        except BaseException:  # Ctrl+C, or whatever a signal handler raises
             job.abandoned = True
             raise
         if job.error is not None:
@@ -77,14 +78,19 @@ class GLThread:
         return self._job is not None and self._job.abandoned
 
     def stop(self, last: Callable[[], Any]) -> None:
-        self.post(last)
-        self._jobs.put(None)
+        """End with `last`. Callers still waiting behind it are told that the device is closed."""
+
+        def finish() -> None:
+            self._serving = False
+            last()
+
+        self.post(finish)
         if threading.get_ident() != self._thread.ident and _first_process == os.getpid():
             self._thread.join()
 
     def _serve(self) -> None:
-        while (job := self._jobs.get()) is not None:
-            self._job = job
+        while self._serving:
+            job = self._job = self._jobs.get()
             try:
                 job.result = job.function(*job.arguments)
             except BaseException as error:

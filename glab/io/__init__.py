@@ -1,0 +1,7 @@
+"""Files: images, NumPy's formats and TensorFlow.js weights."""
+
+from glab.io.arrays import load
+from glab.io.images import from_image, save_image
+from glab.io.tfjs import load_tfjs_weights
+
+__all__ = ["from_image", "load", "load_tfjs_weights", "save_image"]

@@ -1,0 +1,91 @@
+"""`load`, and NumPy's `.npy` and `.npz` formats."""
+
+from __future__ import annotations
+
+import io
+import math
+import zipfile
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from glab.array.tensor import Tensor, upload
+from glab.errors import FileError
+from glab.gl.device import Device, resolve_device
+from glab.io import files, images
+
+_PICKLED = "it holds pickled objects, which glab never loads; save plain arrays with numpy.save"
+
+
+def load(path: files.Source, *, device: Device | None = None) -> Any:
+    """The tensor in a `.npy` or image file, or a dict of those in a `.npz` file.
+
+    The content decides, not the extension. Bytes and binary files work too. Images load as with
+    `from_image`, and 64-bit values are narrowed as with `asarray`.
+
+    >>> file = io.BytesIO()
+    >>> np.savez(file, bias=[1, 2])
+    >>> load(file.getvalue())["bias"].tolist()
+    [1, 2]
+    """
+    device = resolve_device(device)
+    with files.reading(path) as stream:
+        start, size = stream.read(8), stream.seek(0, io.SEEK_END)
+        stream.seek(0)
+        if start.startswith(npy.MAGIC_PREFIX):
+            _check(stream, size, device)
+            return _read(stream, device)
+        if start.startswith(b"PK"):
+            return _read_archive(stream, device)
+        if start.startswith((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")):
+            raise FileError(_PICKLED)
+        if start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
+            raise FileError("it looks like JSON; for a tfjs model use glab.load_tfjs_weights")
+        return images.decode(stream, None, device, "a .npy file, a .npz file or an image")
+
+
+def _read_archive(stream: IO[bytes], device: Device) -> dict[str, Tensor]:
+    with zipfile.ZipFile(stream) as archive:
+        members: dict[str, zipfile.ZipInfo] = {}
+        sizes = []
+        for member in archive.infolist():
+            if member.is_dir() or member.filename.startswith("__MACOSX/"):  # added by the Finder
+                continue
+            name = member.filename.removesuffix(".npy")
+            if members.setdefault(name, member) is not member:
+                raise FileError(f"it holds two arrays named {name!r}")
+            with files.naming(member.filename), archive.open(member) as part:
+                sizes.append(_check(part, member.file_size, device))
+        files.check_total(sizes)
+        tensors = {}
+        for name, member in members.items():
+            with files.naming(member.filename), archive.open(member) as part:
+                tensors[name] = _read(part, device)
+        return tensors
+
+
+def _check(stream: IO[bytes], size: int, device: Device) -> int:
+    """Hold a `.npy` header against the file's size and the device. Returns the texture's bytes."""
+    if stream.read(len(npy.MAGIC_PREFIX)) != npy.MAGIC_PREFIX:
+        raise FileError("it is not a NumPy array; save archives with numpy.savez")
+    stream.seek(0)
+    first_version = npy.read_magic(stream) == (1, 0)
+    header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, _, dtype = header(stream)
+    if dtype.hasobject:
+        raise FileError(_PICKLED)
+    nbytes = files.texture_bytes(shape, dtype, device)
+    needed, held = math.prod(shape) * dtype.itemsize, size - stream.tell()
+    if held != needed:
+        fault = "truncated" if held < needed else "longer than its header says"
+        raise FileError(
+            f"it is {fault}: shape {shape} of {dtype} takes {needed} bytes, and it has {held}"
+        )
+    return nbytes
+
+
+def _read(stream: IO[bytes], device: Device) -> Tensor:
+    stream.seek(0)
+    array: np.ndarray = npy.read_array(stream, allow_pickle=False)
+    return upload(array, None, device)

@@ -1,0 +1,87 @@
+"""What every reader shares: opening a file, naming it in errors, and refusing sizes early."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from glab.array import dtypes
+from glab.array.tensor import slot_for
+from glab.errors import FileError, GlabError, GlabTypeError, MissingFileError, TooLargeError
+from glab.gl.device import Device
+from glab.gl.pool import format_of
+from glab.layout.layout import DENSE
+
+Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
+MAX_FILE_BYTES = 4 << 30  # of all the tensors from one file
+
+
+def as_path(path: Any, expected: str = "a path") -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise GlabTypeError(f"expected {expected}, not {type(path).__name__}")
+    return Path(os.path.expanduser(os.fsdecode(path)))  # noqa: PTH111 (Path's raises for "~x")
+
+
+@contextmanager
+def naming(name: object) -> Iterator[None]:
+    """Turn whatever goes wrong in the block into a glab error that begins with `name`."""
+    try:
+        yield
+    except GlabError as error:
+        raise type(error)(f"{name}: {error}") from error.__cause__
+    except FileNotFoundError:
+        raise MissingFileError(f"{name}: there is no such file or folder") from None
+    except MemoryError:
+        raise TooLargeError(f"{name}: there is not enough memory to read it") from None
+    except Warning:  # one that the user has made an error
+        raise
+    except Exception as error:  # decoders raise all kinds
+        cause = getattr(error, "strerror", None) or f"it is truncated or damaged ({error})"
+        raise FileError(f"{name}: {cause}") from error
+
+
+def file_size(path: Path) -> int:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device might never end
+        kind = "a folder" if stat.S_ISDIR(status.st_mode) else "not a regular file"
+        raise FileError(f"it is {kind}; name a file")
+    return status.st_size
+
+
+@contextmanager
+def reading(source: Source) -> Iterator[IO[bytes]]:
+    """A path, bytes or a binary file as a stream that can seek. Errors in the block name it."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        with naming("the bytes given"):
+            yield io.BytesIO(source)
+    elif isinstance(source, io.TextIOBase):
+        raise GlabTypeError("the file is open as text; open it with mode 'rb'")
+    elif hasattr(source, "read"):
+        with naming(getattr(source, "name", "the file given")):
+            yield io.BytesIO(source.read())
+    else:
+        path = as_path(source, "a path, bytes or a binary file")
+        with naming(path):
+            file_size(path)
+            with path.open("rb") as stream:
+                yield stream
+
+
+def texture_bytes(shape: tuple[int, ...], dtype: Any, device: Device) -> int:
+    """What such a tensor would take. Raises if the device could not hold it."""
+    kept: np.dtype = dtypes.narrow(dtype)
+    return format_of(slot_for(shape, kept, DENSE, device._target)).nbytes
+
+
+def check_total(sizes: Iterable[int]) -> None:
+    if (total := sum(sizes)) > MAX_FILE_BYTES:
+        raise TooLargeError(
+            f"its tensors take {total:,} bytes, past the limit of {MAX_FILE_BYTES:,}; split it"
+        )
