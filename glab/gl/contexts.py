@@ -85,8 +85,7 @@ def handle_of(ctx: Any) -> int | None:
     if in_egl != (backend == "egl"):
         return None
     if not in_egl:
-        with ctx:  # on leaving, GLX, WGL and CGL restore the previous context
-            return current()
+        return _enter_and_return(ctx)
     display = _native("EGL", "eglGetCurrentDisplay")()
     draw, read = map(_native("EGL", "eglGetCurrentSurface", ctypes.c_int), (_EGL_DRAW, _EGL_READ))
     make_current = _native("EGL", "eglMakeCurrent", *[ctypes.c_void_p] * 4)
@@ -96,6 +95,20 @@ def handle_of(ctx: Any) -> int | None:
             return current()
     finally:
         make_current(display, draw, read, before)
+
+
+def _enter_and_return(ctx: Any) -> int | None:
+    """GLX, WGL and CGL contexts note the previous context on entry, and go back to it on exit.
+
+    They have room for one such note, and the user's own `with ctx:` may be relying on it.
+    """
+    wrapper, header = ctx.mglo._context, object.__basicsize__
+    fields = ctypes.string_at(id(wrapper) + header, type(wrapper).__basicsize__ - header)
+    try:
+        with ctx:
+            return current()
+    finally:
+        ctypes.memmove(id(wrapper) + header, fields, len(fields))
 
 
 def release(obj: Any) -> None:

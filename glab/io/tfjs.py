@@ -35,10 +35,10 @@ class _Weight(NamedTuple):
 
     def decode(self, content: np.ndarray) -> np.ndarray:
         values: np.ndarray = content.view(self.stored).reshape(self.shape)
-        if self.affine is None:
-            return values
-        values = values * self.affine[0] + self.affine[1]  # in float64, as JavaScript does
-        return np.floor(values + 0.5) if self.dtype.kind == "i" else values
+        if self.affine is not None:
+            values = values * self.affine[0] + self.affine[1]  # in float64, as JavaScript does
+            values = np.floor(values + 0.5) if self.dtype.kind == "i" else values
+        return values
 
 
 class _Group(NamedTuple):

@@ -55,8 +55,8 @@ async function saveQuantised() {
   );
   const shards = {
     "group1-shard1of1.bin": Buffer.from(exact.data),
-    "group2-shard1of2.bin": bytes.subarray(0, 8), // in the middle of a value
-    "group2-shard2of2.bin": bytes.subarray(8),
+    "group2-shard1of2.bin": bytes.subarray(0, 16), // in the middle of a value
+    "group2-shard2of2.bin": bytes.subarray(16),
   };
   for (const [name, content] of Object.entries(shards)) fs.writeFileSync(name, content);
   const [first, ...others] = Object.keys(shards);

@@ -1,0 +1,37 @@
+"""GL state, set and queried straight through the driver, with none of glab's code or tables."""
+
+import ctypes
+import ctypes.util
+
+EGL = ctypes.CDLL(ctypes.util.find_library("EGL"))
+EGL.eglGetProcAddress.restype = EGL.eglGetCurrentContext.restype = ctypes.c_void_p
+_PLAIN = ctypes.CFUNCTYPE(ctypes.c_int)
+# Ranges of GL's enums that are swept; those that are no state give an error and are left out.
+_QUERIES = [*range(0x0B00, 0x0E00), *range(0x3000, 0x3008), *range(0x8000, 0x9200)]
+_INDEXED = [0x0BE2, 0x0C23, 0x0C10, 0x0C11, 0x0BA2, 0x90D3, 0x90D4, 0x90D5, 0x8A28, 0x906E]
+_INDEXED += range(0x8F3A, 0x8F3F)
+_CHANGING = {0x8E28, 0x9049, 0x904A, 0x904B, 0x87FB, 0x87FC, 0x87FD}  # the time, and free memory
+
+
+def call(name, *arguments):
+    function = _PLAIN(EGL.eglGetProcAddress(f"gl{name}".encode()))
+    function.argtypes = None
+    return function(*arguments)
+
+
+def _query(getter, *arguments):
+    values = (ctypes.c_double * 256)()
+    call(getter, *arguments, values)
+    return None if call("GetError") else tuple(values[:4])
+
+
+def state():
+    found = {hex(q): _query("GetDoublev", q) for q in _QUERIES if q not in _CHANGING}
+    for index in range(8):
+        found |= {(hex(q), index): _query("GetDoublei_v", q, index) for q in _INDEXED}
+        found["scissor", index] = call("IsEnabledi", 0x0C11, index) & 0xFF
+    for unit in range(32):
+        call("ActiveTexture", 0x84C0 + unit)
+        found |= {(hex(q), unit): _query("GetDoublev", q) for q in (0x8069, 0x8C1D, 0x8919)}
+    call("ActiveTexture", int(found["0x84e0"][0]))
+    return {key: value for key, value in found.items() if value is not None}
