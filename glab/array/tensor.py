@@ -23,6 +23,7 @@ from glab.gl.device import Device, default_device, resolve_device
 from glab.gl.pool import Storage, format_of
 from glab.layout import Layout, Placement
 from glab.layout.layout import DENSE, resolve
+from glab.layout.placement import check_shape
 
 if TYPE_CHECKING:
     from glab.gl import Texture
@@ -224,6 +225,8 @@ def slot_for(shape: tuple[int, ...], dtype: np.dtype, layout: Layout, target: Ta
 
 
 def upload(obj: Any, dtype: Any, device: Device, layout: Layout = DENSE) -> Tensor:
+    if isinstance(obj, np.ndarray):
+        check_shape(obj.shape)  # before its values are scanned: a broadcast view can be vast
     array, dtype = dtypes.host_array(obj, dtype)
     slot = slot_for(array.shape, dtype, layout, device._target)
     if array.size == 0:
