@@ -22,13 +22,15 @@ newaxis = None
 
 # Names whose modules are loaded on first use.
 _LAZY = {
+    "capture": "glab.widgets",
+    "export_threejs": "glab.io",
     "from_image": "glab.io",
     "load": "glab.io",
     "load_tfjs_weights": "glab.io",
     "save_image": "glab.io",
     "show": "glab.widgets",
 }
-_LAZY_MODULES = ("plot", "widgets")
+_LAZY_MODULES = ("effects", "plot", "widgets")
 
 __all__ = ["Device", "GlabError", "Layout", "Placement", "Texture", "default_device", "place"]
 __all__ += ["e", "inf", "nan", "newaxis", "pi"]

@@ -78,3 +78,11 @@ class DeviceError(GlabError, RuntimeError):
 
 class ReleasedError(DeviceError, ValueError):
     """A texture, a buffer or a device was used after its release."""
+
+
+class BrowserError(GlabError, RuntimeError):
+    """There is no browser, or it could not draw a frame."""
+
+
+class BrowserTimeoutError(BrowserError, TimeoutError):
+    """The browser stayed silent."""

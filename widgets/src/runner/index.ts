@@ -1,4 +1,5 @@
 export { Plan } from "./plan";
 export { formatOf, type Program } from "./program";
 export { Runner } from "./runner";
+export { preserving } from "./state";
 export { createTexture, pixels, type Texture } from "./textures";

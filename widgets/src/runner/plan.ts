@@ -10,7 +10,7 @@ export class Plan {
   private readonly owned: Texture[] = [];
   private readonly uniforms: Uniforms[];
 
-  /** A texture is reused once its last reader is drawn, unless its slot is among `kept`. */
+  /** Slots share textures where their lives allow. Outputs and `kept` slots have their own. */
   constructor(
     private readonly runner: Runner,
     readonly program: Program,
@@ -36,7 +36,8 @@ export class Plan {
         const reads = new Set(Object.values(pass.reads));
         const format = formatOf(slots[pass.writes], sizes);
         // WebGL refuses a draw if an integer sampler has no texture, so an empty slot gets a texel.
-        this.held[pass.writes] = take(format ?? placeholder(program, pass.writes));
+        const needed = format ?? placeholder(program, pass.writes);
+        this.held[pass.writes] = last.has(pass.writes) ? take(needed) : this.own(needed);
         for (const slot of reads) {
           if (slot >= inputs && last.get(slot) === pass) spare.push(this.held[slot] as Texture);
         }

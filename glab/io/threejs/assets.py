@@ -1,0 +1,15 @@
+"""The JavaScript and HTML files beside this one."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+SCENES = tuple(sorted(path.stem for path in (FOLDER / "scenes").glob("*.js")))
+
+
+def text(file: str, /, **fields: str) -> str:
+    """A file, with each `$field` replaced. JavaScript's own `${...}` is left alone."""
+    template = (FOLDER / file).read_text(encoding="utf-8")
+    return re.sub(r"\$([a-z]+)", lambda found: fields[found[1]], template)

@@ -1,0 +1,115 @@
+"""`glab.export_threejs`: an effect as an EffectComposer pass, and a page that shows it."""
+
+from __future__ import annotations
+
+import base64
+import inspect
+import json
+import os
+import re
+import textwrap
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glab.array.frames import WEBGL2, FrameProgram, compile_effect
+from glab.errors import FileError, GlabValueError
+from glab.io import files
+from glab.io.threejs import assets, javascript
+from glab.io.threejs.parameters import function_name, parameters_of, slider
+
+# A render target of three.js can have only one of its layers drawn to at a time.
+_THREE = replace(WEBGL2, max_targets=1)
+_BUNDLE = Path(__file__).parents[2] / "widgets" / "static" / "runtime.js"
+_ADDONS = ["controls/OrbitControls"]
+_ADDONS += [f"postprocessing/{n}" for n in ("EffectComposer", "OutputPass", "Pass", "RenderPass")]
+_MEMBERS = re.compile(
+    r"camera|clear|constructor|convert|depthTexture|dispose|enabled|isPass|needsSwap|render|"
+    r"renderToScreen|setSize|uniforms|_\w*"
+)
+
+
+def export_threejs(
+    function: Callable[..., Any],
+    path: str | os.PathLike[str],
+    *,
+    demo: bool | str | os.PathLike[str] = False,
+    values: Mapping[str, Any] | None = None,
+) -> Path:
+    """Write an effect as an ES module whose default export is an EffectComposer pass.
+
+    The pass follows the composer to any size; a function that cannot is refused, naming the op.
+    `values` replace the parameters' defaults, so `values=effect.values` ships what the sliders
+    show. `demo=True` also writes a page beside it that needs no server; a path names the page.
+
+    >>> import tempfile
+    >>> def brighten(frame, gain=2.0):
+    ...     return frame[..., :3] * gain
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     module = export_threejs(brighten, f"{folder}/brighten.js").read_text()
+    >>> "export default class BrightenPass extends Pass" in module
+    True
+    """
+    destination = files.as_path(path)
+    parameters = parameters_of(function, values or ())
+    effect = compile_effect(function, values=values, target=_THREE)
+    if taken := [name for name in effect.scalars if _MEMBERS.fullmatch(name)]:
+        raise GlabValueError(f"a three.js pass has its own {taken[0]!r}; rename that parameter")
+    words = re.findall(r"[A-Za-z][A-Za-z0-9]*", function_name(function))
+    name = ("".join(word[0].upper() + word[1:] for word in words) or "Effect") + "Pass"
+    written = {destination: _module(function, name, effect)}
+    if demo:
+        page = destination.with_suffix(".html") if demo is True else files.as_path(demo)
+        if page == destination:
+            raise GlabValueError(f"the module and its demo would both be {page}; name it .js")
+        sliders = [
+            asdict(slider(key, value, parameters[key].annotation))
+            for key, value in effect.scalars.items()
+            if key != "time" and np.isfinite(value)
+        ]
+        scene = assets.text(f"scenes/{'columns' if 'depth' in effect.textures else 'shapes'}.js")
+        written[page] = assets.text(
+            "demo.html",
+            name=name,
+            imports=_import_map(written[destination]),
+            sliders=json.dumps(sliders),
+            scene=textwrap.indent(scene.rstrip(), "  "),
+        )
+    for file, content in written.items():
+        try:
+            file.write_text(content, encoding="utf-8")
+        except OSError as error:
+            raise FileError(f"{file} cannot be written: {error.strerror}") from error
+    return destination
+
+
+def _module(function: Callable[..., Any], name: str, effect: FrameProgram) -> str:
+    heading = [f"{name}, exported by glab. Change the Python and export again; do not edit this."]
+    try:
+        source = textwrap.dedent(inspect.getsource(function))
+        heading += ["", *(f"  {line}" for line in source.splitlines())]
+    except (OSError, TypeError):  # typed at a prompt, or not a plain function
+        pass
+    first = [(key, value) for key, value in effect.scalars.items() if key != "time"][:1]
+    example = ["camera"] * ("depth" in effect.textures)
+    example += [f"{key}: {javascript.literal(value)}" for key, value in first]
+    return assets.text(
+        "pass.js",
+        heading="\n// ".join(heading).replace("// \n", "//\n"),
+        name=name,
+        example=f"{{ {', '.join(example)} }}" if example else "",
+        **javascript.tables(effect),
+    )
+
+
+def _import_map(module: str) -> str:
+    def url(code: bytes) -> str:
+        return "data:text/javascript;base64," + base64.b64encode(code).decode()
+
+    with files.naming(_BUNDLE):
+        three = _BUNDLE.read_bytes()  # it exports three.js and these addons
+    imports = {f"three/addons/{name}.js": url(b'export * from "three"') for name in _ADDONS}
+    return json.dumps({"imports": imports | {"effect": url(module.encode()), "three": url(three)}})

@@ -1,0 +1,277 @@
+"""`Effect`: a Python function, run by the browser on every frame of a source."""
+
+from __future__ import annotations
+
+import inspect
+import numbers
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import ipywidgets
+import numpy as np
+import traitlets
+from matplotlib.figure import Figure
+
+from glab.array import Tensor, asarray, concat, image
+from glab.array.executable import is_uniform
+from glab.array.frames import FrameProgram, as_rgba, compile_effect
+from glab.errors import BrowserError, GlabValueError
+from glab.io.threejs.parameters import Slider, function_name, parameters_of, slider
+from glab.plot.frames import frames_figure
+from glab.widgets import effect_data
+from glab.widgets.sources import Picture, Source, as_source
+from glab.widgets.stage import Read, Size, Stage
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One frame through the browser and through the kernel. Images are `(height, width, 4)`."""
+
+    largest_difference: float  # infinite where only one side is NaN
+    index: tuple[int, ...]  # where it is
+    inputs: dict[str, Any] = field(repr=False)  # what both sides were given, by name
+    browser: Tensor = field(repr=False)
+    kernel: Tensor = field(repr=False)
+
+
+class Effect(Stage):
+    """Run `function(frame, ...)` on every frame of a source, in the browser, with no readback.
+
+    `source` is a `Scene`, `Canvas` or `Picture`, a pythreejs `Renderer`, a built-in scene's name,
+    an image or a tensor. The frame is `(height, width, 4)` in linear light, top row first, and the
+    function returns 1, 3 or 4 channels. Parameters named `depth`, `time` and `previous` get those.
+
+    Each other number with a default gets a slider. As with `interact`, a keyword here gives its
+    first value, its range as `(low, high[, step])`, or a widget to follow.
+
+    >>> def brighten(frame, gain=2.0):
+    ...     return frame[..., :3] * gain
+    >>> effect = Effect("shapes", brighten, gain=(0, 4))
+    >>> effect.values = {"gain": 3}
+    >>> effect.values
+    {'gain': 3.0}
+    """
+
+    editable = Stage.editable | {"values", "view", "wipe"}
+
+    function = traitlets.Any(help="Setting it swaps the effect in place.")
+    values = traitlets.Dict(help="The sliders' values; those left out stay.").tag(sync=True)
+    view = traitlets.Any(help="The index of the pass shown; None for the result.").tag(sync=True)
+    wipe = traitlets.Float(0.5, min=0.0, max=1.0, help="The share left as it was.").tag(sync=True)
+
+    _source = traitlets.Unicode().tag(sync=True)
+    _effect = traitlets.Dict().tag(sync=True)
+    _viewer = traitlets.Any().tag(sync=True)
+
+    def __init__(self, source: Any, function: Callable[..., Any], **options: Any) -> None:
+        names = parameters_of(function)
+        traits = {k: v for k, v in options.items() if k not in names and self.has_trait(k)}
+        self._options = {k: v for k, v in options.items() if k not in traits}
+        parameters_of(function, self._options)
+        self._sliders: dict[str, Slider] = {}
+        self._defaults: dict[str, Any] = {}
+        self._followed: list[tuple[Any, Callable[[Any], None], str | list[str]]] = []
+        self._input = as_source(source)
+        self._owns_input = self._input is not source
+        try:
+            super().__init__(_kind="effect", _source=self._input._key)
+            self.function = function
+            for name, value in traits.items():
+                setattr(self, name, value)
+        except BaseException:
+            self.close()
+            raise
+        self._follow(self._input, lambda _: self._resize(), ["width", "height"])
+        for name, option in self._options.items():
+            if isinstance(option, ipywidgets.ValueWidget):
+                self._link(name, option)
+
+    @property
+    def source(self) -> Source:
+        return self._input
+
+    @property
+    def size(self) -> Size:
+        return self._input.size
+
+    @property
+    def has_depth(self) -> bool:
+        return self._input.has_depth
+
+    async def check(self, time: float | None = None, timeout: float = 30) -> Comparison:
+        """Put one frame through the browser and the kernel, and find the largest difference.
+
+        In a notebook: `(await effect.check()).largest_difference`.
+        """
+        function, given, names = self.function, self._given, self._compiled.textures
+        sliders, timed = self._sliders, "time" in self._compiled.scalars
+        reads = [Read(name, lanes=[0]) if name == "depth" else Read(name) for name in names]
+        about, images = await self._fetch([*reads, Read("output")], self.size, time, timeout)
+        *arrays, browser = images
+        inputs: dict[str, Any] = {
+            name: asarray(array[..., 0] if name == "depth" else array)
+            for name, array in zip(names, arrays, strict=True)
+        }
+        match about:
+            case {"time": int(now) | float(now), "values": dict(values)} if (
+                values.keys() == sliders.keys() and function is self.function
+            ):
+                inputs |= {name: sliders[name].checked(value) for name, value in values.items()}
+                inputs |= {"time": float(now)} if timed else {}
+            case _:
+                raise BrowserError("the effect changed while it was being checked; try again")
+        kernel = _call(function, given | inputs)
+        ours = kernel.numpy()
+        with np.errstate(invalid="ignore"):
+            gaps = np.nan_to_num(np.abs(ours - browser), nan=np.inf, posinf=np.inf)
+        gaps[(ours == browser) | (np.isnan(ours) & np.isnan(browser))] = 0
+        index = tuple(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
+        return Comparison(float(gaps.max()), index, inputs, asarray(browser), kernel)
+
+    def figure(self) -> Figure:
+        """Before and after. The kernel can draw a picture's; a scene's are the last captured."""
+        before, after = self._input._still, self._still
+        if isinstance(self._input, Picture) and before is not None:
+            frame = asarray(before)
+            if not self._input.linear:
+                frame = _on_colours(image.srgb_to_linear, frame)
+            inputs = {"frame": frame, "previous": frame * 0, "time": 0.0}
+            result = _call(self.function, self._given | self.values | inputs)
+            before, after = (_on_colours(image.linear_to_srgb, x).numpy() for x in (frame, result))
+        frames = {"source": before} if before is not None else {}
+        return frames_figure(frames | {self._effect["name"]: after}, self.size)
+
+    def close(self) -> None:
+        """Free the effect's GL objects, and its source too if the effect made it."""
+        for widget, handler, names in vars(self).pop("_followed", ()):
+            widget.unobserve(handler, names)
+        super().close()
+        if vars(self).pop("_owns_input", False):
+            self._input.close()
+
+    @traitlets.validate("function")
+    def _swap(self, proposal: Any) -> Any:
+        """A faulty function is refused and its error shown, while the old one runs on."""
+        try:
+            self._install(proposal.value)
+        except Exception as error:
+            self._error = f"{type(error).__name__}: {error}"
+            raise
+        return proposal.value
+
+    def _install(self, function: Callable[..., Any]) -> None:
+        parameters = parameters_of(function)
+        given, bounds = {}, {}
+        for name in self._options.keys() & parameters.keys():
+            given[name], bounds[name] = _interpret(self._options[name], parameters[name].default)
+        compiled = compile_effect(function, self.size, given)
+        if "depth" in compiled.textures and not self.has_depth:
+            raise GlabValueError("the effect asks for depth, which only a 3D scene has")
+        defaults = {name: value for name, value in compiled.scalars.items() if name != "time"}
+        if ranged := [name for name in bounds if bounds[name] and name not in defaults]:
+            raise GlabValueError(f"{ranged[0]} is compiled in, so it takes a value and no slider")
+        sliders = {
+            name: slider(name, value, parameters[name].annotation, bounds.get(name))
+            for name, value in defaults.items()
+        }
+        # A slider stays where it was put, unless its default has been edited.
+        kept = {k: v for k, v in self.values.items() if self._defaults[k] == defaults.get(k)}
+        values = {name: sliders[name].checked(value) for name, value in defaults.items()}
+        values |= {name: type(values[name])(value) for name, value in kept.items()}
+        self._compiled, self._given, self._still = compiled, given, None
+        self._sliders, self._defaults = sliders, defaults
+        with self.hold_sync():
+            self._effect = self._describe(function, compiled)
+            self._error, self.view, self.values = "", None, values
+
+    def _describe(self, function: Callable[..., Any], compiled: FrameProgram) -> dict[str, Any]:
+        return effect_data.describe(function_name(function), compiled, self._sliders.values())
+
+    def _compiled_for(self, size: Size) -> dict[str, Any]:
+        return self._describe(self.function, compile_effect(self.function, size, self._given))
+
+    def _depends_on(self) -> Iterator[ipywidgets.Widget]:
+        if (self._effect["height"], self._effect["width"]) != self.size:
+            raise GlabValueError(f"the effect cannot run at its source's new size. {self._error}")
+        yield from self._input._depends_on()
+        yield self
+
+    def _resize(self) -> None:
+        try:
+            self._install(self.function)
+        except Exception as error:  # the source's new size stands, so there is nobody to raise to
+            self._error = f"{type(error).__name__}: {error}"
+
+    @traitlets.validate("values")
+    def _check_values(self, proposal: Any) -> dict[str, Any]:
+        if unknown := [name for name in proposal.value if name not in self._sliders]:
+            raise GlabValueError(f"there is no slider {unknown[0]!r}; there are {[*self._sliders]}")
+        merged = self.values | proposal.value
+        return {name: each.checked(merged[name]) for name, each in self._sliders.items()}
+
+    @traitlets.validate("view")
+    def _check_view(self, proposal: Any) -> int | None:
+        index, count = proposal.value, len(self._compiled.program.passes)
+        if index is not None and not (
+            isinstance(index, numbers.Integral) and 0 <= int(index) < count
+        ):
+            raise GlabValueError(f"view is None or a pass from 0 to {count - 1}, not {index!r}")
+        return None if index is None else int(index)
+
+    @traitlets.observe("view")
+    def _show_pass(self, _: object) -> None:
+        self._viewer = None if self.view is None else effect_data.viewer(self._compiled, self.view)
+
+    def _follow(self, widget: Any, handler: Callable[[Any], None], names: str | list[str]) -> None:
+        widget.observe(handler, names)
+        self._followed.append((widget, handler, names))
+
+    def _link(self, name: str, widget: Any) -> None:
+        def pull(_: object) -> None:
+            if name in self.values:
+                self.values = {name: widget.value}
+
+        def push(_: object) -> None:
+            widget.value = self.values.get(name, widget.value)
+
+        self._follow(widget, pull, "value")
+        self._follow(self, push, "values")
+
+
+def _interpret(option: Any, default: Any) -> tuple[Any, Any]:
+    """A keyword's first value, and its slider's range if it gives one."""
+    bounds = None
+    if isinstance(option, ipywidgets.fixed):
+        return option.value, None
+    if isinstance(option, ipywidgets.ValueWidget):
+        if hasattr(option, "min") and hasattr(option, "max"):
+            bounds = option.min, option.max
+        option = option.value
+    elif isinstance(option, tuple) and (is_uniform(default) or default is inspect.Parameter.empty):
+        bounds, known = option, is_uniform(default)
+        slider("the parameter", 0, bounds=bounds)  # refuses a faulty range
+        option = default if known else sum(bounds[:2]) / 2
+        if not bounds[0] <= option <= bounds[1]:
+            option = bounds[0] if option < bounds[0] else bounds[1]
+        if any(isinstance(n, float) for n in bounds):
+            option = float(option)
+        elif not known:
+            option = int(option)
+    if isinstance(default, float) and is_uniform(option):
+        option = float(option)
+    return option, bounds
+
+
+def _call(function: Callable[..., Any], inputs: Mapping[str, Any]) -> Tensor:
+    """The effect's result in the kernel. It takes what it wants from `inputs`."""
+    signature, frame = inspect.signature(function), inputs["frame"]
+    first, *rest = signature.parameters
+    bound = signature.bind_partial()
+    bound.arguments.update({first: frame}, **{k: inputs[k] for k in rest if k in inputs})
+    bound.apply_defaults()
+    return as_rgba(function(*bound.args, **bound.kwargs), *frame.shape[:2])
+
+
+def _on_colours(convert: Callable[[Tensor], Tensor], frame: Tensor) -> Tensor:
+    return concat([convert(frame[..., :3]), frame[..., 3:]], axis=2)

@@ -1,0 +1,64 @@
+"""A compiled effect as the data that the browser runs, and programs to look at its passes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from glab.array import Tensor, flip, pad
+from glab.array.frames import PIXELS, WEBGL2, FrameProgram, as_rgba
+from glab.array.trace import Trace, Traced, node_of
+from glab.compiler.build import build
+from glab.gl import default_device
+from glab.io.threejs.parameters import Slider
+
+
+def describe(name: str, effect: FrameProgram, sliders: Iterable[Slider]) -> dict[str, Any]:
+    """`Effect` in widgets/src/three/pipeline.ts."""
+    program = effect.program
+    height, width, _ = program.slots[0].shape
+    steps = []
+    for number, step in enumerate(program.passes, 1):
+        shape = program.slots[step.writes].placement.shape
+        label = f"{number}: {'×'.join(map(str, shape)) or 'scalar'}"
+        steps.append({"label": label, "shape": shape, "lanes": _image_shape(shape)[2]})
+    return {
+        "name": name,
+        "width": width,
+        "height": height,
+        "program": program.to_json(),
+        "textures": effect.textures,
+        "constants": [None if c is None else c.tobytes() for c in effect.constants],
+        "scalars": list(effect.scalars),
+        "parameters": [asdict(slider) for slider in sliders],
+        "steps": steps,
+    }
+
+
+def viewer(effect: FrameProgram, index: int) -> dict[str, Any] | None:
+    """A program that turns what a pass wrote, in whatever layout, into pixels."""
+    written = effect.program.passes[index].writes
+    if written in effect.program.outputs:
+        return None
+    slot = effect.program.slots[written]
+    height, width, lanes = shape = _image_shape(slot.placement.shape)
+    trace = Trace(default_device(), WEBGL2)
+    with trace.recording():
+        image: Tensor = Traced(trace.input(slot, "shown")).reshape(shape)
+        if lanes == 2:
+            image = pad(image, ((0, 0), (0, 0), (0, 1)))
+        pixels = flip(as_rgba(image, height, width), 0)
+        program, _ = build(trace.inputs, [(node_of(pixels), PIXELS)], WEBGL2)
+    return {"slot": written, "program": program.to_json()}
+
+
+def _image_shape(shape: tuple[int, ...]) -> tuple[int, int, int]:
+    """Up to four channels make a colour image. Anything else is a grey matrix."""
+    sizes = [n for n in shape if n > 1]
+    if len(sizes) == 3 and sizes[2] <= 4:
+        return sizes[0], sizes[1], sizes[2]
+    rows = sizes[0] if len(sizes) > 1 else 1
+    return rows, int(np.prod(sizes)) // rows, 1

@@ -1,0 +1,74 @@
+"""Tensors and images as RGBA pixels, and as a texture for pythreejs."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+import PIL.Image
+import pythreejs
+import traitlets
+
+from glab.errors import GlabTypeError, GlabValueError
+from glab.io import from_image
+from glab.widgets.stage import checked_side
+
+_LANES = {1: [0, 0, 0, 1], 2: [0, 0, 0, 1], 3: [0, 1, 2, 3], 4: [0, 1, 2, 3]}
+
+
+def rgba(image: Any) -> np.ndarray:
+    """`(height, width, 4)`, as uint8 if it was, or else float32. Grey is repeated."""
+    if isinstance(image, str | os.PathLike | bytes | PIL.Image.Image):
+        image = from_image(image)
+    array = np.asarray(image)
+    if array.dtype.kind not in "biuf":
+        raise GlabTypeError(f"an image holds real numbers, not {array.dtype}")
+    if array.ndim not in (2, 3) or array.shape[2:] not in ((), (1,), (2,), (3,), (4,)):
+        raise GlabValueError(
+            f"an image is (height, width), or that with 1 to 4 channels; not {array.shape}"
+        )
+    for name, side in zip(("height", "width"), array.shape, strict=False):
+        checked_side(f"an image's {name}", side)
+    is_bytes = array.dtype == np.uint8
+    if array.dtype.kind in "iu" and not is_bytes and array.max() > 1:
+        raise GlabTypeError(
+            f"the range of an {array.dtype} image is unclear; use uint8, or floats in 0..1"
+        )
+    array = np.atleast_3d(array if is_bytes else array.astype(np.float32))
+    opaque = np.full_like(array[..., :1], 255 if is_bytes else 1)
+    return np.concatenate([array, opaque], axis=2).take(_LANES[array.shape[2]], axis=2)
+
+
+class TensorTexture(pythreejs.DataTexture):  # type: ignore[misc]
+    """A tensor as a pythreejs texture, upright on a mesh. Set `tensor` to update it.
+
+    Values are as for `Picture`, and are kept as float32. Options go to `pythreejs.DataTexture`.
+
+    >>> texture = TensorTexture(np.eye(8))
+    >>> material = pythreejs.MeshBasicMaterial(map=texture)
+    >>> texture.tensor = 1 - np.eye(8)
+    """
+
+    tensor = traitlets.Any()
+
+    def __init__(self, tensor: Any, **options: Any) -> None:
+        super().__init__(_texels(tensor), "RGBAFormat", "FloatType", **options)
+        self.tensor = tensor
+
+    @traitlets.validate("tensor")
+    def _upload(self, proposal: Any) -> Any:
+        texels = _texels(proposal.value)
+        if texels.shape != self.data.shape:
+            raise GlabValueError(
+                f"pythreejs cannot resize a texture from {self.data.shape[:2]} to "
+                f"{texels.shape[:2]}; make a new TensorTexture"
+            )
+        if not np.array_equal(texels, self.data):
+            self.data = texels
+        return proposal.value
+
+
+def _texels(image: Any) -> np.ndarray:
+    pixels = rgba(image)[::-1]
+    return np.ascontiguousarray(pixels / 255 if pixels.dtype == np.uint8 else pixels, np.float32)

@@ -1,0 +1,114 @@
+"""The hidden widget that carries three.js to the browser once, and brings frames back."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import threading
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import IPython
+import pythreejs
+import traitlets
+
+from glab.errors import BrowserError, BrowserTimeoutError
+from glab.widgets.base import Widget, bundled
+
+Progress = Callable[[int, int], object]  # bytes received, and bytes in all
+
+_lock = threading.Lock()
+_current: Runtime | None = None
+
+
+def runtime() -> Runtime:
+    global _current
+    with _lock:
+        if _current is None or _current.comm is None:  # Widget.close_all() closes this one too
+            _current = Runtime()
+        return _current
+
+
+class Runtime(Widget):
+    entry = "stage"
+
+    _runtime = traitlets.Unicode().tag(sync=True)
+    _bundle = traitlets.Bytes().tag(sync=True)
+    _digest = traitlets.Unicode().tag(sync=True)  # kernels with the same bundle share a copy
+    _requests = traitlets.Dict().tag(sync=True)
+
+    def __init__(self) -> None:
+        key, bundle = uuid.uuid4().hex, bundled("runtime.js").encode()
+        digest = hashlib.sha256(bundle).hexdigest()
+        super().__init__(model_id=key, _runtime=key, _bundle=bundle, _digest=digest)
+        self._inboxes: dict[str, Callable[[Any], object]] = {}
+        self.on_msg(self._receive)
+
+    @cached_property
+    def specimen(self) -> pythreejs.Renderer:
+        """An empty scene, from whose view the browser takes the classes of pythreejs's three.js."""
+        return pythreejs.Renderer(pythreejs.Scene(), pythreejs.PerspectiveCamera())
+
+    async def request(
+        self, request: dict[str, Any], size: int, timeout: float, progress: Progress
+    ) -> tuple[dict[str, Any], bytearray]:
+        """What the browser says about a frame, and its `size` bytes. `timeout` limits a silence."""
+        if not hasattr(IPython.get_ipython(), "kernel"):  # type: ignore[attr-defined,no-untyped-call]
+            raise BrowserError(
+                "there is no browser to draw the frame; run this in a JupyterLab notebook"
+            )
+        key, loop = uuid.uuid4().hex, asyncio.get_running_loop()
+        inbox: asyncio.Queue[Any] = asyncio.Queue()
+        self._inboxes[key] = lambda item: loop.call_soon_threadsafe(inbox.put_nowait, item)
+        with _lock:
+            self._requests = {**self._requests, key: request}
+        try:
+            return await _assemble(inbox, size, timeout, progress)
+        finally:
+            del self._inboxes[key]
+            with _lock:
+                self._requests = {k: v for k, v in self._requests.items() if k != key}
+
+    def _receive(self, _: object, message: Any, buffers: list[memoryview]) -> None:
+        """This may run on another thread than the one that waits."""
+        match message:
+            case {"request": str(key), "page": str()} if deliver := self._inboxes.get(key):
+                with suppress(RuntimeError):  # its loop has closed
+                    deliver((message, buffers))
+
+
+async def _assemble(
+    inbox: asyncio.Queue[Any], size: int, timeout: float, progress: Progress
+) -> tuple[dict[str, Any], bytearray]:
+    """Every tab on the kernel answers; the first to do so is heard out."""
+    page, data = None, bytearray()
+    while True:
+        try:
+            message, buffers = await asyncio.wait_for(inbox.get(), timeout)
+        except TimeoutError:
+            raise BrowserTimeoutError(
+                f"no browser answered in {timeout:g} s; the notebook must be open in JupyterLab"
+                if page is None
+                else f"the browser began the frame, then was silent for {timeout:g} s; look for "
+                "an await that never ends in your JavaScript, or pass a longer timeout="
+            ) from None
+        page = page or message["page"]
+        if message["page"] != page:
+            continue
+        match message, buffers:
+            case {"started": True}, _:
+                pass
+            case {"error": str(reason)}, _:
+                raise BrowserError(reason)
+            case {"about": dict(about), "offset": offset, "total": total}, [chunk] if offset == len(
+                data
+            ) and total == size >= offset + len(chunk):
+                data += chunk
+                progress(len(data), size)
+                if len(data) == size:
+                    return about, data
+            case _:
+                raise BrowserError("the browser's reply does not fit the request; reload the page")

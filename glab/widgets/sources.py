@@ -1,0 +1,228 @@
+"""The widgets that make frames, for `glab.capture` and for `Effect`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import ipywidgets
+import numpy as np
+import PIL.Image
+import pythreejs
+import traitlets
+
+from glab.array import Tensor
+from glab.errors import GlabTypeError, GlabValueError
+from glab.io import files as io_files
+from glab.io.threejs import assets
+from glab.io.threejs.gltf import gltf_files
+from glab.widgets.pixels import rgba
+from glab.widgets.runtime import runtime
+from glab.widgets.stage import Size, Stage, checked_side
+
+_FIXED_SIZE = "a Picture has the size of its image; use glab.image.resize on that"
+
+
+class Source(Stage):
+    width = traitlets.Any(640).tag(sync=True)
+    height = traitlets.Any(360).tag(sync=True)
+
+    _title = traitlets.Unicode().tag(sync=True)
+
+    @property
+    def size(self) -> Size:
+        return self.height, self.width
+
+    @traitlets.validate("width", "height")
+    def _check_side(self, proposal: Any) -> int:
+        return checked_side(proposal.trait.name, proposal.value)
+
+
+class Scene(Source):
+    """A three.js scene with orbit controls: "shapes", "columns", "neon", or your own JavaScript.
+
+    The code is the body of an async function that sees `THREE`, `scene`, `camera`, `controls`,
+    `renderer`, `width`, `height` and `files`. It may return a function of the time in seconds, to
+    animate. `files` maps names to local paths, which the code gets as URLs.
+
+    >>> scene = Scene('scene.background = new THREE.Color("teal")', width=320, height=180)
+    >>> scene.size
+    (180, 320)
+    >>> print(Scene("neon").code)  # a start for your own
+    // Glowing rings in the dark...
+    """
+
+    code = traitlets.Unicode(help="Setting it builds the scene again.").tag(sync=True)
+    antialias = traitlets.Bool(True).tag(sync=True)
+
+    _files = traitlets.Dict().tag(sync=True)
+
+    def __init__(
+        self,
+        code: str = "shapes",
+        *,
+        files: Mapping[str, io_files.Source] | None = None,
+        **traits: Any,
+    ) -> None:
+        contents = {}
+        for name, file in (files or {}).items():
+            with io_files.reading(file) as stream:
+                contents[name] = stream.read()
+        super().__init__(_kind="scene", code=code, _files=contents, **traits)
+
+    @classmethod
+    def from_gltf(cls, path: str | os.PathLike[str], **traits: Any) -> Self:
+        """A .glb or .gltf file, framed and lit, and playing its first animation.
+
+        >>> Scene.from_gltf("robot.glb")
+        Traceback (most recent call last):
+        glab.errors.MissingFileError: robot.glb: there is no such file or folder
+        """
+        scene = cls(assets.text("gltf.js"), files=gltf_files(path), **traits)
+        scene._title = Path(path).name
+        return scene
+
+    @property
+    def has_depth(self) -> bool:
+        return True
+
+    @traitlets.validate("code")
+    def _look_up(self, proposal: Any) -> str:
+        code: str = proposal.value
+        if code.isidentifier() and code not in assets.SCENES:
+            raise GlabValueError(f"there is no scene {code!r}; the built-ins are {assets.SCENES}")
+        if code.endswith((".glb", ".gltf")) and "\n" not in code:
+            raise GlabValueError(f"to load a model, use Scene.from_gltf({code!r})")
+        self._title = code if code in assets.SCENES else "scene"
+        return assets.text(f"scenes/{code}.js") if code in assets.SCENES else code
+
+
+class Canvas(Source):
+    """A canvas to draw on with the pointer, or with JavaScript.
+
+    The code sees `ctx`, `canvas`, `width` and `height`, and may return a function of the time in
+    seconds, to animate. `background` is a CSS colour, or None for transparent.
+
+    >>> canvas = Canvas("ctx.fillRect(4, 4, 20, 10)", width=28, height=28, brush_size=3)
+    >>> canvas.clear()  # the strokes go; what the code drew stays
+    """
+
+    editable = Stage.editable | {"brush_color", "brush_size"}
+
+    code = traitlets.Unicode(help="Setting it runs it on an empty canvas.").tag(sync=True)
+    background = ipywidgets.Color("white", allow_none=True).tag(sync=True)
+    brush_color = ipywidgets.Color("#1f6feb").tag(sync=True)
+    brush_size = traitlets.Float(12.0, min=0.1, max=1000.0).tag(sync=True)
+
+    _clears = traitlets.Int().tag(sync=True)
+
+    def __init__(self, code: str = "", **traits: Any) -> None:
+        super().__init__(_kind="canvas", _title="canvas", code=code, **traits)
+
+    def clear(self) -> None:
+        """Rub out what was drawn with the pointer."""
+        self._clears += 1
+
+
+class Picture(Source):
+    """A still image: a tensor, an array, a path or a PIL image. Set `image` to change it.
+
+    Values are sRGB, in 0..1 or as uint8, with the top row first. With `linear=True` they are
+    linear light, and may pass 1.
+
+    >>> Picture(np.zeros((2, 3, 3), np.uint8)).size
+    (2, 3)
+    """
+
+    image = traitlets.Any()
+    linear = traitlets.Bool(False).tag(sync=True)
+
+    _image = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, image: Any, **traits: Any) -> None:
+        pixels = rgba(image)
+        if {"width", "height"} & traits.keys():
+            raise GlabValueError(_FIXED_SIZE)
+        super().__init__(_kind="picture", _title="picture", **traits)
+        self.image = pixels
+
+    @traitlets.validate("width", "height")
+    def _check_side(self, proposal: Any) -> int:
+        if proposal.value != self._image[proposal.trait.name]:
+            raise GlabValueError(_FIXED_SIZE)
+        return int(proposal.value)
+
+    @traitlets.validate("image")
+    def _show(self, proposal: Any) -> np.ndarray:
+        pixels = rgba(proposal.value)
+        height, width, _ = pixels.shape
+        with self.hold_sync():
+            self._image = {
+                "width": width,
+                "height": height,
+                "format": f"f{pixels.itemsize}",
+                "texels": pixels[::-1].tobytes(),
+            }
+            self.height, self.width = height, width
+        self._still = pixels / np.float32(255) if pixels.dtype == np.uint8 else pixels
+        return pixels
+
+
+class PythreejsSource(Source):
+    """Stands for a pythreejs `Renderer`, whose size it follows."""
+
+    _renderer = traitlets.Unicode().tag(sync=True)
+    _specimen = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, renderer: pythreejs.Renderer) -> None:
+        if renderer.comm is None:
+            raise GlabValueError("the Renderer has been closed; make a new one")
+        self.renderer = renderer
+        ids = {"_renderer": renderer.model_id, "_specimen": runtime().specimen.model_id}
+        sides = {"width": renderer.width, "height": renderer.height}
+        super().__init__(_kind="pythreejs", _title="pythreejs", **ids, **sides)
+        self._links = [traitlets.dlink((renderer, side), (self, side)) for side in sides]
+
+    @property
+    def has_depth(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        for link in vars(self).pop("_links", ()):
+            link.unlink()
+        super().close()
+
+    def _depends_on(self) -> Iterator[ipywidgets.Widget]:
+        """Everything in the scene, since pythreejs applies each change in its own time."""
+        seen: set[int] = set()
+        pending: list[Any] = [self.renderer]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, ipywidgets.Widget) and id(item) not in seen:
+                seen.add(id(item))
+                if item.comm is not None or item is self.renderer:
+                    yield item
+                pending += [getattr(item, key) for key in item.keys]
+            elif isinstance(item, list | tuple | dict):
+                pending += item.values() if isinstance(item, dict) else item
+        yield self
+
+
+def as_source(source: Any) -> Source:
+    """`source` itself, or a new widget for it, which the caller closes."""
+    if isinstance(source, Source):
+        return source
+    if isinstance(source, pythreejs.Renderer):
+        return PythreejsSource(source)
+    if isinstance(source, str) and source in assets.SCENES:
+        return Scene(source)
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".glb", ".gltf"):
+        return Scene.from_gltf(source)
+    if isinstance(source, Tensor | np.ndarray | list | str | os.PathLike | bytes | PIL.Image.Image):
+        return Picture(source)
+    raise GlabTypeError(
+        "a source is a Scene, a Canvas, a Picture, a pythreejs Renderer, an image or a tensor; "
+        f"not {type(source).__name__}"
+    )

@@ -1,0 +1,112 @@
+"""What sources and effects share: a picture that the browser draws, and can send back."""
+
+from __future__ import annotations
+
+import numbers
+import uuid
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import ipywidgets
+import numpy as np
+import traitlets
+from matplotlib.figure import Figure
+
+from glab.errors import GlabValueError
+from glab.plot.frames import frames_figure
+from glab.widgets.base import Widget
+from glab.widgets.runtime import Progress, runtime
+
+MAX_SIDE = 8192
+Size = tuple[int, int]  # height and width
+
+
+class Read(NamedTuple):
+    """One image to bring back from a frame."""
+
+    part: str  # "frame", "depth", "previous" or "output"
+    form: str = "stored"  # or "seen", or "linear" with straight alpha
+    lanes: Sequence[int] = (0, 1, 2, 3)
+
+
+def checked_side(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise GlabValueError(f"{name} must be a whole number of pixels, not {value!r}")
+    if not 1 <= int(value) <= MAX_SIDE:
+        raise GlabValueError(f"{name} must be from 1 to {MAX_SIDE} pixels, not {value}")
+    return int(value)
+
+
+class Stage(Widget):
+    entry = "stage"
+    editable = frozenset({"playing", "_fault"})
+
+    playing = traitlets.Bool(True, help="Whether the clock runs.").tag(sync=True)
+
+    _kind = traitlets.Unicode().tag(sync=True)
+    _key = traitlets.Unicode().tag(sync=True)
+    _runtime = traitlets.Unicode().tag(sync=True)
+    _fault = traitlets.Unicode().tag(sync=True)  # why the browser could not draw the last frame
+
+    _still: np.ndarray | None = None  # the last that the kernel saw of it, as on the screen
+
+    def __init__(self, **traits: Any) -> None:
+        if unknown := [name for name in traits if not self.has_trait(name)]:
+            raise GlabValueError(f"{type(self).__name__} has no option {unknown[0]!r}")
+        key = uuid.uuid4().hex
+        super().__init__(model_id=key, _key=key, _runtime=runtime().model_id, **traits)
+
+    @property
+    def error(self) -> str:
+        """The error that the widget is showing, if any."""
+        return self._fault or self._error
+
+    @property
+    def size(self) -> Size:
+        """The frame's `(height, width)`."""
+        raise NotImplementedError
+
+    @property
+    def has_depth(self) -> bool:
+        return False
+
+    def figure(self) -> Figure:
+        """The last frame that was captured; only the browser can draw a new one."""
+        return frames_figure({type(self).__name__: self._still}, self.size)
+
+    def _compiled_for(self, size: Size) -> dict[str, Any] | None:
+        """The effect that a frame of another size needs."""
+        return None
+
+    def _depends_on(self) -> Iterator[ipywidgets.Widget]:
+        yield self
+
+    async def _fetch(
+        self,
+        reads: Sequence[Read],
+        size: Size,
+        time: float | None,
+        timeout: float,
+        progress: Progress = lambda *_: None,
+    ) -> tuple[dict[str, Any], list[np.ndarray]]:
+        """Have the browser draw a frame. Returns its time and values, and images top row first."""
+        if not isinstance(timeout, numbers.Real) or not 0 < timeout < np.inf:
+            raise GlabValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
+        if time is not None and not (isinstance(time, numbers.Real) and np.isfinite(time)):
+            raise GlabValueError(f"time must be a number of seconds, not {time!r}")
+        widgets = list(self._depends_on())
+        if closed := [widget for widget in widgets if widget.comm is None]:
+            raise GlabValueError(f"the {type(closed[0]).__name__} has been closed; make a new one")
+        request = {
+            "widget": self._key,
+            "settle": [widget.model_id for widget in widgets],
+            "height": size[0],
+            "width": size[1],
+            "time": None if time is None else float(time),
+            "effect": None if size == self.size else self._compiled_for(size),
+            "reads": [read._asdict() for read in reads],
+        }
+        counts = [size[0] * size[1] * len(read.lanes) for read in reads]
+        about, data = await runtime().request(request, 4 * sum(counts), timeout, progress)
+        parts = np.split(np.frombuffer(data, "<f4"), np.cumsum(counts)[:-1])
+        return about, [part.reshape(*size, -1)[::-1] for part in parts]

@@ -1,0 +1,204 @@
+/** The GL side of one widget at one size: the source's frame, the effect's passes, the screen. */
+import { createTexture, Plan, type Program, pixels, Runner, type Texture } from "../runner";
+import { formatOf } from "../runner/program";
+import type { Host } from "./host";
+import type { Parameter } from "./inputs";
+import { captured, DISTANCE, LINEAR, presented } from "./shaders";
+import type { Feed, Shot, Source } from "./source";
+
+/** A compiled effect, as `glab.widgets.effect` describes it. */
+export interface Effect {
+  name: string;
+  width: number;
+  height: number;
+  program: Program;
+  textures: ("frame" | "depth" | "previous")[];
+  constants: (DataView | null)[];
+  scalars: string[];
+  parameters: Parameter[];
+  steps: { label: string; shape: number[]; lanes: number }[];
+}
+
+/** A program that unpacks what one pass wrote into pixels. */
+export interface Viewer {
+  slot: number;
+  program: Program;
+}
+
+export type Part = "frame" | "depth" | "previous" | "output";
+
+export class Pipeline {
+  drawn = false; // whether there is a frame to look at
+  private readonly runner: Runner;
+  private readonly feed: Feed;
+  private readonly own = new Map<string, Texture>();
+  private readonly parts: Partial<Record<Part, Texture>> = {};
+  private shot?: Shot;
+  private effect?: Effect;
+  private viewer?: Viewer;
+  private plan?: Plan;
+  private unpacking?: Plan;
+
+  constructor(
+    readonly host: Host,
+    source: Source,
+    readonly width: number,
+    readonly height: number,
+  ) {
+    const limit = host.gl.getParameter(host.gl.MAX_TEXTURE_SIZE);
+    if (limit && Math.max(width, height) > limit) {
+      throw new Error(`a ${width}x${height} frame is past this browser's limit of ${limit} a side`);
+    }
+    this.feed = source.feed(host, width, height);
+    this.runner = new Runner(host.gl);
+  }
+
+  /** Switches to this effect, and to showing one of its passes if there is a viewer. */
+  load(effect?: Effect, viewer?: Viewer): void {
+    if (effect === this.effect && viewer === this.viewer) return;
+    this.drawn = false;
+    this.work(() => {
+      const wanted = [effect, viewer].flatMap((each) => each?.program.passes ?? []);
+      for (const plan of [this.plan, this.unpacking]) {
+        plan?.dispose();
+        for (const { glsl } of plan?.program.passes ?? []) {
+          if (!wanted.some((pass) => pass.glsl === glsl)) this.runner.forget(glsl);
+        }
+      }
+      this.effect = this.viewer = this.plan = this.unpacking = undefined;
+      if (!effect) return;
+      const { program, textures, constants } = effect;
+      const plan = new Plan(this.runner, program, {}, viewer ? [viewer.slot] : []);
+      this.plan = plan;
+      constants.forEach((texels, i) => {
+        const slot = textures.length + i;
+        const format = formatOf(program.slots[slot], {});
+        if (texels && format) plan.held[slot] = plan.own(format, texels);
+      });
+      if (textures.includes("previous")) {
+        plan.held[textures.indexOf("previous")] = plan.own(pixels(this.width, this.height));
+      }
+      this.unpacking = viewer && new Plan(this.runner, viewer.program);
+      [this.effect, this.viewer] = [effect, viewer];
+    });
+  }
+
+  /** Makes one frame. Nothing is read back. */
+  draw(time: number, values: Record<string, number | boolean> = {}): void {
+    const shot = this.feed.draw(time);
+    const { parts, plan, effect, viewer, unpacking } = this;
+    this.shot = shot;
+    this.work(() => {
+      parts.frame = parts.output = this.linear(shot);
+      if (!plan || !effect) return;
+      const { held } = plan;
+      const [output] = effect.program.outputs;
+      effect.textures.forEach((name, slot) => {
+        if (name === "previous") [held[slot], held[output]] = [held[output], held[slot]];
+        else held[slot] = name === "depth" ? this.distance() : (parts.frame as Texture);
+        parts[name] = held[slot] as Texture;
+      });
+      plan.run(effect.scalars.map((name) => (name === "time" ? time : Number(values[name]))));
+      parts.output = held[output] as Texture;
+      if (viewer && unpacking) {
+        unpacking.held[0] = held[viewer.slot];
+        unpacking.run([]);
+      }
+    });
+    this.drawn = true;
+  }
+
+  /** Copies the last frame to `screens`, with the part left of `wipe` as the source made it. */
+  present(wipe: number, screens: Iterable<CanvasRenderingContext2D>): void {
+    const { width, height } = this;
+    const canvas = this.host.gl.canvas;
+    if (canvas.width < width) canvas.width = width;
+    if (canvas.height < height) canvas.height = height;
+    const images = { before: this.parts.frame as Texture, after: this.shown };
+    const uniforms = { ...this.look(), ...images, split: wipe * width };
+    this.work(() => this.runner.present(presented(this.shot as Shot), uniforms, width, height));
+    for (const screen of screens) {
+      if (screen.canvas.width !== width || screen.canvas.height !== height) {
+        Object.assign(screen.canvas, { width, height });
+      }
+      screen.globalCompositeOperation = "copy";
+      screen.drawImage(canvas, 0, canvas.height - height, width, height, 0, 0, width, height);
+    }
+  }
+
+  /** The pixel under a point given in fractions from the top left, before and after the effect. */
+  probe(u: number, v: number): { row: number; column: number; values: number[] }[] {
+    return this.work(() =>
+      [this.parts.frame as Texture, this.shown].map((texture) => {
+        const within = (t: number, n: number) => Math.max(0, Math.min(Math.floor(t * n), n - 1));
+        const [column, row] = [within(u, texture.width), within(v, texture.height)];
+        const values = this.runner.read(texture, 0, [column, texture.height - 1 - row, 1, 1]);
+        return { row, column, values: [...values] };
+      }),
+    );
+  }
+
+  /** RGBA floats of the last frame, bottom row first: as stored, or for the user's eyes. */
+  read(part: Part, form: "stored" | "linear" | "seen"): Float32Array {
+    return this.work(() => {
+      let colour = part === "depth" ? this.distance() : (this.parts[part] as Texture);
+      if (form !== "stored") {
+        const uniforms = { ...this.look(), colour, linear: Number(form === "linear") };
+        colour = this.texture("captured");
+        this.runner.draw(captured(this.shot as Shot), uniforms, colour);
+      }
+      return this.runner.read(colour) as Float32Array;
+    });
+  }
+
+  dispose(): void {
+    this.feed.dispose();
+    this.plan?.dispose();
+    this.unpacking?.dispose();
+    for (const { handle } of this.own.values()) this.host.gl.deleteTexture(handle);
+    this.runner.dispose();
+  }
+
+  private get shown(): Texture {
+    const { unpacking } = this;
+    return (unpacking?.held[unpacking.program.outputs[0]] ?? this.parts.output) as Texture;
+  }
+
+  private work<T>(work: () => T): T {
+    return this.host.raw(() => this.runner.session(work));
+  }
+
+  private look(): Record<string, number> {
+    const { alpha, look } = this.shot as Shot;
+    return {
+      premultiplied: Number(alpha === "premultiplied"),
+      toneMappingExposure: look?.toneMappingExposure ?? 1,
+    };
+  }
+
+  private linear({ colour, encoded, alpha }: Shot): Texture {
+    const { width, height } = this;
+    if (!encoded && colour.width === width && colour.height === height) return colour;
+    const flags = { encoded: Number(encoded), opaque: Number(alpha === "opaque") };
+    const target = this.texture("linear");
+    this.runner.draw(LINEAR, { ...this.look(), ...flags, colour, width, height }, target);
+    return target;
+  }
+
+  private distance(): Texture {
+    const depth = this.shot?.depth;
+    if (!depth) throw new Error("only a 3D scene has depth");
+    const { near, far, isPerspectiveCamera } = depth.camera;
+    const uniforms = { depth: depth.buffer, near, far, perspective: Number(!!isPerspectiveCamera) };
+    const target = this.texture("distance");
+    this.runner.draw(DISTANCE, uniforms, target);
+    return target;
+  }
+
+  private texture(name: string): Texture {
+    const texture =
+      this.own.get(name) ?? createTexture(this.host.gl, pixels(this.width, this.height));
+    this.own.set(name, texture);
+    return texture;
+  }
+}

@@ -1,0 +1,172 @@
+/** A pythreejs `Renderer`'s live scene, drawn by its own three.js (r97) into float textures. */
+import { createTexture, pixels } from "../runner";
+import { type Host, legacyHost } from "./host";
+import { type Feed, type Model, Source } from "./source";
+
+// biome-ignore lint/suspicious/noExplicitAny: pythreejs and three.js r97 come without types
+type Untyped = any;
+
+const LINEAR_ENCODING = 3000;
+
+let found: Promise<{ Renderer: Untyped; View: Untyped }> | undefined;
+
+/** pythreejs does not export three.js, so its classes are taken from the view of an empty scene. */
+async function findClasses(manager: Untyped, id: string) {
+  const model = await manager.get_model(id);
+  await model.initPromise;
+  const view = await manager.create_view(model);
+  const classes = { Renderer: view.renderer.constructor, View: view.constructor };
+  view.renderScene = () => {}; // a frame that is already asked for would claim a context again
+  view.remove();
+  return classes;
+}
+
+export class PythreejsSource extends Source {
+  private theirs: Untyped; // the model of the user's Renderer
+  private View: Untyped;
+
+  async prepare(): Promise<Host> {
+    const manager = this.model.widget_manager;
+    found ??= findClasses(manager, this.model.get("_specimen"));
+    const { Renderer, View } = await found;
+    const theirs: Untyped = await manager.get_model(this.model.get("_renderer"));
+    await theirs.initPromise;
+    await Promise.all([theirs.get("scene").initPromise, theirs.get("camera").initPromise]);
+    if (!this.theirs && !this.signal.aborted) {
+      theirs.on("rerender change", this.changed);
+      this.signal.addEventListener("abort", () => theirs.off("rerender change", this.changed));
+    }
+    [this.theirs, this.View] = [theirs, View];
+    this.hint = this.controls.length ? "drag to orbit · click, then scroll to zoom" : "";
+    return legacyHost(Renderer);
+  }
+
+  feed(host: Host<Untyped>, width: number, height: number): Feed {
+    const { renderer } = host;
+    const target = host.raw(() => new Target(host, width, height, this.theirs.get("_antialias")));
+    return {
+      draw: () => {
+        const [scene, camera] = ["scene", "camera"].map((name) => this.theirs.get(name).obj);
+        // A view of theirs knows how to put the widget's settings on a renderer.
+        const view = Object.assign(Object.create(this.View.prototype), { renderer });
+        view.model = this.theirs;
+        view.updateProperties(true);
+        scene.ipymodel?.trigger("beforeRender", scene, renderer, camera);
+        this.fitted(camera, width, height, () => renderer.render(scene, camera, target, true));
+        renderer.setRenderTarget(null);
+        host.raw(() => target.resolve());
+        scene.traverseVisible(checkMaterials);
+        return {
+          colour: target.colour,
+          depth: { buffer: target.depth, camera },
+          encoded: true, // r97 converts nothing, so what it draws is what the screen shows
+          alpha: this.theirs.get("_alpha") ? "premultiplied" : "opaque",
+        };
+      },
+      dispose: () => target.dispose(),
+    };
+  }
+
+  override attach(surface: HTMLElement, signal: AbortSignal): HTMLElement[] {
+    const joined = new Set<Untyped>();
+    const join = () => {
+      for (const control of this.controls) {
+        joined.add(control);
+        const home = control.domElement;
+        control.enabled = true;
+        control.connectEvents(surface);
+        control.addEventListener("change", this.changed);
+        // pythreejs disconnects from `domElement` when it freezes a view, so that stays its own.
+        if (home !== document) control.domElement = home;
+      }
+    };
+    surface.addEventListener("pointerenter", join, { signal });
+    signal.addEventListener("abort", () => {
+      for (const control of joined) {
+        const home = control.domElement;
+        control.domElement = surface;
+        control.dispose();
+        control.domElement = home === surface ? document : home;
+      }
+    });
+    this.signal.addEventListener("abort", () => {
+      for (const control of joined) control.removeEventListener("change", this.changed);
+    });
+    return [];
+  }
+
+  /** Those that move a camera; a Picker belongs to pythreejs's own views. */
+  private get controls(): Untyped[] {
+    const models: (Model & { obj: Untyped })[] = this.theirs?.get("controls") ?? [];
+    return models.map((model) => model.obj).filter((control) => control?.object);
+  }
+}
+
+function checkMaterials(object: Untyped): void {
+  for (const material of [object.material].flat()) {
+    const report = material?.program?.diagnostics;
+    if (report && !report.runnable) {
+      const log = report.vertexShader.log + report.fragmentShader.log || report.programLog;
+      throw new Error(`a material does not compile: ${log}`);
+    }
+  }
+}
+
+/** Stands in for r97's render target, which has neither antialiasing nor float depth. */
+class Target {
+  readonly texture = { isTexture: true, encoding: LINEAR_ENCODING, generateMipmaps: false };
+  readonly viewport;
+  readonly scissor;
+  readonly scissorTest = false;
+  readonly colour;
+  readonly depth;
+  private readonly drawn: WebGLFramebuffer;
+  private readonly resolved: WebGLFramebuffer;
+  private readonly buffers: WebGLRenderbuffer[];
+
+  constructor(
+    private readonly host: Host<Untyped>,
+    readonly width: number,
+    readonly height: number,
+    antialias: boolean,
+  ) {
+    const { gl, renderer } = host;
+    this.viewport = this.scissor = { x: 0, y: 0, z: width, w: height };
+    this.colour = createTexture(gl, pixels(width, height));
+    this.depth = { ...this.colour, handle: gl.createTexture() };
+    gl.bindTexture(gl.TEXTURE_2D, this.depth.handle);
+    gl.texStorage2D(gl.TEXTURE_2D, 1, gl.DEPTH_COMPONENT32F, width, height);
+    [this.drawn, this.resolved] = [gl.createFramebuffer(), gl.createFramebuffer()];
+    const parts = [
+      [gl.COLOR_ATTACHMENT0, gl.RGBA32F, this.colour],
+      [gl.DEPTH_ATTACHMENT, gl.DEPTH_COMPONENT32F, this.depth],
+    ] as const;
+    this.buffers = parts.map(([point, format, texture]) => {
+      const buffer = gl.createRenderbuffer();
+      const samples = antialias ? host.samples : 0;
+      gl.bindRenderbuffer(gl.RENDERBUFFER, buffer);
+      gl.renderbufferStorageMultisample(gl.RENDERBUFFER, samples, format, width, height);
+      gl.bindFramebuffer(gl.FRAMEBUFFER, this.drawn);
+      gl.framebufferRenderbuffer(gl.FRAMEBUFFER, point, gl.RENDERBUFFER, buffer);
+      gl.bindFramebuffer(gl.FRAMEBUFFER, this.resolved);
+      gl.framebufferTexture2D(gl.FRAMEBUFFER, point, gl.TEXTURE_2D, texture.handle, 0);
+      return buffer;
+    });
+    renderer.properties.get(this).__webglFramebuffer = this.drawn;
+  }
+
+  resolve(): void {
+    const { gl } = this.host;
+    const whole = [0, 0, this.width, this.height] as const;
+    gl.bindFramebuffer(gl.READ_FRAMEBUFFER, this.drawn);
+    gl.bindFramebuffer(gl.DRAW_FRAMEBUFFER, this.resolved);
+    gl.blitFramebuffer(...whole, ...whole, gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT, gl.NEAREST);
+  }
+
+  dispose(): void {
+    const { gl } = this.host;
+    for (const framebuffer of [this.drawn, this.resolved]) gl.deleteFramebuffer(framebuffer);
+    for (const buffer of this.buffers) gl.deleteRenderbuffer(buffer);
+    for (const { handle } of [this.colour, this.depth]) gl.deleteTexture(handle);
+  }
+}

@@ -1,0 +1,212 @@
+/** A scene in the bundled three.js, built by the user's JavaScript. */
+import * as THREE from "three";
+import { OrbitControls } from "three/addons/controls/OrbitControls.js";
+import { RoomEnvironment } from "three/addons/environments/RoomEnvironment.js";
+import { RoundedBoxGeometry } from "three/addons/geometries/RoundedBoxGeometry.js";
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
+import { pixels } from "../runner";
+import { currentHost, type Host } from "./host";
+import { guarded, runSnippet } from "./snippet";
+import { type Feed, Source } from "./source";
+
+type Camera = THREE.PerspectiveCamera | THREE.OrthographicCamera;
+type ThreeHost = Host<THREE.WebGLRenderer>;
+
+const ADDONS = { GLTFLoader, RoomEnvironment, RoundedBoxGeometry };
+
+// A texture that is still loading would be captured as black.
+let loading = Promise.resolve();
+THREE.DefaultLoadingManager.onStart = () => {
+  loading = new Promise((resolve) => {
+    THREE.DefaultLoadingManager.onLoad = resolve;
+  });
+};
+
+/** What one run of the code made. */
+class World {
+  scene = new THREE.Scene();
+  camera: Camera = new THREE.PerspectiveCamera(45, 1, 0.1, 100);
+  readonly controls = new OrbitControls(this.camera);
+  update?: (time: number) => void;
+  fault?: Error;
+  private readonly urls: string[] = [];
+  /** The renderer is shared, so the settings that the code makes on it are kept here. */
+  readonly settings = {
+    toneMapping: THREE.NoToneMapping as THREE.ToneMapping,
+    toneMappingExposure: 1,
+    outputColorSpace: THREE.SRGBColorSpace as string,
+    clippingPlanes: [],
+    localClippingEnabled: false,
+  };
+  private clear: [THREE.ColorRepresentation, number] = [0, 1];
+
+  constructor(readonly host: ThreeHost) {}
+
+  async build(code: string, files: Record<string, BlobPart>, [width, height]: number[]) {
+    const urls = Object.entries(files).map(([k, v]) => [k, URL.createObjectURL(new Blob([v]))]);
+    this.urls.push(...urls.map(([, url]) => url));
+    this.camera.position.set(0, 0, 5);
+    this.resize(width, height);
+    const { scene, camera, controls } = this;
+    const renderer = this.facade();
+    const scope = { THREE, ...ADDONS, scene, camera, controls, renderer, width, height };
+    const made = await runSnippet(code, { ...scope, files: Object.fromEntries(urls) });
+    const parts = (typeof made === "function" ? { update: made } : (made ?? {})) as Partial<World>;
+    await loading;
+    this.scene = parts.scene ?? scene;
+    this.camera = controls.object = parts.camera ?? camera;
+    this.update = guarded(parts.update, code);
+    if (!this.scene.isScene || !this.camera.isCamera) {
+      throw new Error("your JavaScript must return a THREE.Scene as scene, and a camera as camera");
+    }
+    this.camera.updateProjectionMatrix();
+    // The controls turn the camera to their target, so put that where the code left it looking.
+    if (controls.target.length() > 0) controls.update();
+    else {
+      const sight = this.camera.getWorldDirection(new THREE.Vector3());
+      const distance = Math.abs(sight.dot(this.camera.position)) || 1;
+      controls.target.copy(this.camera.position).addScaledVector(sight, distance);
+    }
+  }
+
+  resize(width: number, height: number): void {
+    if (!("aspect" in this.camera)) return;
+    this.camera.aspect = width / height;
+    this.camera.updateProjectionMatrix();
+  }
+
+  render(target: THREE.WebGLRenderTarget): void {
+    const { renderer } = this.host;
+    Object.assign(renderer, this.settings);
+    renderer.debug.onShaderError = (gl, program, ...shaders) => {
+      const log = shaders.map((shader) => gl.getShaderInfoLog(shader)).join("");
+      this.fault = new Error(
+        `a material does not compile: ${log || gl.getProgramInfoLog(program)}`,
+      );
+    };
+    renderer.setRenderTarget(target);
+    renderer.setClearColor(...this.clear);
+    renderer.render(this.scene, this.camera);
+    if (this.fault) throw this.fault;
+  }
+
+  dispose(): void {
+    const free = (value: unknown, depth: number): void => {
+      if (!value || typeof value !== "object" || value instanceof THREE.Object3D) return;
+      if (ArrayBuffer.isView(value)) return;
+      (value as { dispose?(): void }).dispose?.();
+      if (depth > 0) for (const part of Object.values(value)) free(part, depth - 1);
+    };
+    this.scene.traverse((object) => {
+      (object as { dispose?(): void }).dispose?.();
+      const { geometry, material, skeleton, background, environment } = object as never;
+      for (const part of [geometry, skeleton, background, environment]) free(part, 0);
+      free([material].flat(), 4); // as deep as material.uniforms.name.value
+    });
+    if (this.controls.domElement) this.controls.dispose();
+    for (const url of this.urls) URL.revokeObjectURL(url);
+  }
+
+  private facade(): THREE.WebGLRenderer {
+    const setClearColor = (colour: THREE.ColorRepresentation, alpha = 1) => {
+      this.clear = [colour, alpha];
+    };
+    const owner = (key: string | symbol) =>
+      Object.hasOwn(this.settings, key) ? this.settings : this.host.renderer;
+    return new Proxy(this.host.renderer, {
+      get: (_, key) => (key === "setClearColor" ? setClearColor : Reflect.get(owner(key), key)),
+      set: (_, key, value) => Reflect.set(owner(key), key, value),
+    });
+  }
+}
+
+export class SceneSource extends Source {
+  override hint = "drag to orbit · click, then scroll to zoom";
+  private world?: World;
+  private building?: { key: unknown[]; done: Promise<void> };
+
+  constructor(...args: ConstructorParameters<typeof Source>) {
+    super(...args);
+    this.model.on("change:width change:height", () => this.world?.resize(...this.size));
+    this.signal.addEventListener("abort", () => this.world?.dispose());
+  }
+
+  async prepare(): Promise<Host> {
+    const host = currentHost();
+    const key = [host, this.model.get("code"), this.model.get("_files")];
+    if (!this.building?.key.every((part, i) => part === key[i])) {
+      this.building = { key, done: this.build(host, key) };
+    }
+    const { building } = this;
+    await building.done;
+    return building === this.building ? host : this.prepare();
+  }
+
+  feed({ gl, renderer, samples }: ThreeHost, width: number, height: number): Feed {
+    const target = new THREE.WebGLRenderTarget(width, height, {
+      type: THREE.FloatType,
+      minFilter: THREE.NearestFilter,
+      magFilter: THREE.NearestFilter,
+      depthTexture: new THREE.DepthTexture(width, height, THREE.FloatType),
+      samples: this.model.get("antialias") ? samples : 0,
+    });
+    const raw = (texture: unknown) => ({
+      ...pixels(width, height),
+      handle: (renderer.properties.get(texture) as { __webglTexture: WebGLTexture }).__webglTexture,
+    });
+    renderer.initRenderTarget(target);
+    if (gl.getError() === gl.OUT_OF_MEMORY) {
+      target.dispose();
+      throw new Error(`there is no room for a ${width}x${height} frame; use a smaller size`);
+    }
+    return {
+      draw: (time) => {
+        const world = this.world as World;
+        world.update?.(time);
+        this.fitted(world.camera, width, height, () => world.render(target));
+        return {
+          colour: raw(target.texture),
+          depth: { buffer: raw(target.depthTexture), camera: world.camera },
+          alpha: "premultiplied",
+          look: world.settings,
+        };
+      },
+      dispose: () => target.dispose(),
+    };
+  }
+
+  override attach(surface: HTMLElement, signal: AbortSignal): HTMLElement[] {
+    // The controls serve one element, so they go to whichever view is pressed or scrolled.
+    const claim = () => {
+      const controls = this.world?.controls;
+      if (controls && controls.domElement !== surface) controls.connect(surface);
+    };
+    for (const name of ["pointerdown", "wheel"]) {
+      surface.parentElement?.addEventListener(name, claim, {
+        signal,
+        capture: true,
+        passive: true,
+      });
+    }
+    return [];
+  }
+
+  private async build(host: ThreeHost, key: unknown[]): Promise<void> {
+    const world = new World(host);
+    try {
+      await world.build(this.model.get("code"), this.model.get("_files"), this.size);
+    } catch (error) {
+      world.dispose();
+      throw error;
+    }
+    if (this.building?.key !== key || this.signal.aborted) return world.dispose();
+    if (this.world && this.world.host !== host) {
+      world.camera.copy(this.world.camera as never); // the context was lost, but the view is not
+      world.controls.target.copy(this.world.controls.target);
+    }
+    this.world?.dispose();
+    this.world = world;
+    this.animated = world.update !== undefined;
+    world.controls.addEventListener("change", this.changed);
+  }
+}
