@@ -63,10 +63,8 @@ def host_array(obj: Any, dtype: Any = None) -> tuple[np.ndarray, np.dtype]:
         own = narrow(array.dtype)
         result = own if dtype is None else requested(dtype)
     if result.kind in "iu" and array.size and not np.can_cast(array.dtype, result):
-        ends = (array.min(), array.max())
-        check_fits(
-            *(float(np.trunc(v)) if array.dtype.kind == "f" else int(v) for v in ends), dtype=result
-        )
+        exact = (lambda v: float(np.trunc(v))) if array.dtype.kind == "f" else int
+        check_fits(exact(array.min()), exact(array.max()), result)
     return array, result
 
 

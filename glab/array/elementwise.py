@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,6 @@ from glab.array.operation import Operand, operation
 from glab.array.shapes import combined
 from glab.array.tensor import Tensor
 from glab.array.trace import Limit, Traced, cast, current, node_of
-from glab.compiler import graph
 from glab.compiler.graph import BOOL, FLOAT16, FLOAT32, INT32, Constant, Node, Scalar
 from glab.errors import GlabError, GlabTypeError, GlabValueError
 
@@ -67,19 +67,24 @@ def _build(name: str, operands: tuple[Traced, ...]) -> Node:
         exact = dtype if dtype.kind == "f" else FLOAT32
         return cast(combined("divide", exact, _constant(1, exact), cast(nodes[0], exact)), dtype)
     if name == "pow":
-        return _power(dtype, *nodes)
+        return _power(dtype, *nodes, signed=operands[1].dtype.kind == "i")
     if name == "nextafter" and dtype == FLOAT16:
         name = "nextafter_half"
     return combined(_ON_BOOLS.get(name, name) if dtype == BOOL else name, dtype, *nodes)
 
 
+def _comparable(x: Traced) -> Traced:
+    """A Python int beyond int32 compares with every int32 as an infinity does."""
+    if isinstance(x.node, Constant) and not -(2**31) <= x.node.value < 2**31:
+        return Traced(_constant(math.inf if x.node.value > 0 else -math.inf, FLOAT32))
+    return x
+
+
 def _compare(name: str, a: Traced, b: Traced) -> Node:
     dtype = dtypes.result_type(a, b)
     if dtype.kind != "f":  # in int32, since `bytes < 300` is a fair question
-        huge = builtins.any(
-            isinstance(x.node, Constant) and builtins.abs(x.node.value) > 2**31 for x in (a, b)
-        )
-        if not huge:
+        a, b = map(_comparable, (a, b))
+        if FLOAT32 not in (a.dtype, b.dtype):
             return combined(name, BOOL, node_of(a, INT32), node_of(b, INT32))
         dtype = FLOAT32
     for whole, other, sign in ((a, b, 1), (b, a, -1)):
@@ -89,11 +94,11 @@ def _compare(name: str, a: Traced, b: Traced) -> Node:
     return combined(name, BOOL, node_of(a, dtype), node_of(b, dtype))
 
 
-def _power(dtype: np.dtype, base: Node, exponent: Node) -> Node:
+def _power(dtype: np.dtype, base: Node, exponent: Node, *, signed: bool) -> Node:
     def error(*_: Any) -> GlabError:
         return GlabValueError("an integer to a negative power is no integer; use a float base")
 
-    if dtype.kind == "i":
+    if dtype.kind == "i" and signed:
         require_within(exponent, 0, 2**31 - 1, error)
     if isinstance(exponent, Constant) and not exponent.shape:
         if exponent.value == 2:
@@ -117,13 +122,7 @@ def require_within(node: Node, low: Any, high: Any, error: Callable[..., GlabErr
             raise error(value)
     elif isinstance(node, Scalar):
         trace.limits.append(Limit(node.position, low, high, error))
-    elif not (
-        isinstance(node, graph.Map)
-        and node.op == "cast"
-        and node.sources[0].dtype.kind in "ub"
-        and low <= 0
-        and high >= 255
-    ):
+    else:
         values = Traced(node)
         trace.checks.append((node_of(((values < low) | (values > high)).any()), error))
 

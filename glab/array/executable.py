@@ -22,7 +22,7 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 class Executable:
-    """Make it while `trace` is recording. `result` is a tensor, or tuples, lists and dicts of them."""
+    """Make it while `trace` records. `result` is a tensor, or tuples, lists and dicts of them."""
 
     def __init__(self, trace: Trace, result: Any) -> None:
         leaves: list[Traced] = []
@@ -92,7 +92,7 @@ def rebuilt(like: tuple[Any, ...] | list[Any], items: list[Any]) -> Any:
 
 
 def is_uniform(value: Any) -> bool:
-    """Whether an argument can be passed as a uniform. An int past 32 bits is compiled in instead."""
+    """Whether an argument can be passed as a uniform. An int past 32 bits is compiled in."""
     if type(value) is int:
         return -(2**31) <= value < 2**31
     return type(value) in PYTHON_SCALARS or isinstance(value, np.bool_ | np.integer | np.floating)

@@ -18,7 +18,7 @@ from glab.compiler.graph import Constant, Node, Reduce
 from glab.layout import expr
 
 LONGEST_STAGE = 1024
-_SHORTEST_STAGE = 64
+_SHORTEST_STAGE = 32
 _FRAGMENTS = 1 << 16  # results that a stage should leave, to keep a GPU busy
 
 

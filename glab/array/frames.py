@@ -30,7 +30,8 @@ from glab.layout.assumptions import Assumptions, assuming
 from glab.layout.expr import Expr
 
 PIXELS = Layout("h w c -> y=h x=w lane=c")
-WEBGL2 = Target(max_texture_size=8192, max_layers=256, max_targets=4)
+# SwiftShader turns infinities into NaN when it draws to half floats, so effects use none.
+WEBGL2 = Target(max_texture_size=8192, max_layers=256, max_targets=4, half_floats=False)
 _SAMPLES = [
     {"height": height, "width": width}
     for height, width in [
@@ -56,16 +57,16 @@ class FrameProgram:
 
 
 def as_rgba(result: Any, height: Any, width: Any) -> Tensor:
-    """What an effect returned as `(height, width, 4)`: grey is repeated, and alpha defaults to 1."""
-    shape = getattr(result, "shape", None)
+    """An effect's result as `(height, width, 4)`: grey is repeated, and alpha defaults to 1."""
+    shape = getattr(result, "shape", ())
     if (
         not isinstance(result, Tensor)
         or shape[2:] not in ((), (1,), (3,), (4,))
         or shape[:2] != (height, width)
-    ):  # type: ignore[index]
+    ):
         raise GlabValueError(
             f"an effect returns the frame's height and width, ({height}, {width}), with 1, 3 or 4 "
-            f"channels; this one returned {result if shape is None else shape!r}"
+            f"channels; this one returned {shape or result!r}"
         )
     values = astype(result if result.ndim == 3 else result[..., None], FLOAT32)
     if values.shape[2] == 4:

@@ -20,6 +20,7 @@ from glab.array.trace import Trace, Traced, active, same_device
 from glab.compiler import Program
 from glab.errors import GlabTypeError, GlabValueError
 from glab.gl.device import Device, default_device
+from glab.layout import Layout
 
 MAX_TRACES = 64  # for each fused function
 Static = str | int | Iterable[str | int]
@@ -95,7 +96,8 @@ def _surroundings(function: Any, seen: set[int]) -> list[Any]:
     if (function.__module__ or "").partition(".")[0] in ("glab", "numpy", "einops"):
         return []
     seen.add(id(function))
-    codes, names = [function.__code__], []
+    codes = [function.__code__]
+    names: list[str] = []
     for code in codes:
         names += code.co_names
         codes += [inner for inner in code.co_consts if isinstance(inner, types.CodeType)]
@@ -180,7 +182,8 @@ class Fused:
         device = devices[0] if devices else default_device()
         for other in devices:
             same_device(device, other)
-        tensors, scalars, kinds = [], [], []
+        tensors, scalars = [], []
+        kinds: list[tuple[Any, Layout | None]] = []
         for leaf in call.leaves:
             if is_uniform(leaf):
                 scalars.append(uniform_value(leaf))

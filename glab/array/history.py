@@ -43,6 +43,13 @@ class History:
         self._inputs = executable.inputs(device, [t._storage for t in arguments], scalars)
 
     @cached_property
+    def inputs(self) -> dict[int, Tensor]:
+        """By slot, the tensors that the passes start from: the arguments, then any constants."""
+        constants = list(enumerate(self._inputs))[len(self.arguments) :]
+        held = {slot: self._tensor(slot, each) for slot, each in constants if each is not None}
+        return dict(enumerate(self.arguments)) | held
+
+    @cached_property
     def steps(self) -> tuple[Step, ...]:
         """Each pass in order, with its result."""
         device, runner = self._device, self._device._runner

@@ -31,7 +31,8 @@ def gather(
     Each table is int32, broadcasts to `shape`, and comes with a length that its values lie below.
     """
     found: list[Any] = []
-    data, lookups = [], []
+    data: list[Node] = []
+    lookups = []
     for node, length in tables:
         if isinstance(node, Constant) or (isinstance(node, Iota) and not node.shape):
             found.append(node.value)

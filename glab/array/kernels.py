@@ -62,17 +62,14 @@ def kernel(
 def _kernel(
     *inputs: Any, body: str, axes: tuple[str, ...], names: tuple[str, ...], shape: Any, dtype: Any
 ) -> Tensor:
-    by_value = tuple(
-        x._weak or (isinstance(x.node, graph.Scalar | graph.Constant) and not x.ndim) for x in inputs
-    )
+    numbers = (graph.Scalar, graph.Constant)
+    by_value = tuple(x._weak or (not x.ndim and isinstance(x.node, numbers)) for x in inputs)
     tensors = [x for x, plain in zip(inputs, by_value, strict=True) if not plain]
     if len(tensors) > 16 or (shape is None and not tensors):
         raise GlabValueError("a kernel takes up to 16 tensors, and with none it needs shape=")
     size = tensors[0].shape if shape is None else shapes.sizes(shape)
     if len(size) != len(axes):
-        raise GlabValueError(
-            f"the result has shape {size}, so it needs {len(size)} axes, not {axes}"
-        )
+        raise GlabValueError(f"a result of shape {size} needs {len(size)} axes, not {axes}")
     dtype = optional_dtype(dtype, tensors[0].dtype if tensors else graph.FLOAT32)
     text = body.removeprefix("\n").rstrip()
     return Traced(

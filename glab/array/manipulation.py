@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -296,7 +296,7 @@ def _mirror(i: Any, n: Any, gap: int, reach: Any) -> Any:
     return expr.minimum(folded, period - gap - folded)
 
 
-_PAD_MODES = {
+_PAD_MODES: dict[str, Callable[[Any, Any, Any], Any]] = {
     "edge": lambda i, n, reach: expr.clamp(i, n),
     "wrap": lambda i, n, reach: i % n,
     "reflect": lambda i, n, reach: 0 if is_one(n) else _mirror(i, n, 0, reach),

@@ -66,7 +66,7 @@ class _Windows:
             else:
                 if n < reach and not expr.same(n, 0):
                     raise GlabValueError(
-                        f"a window that spans {reach} does not fit shape {x.shape}; use padding='same'"
+                        f"a window of {reach} does not fit shape {x.shape}; use padding='same'"
                     )
                 count, extra = max((n - reach) // stride + 1, 0), 0
             self.pads.append((extra // 2, extra - extra // 2))

@@ -20,7 +20,7 @@ from glab.errors import GlabValueError
 def contract(
     x1: Tensor, x2: Tensor, outer: shapes.Shape, inner: shapes.Shape, index: Any
 ) -> Tensor:
-    """The sum over `inner` of `x1[i1] * x2[i2]`, where `i1, i2 = index(outer index, inner index)`."""
+    """The sum over `inner` of `x1[i1] * x2[i2]`, with `i1, i2 = index(outer_i, inner_i)`."""
     dtype, rank = dtypes.result_type(x1, x2), len(outer)
     factors = [
         graph.view(widened(x, dtype), outer + inner, lambda *i, k=k: index(i[:rank], i[rank:])[k])

@@ -70,7 +70,7 @@ class Traced(Tensor):
         )
 
     texels = numpy = item = to_texture = __index__ = _unknown
-    _storage = _slot = property(_unknown)  # type: ignore[assignment]
+    _storage = _slot = property(_unknown)
 
     def __repr__(self) -> str:
         return f"Traced(shape={self.shape}, dtype={self.dtype})"
@@ -165,7 +165,7 @@ def current() -> Trace:
 def same_device(a: Device, b: Device) -> None:
     if a is not b:
         raise GlabValueError(
-            f"these tensors are on two devices, {a} and {b}; move one with t.to_device(other.device)"
+            f"the tensors are on two devices, {a} and {b}; move one with t.to_device(device)"
         )
 
 

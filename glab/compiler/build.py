@@ -11,7 +11,7 @@ from glab.compiler import graph
 from glab.compiler.graph import Input, Node
 from glab.compiler.lower import lower
 from glab.compiler.program import Pass, Program, Slot, Target
-from glab.compiler.schedule import schedule
+from glab.compiler.schedule import Tile, schedule
 from glab.errors import GlabValueError
 from glab.layout import Layout, expr, place
 from glab.layout.expr import Index
@@ -34,7 +34,7 @@ def tensor_slot(
     return Slot(name, shape, dtype, target.format(dtype), layout, m)
 
 
-def _working_slot(name: str, node: Node, tile: int | None, target: Target) -> Slot:
+def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> Slot:
     """The slot for a value between passes.
 
     The last axis is padded to whole texels, and the others are shared out between x and y, so that
@@ -46,7 +46,7 @@ def _working_slot(name: str, node: Node, tile: int | None, target: Target) -> Sl
     last = [axis for axis, n in enumerate(node.shape) if expr.typical(n) > 1][-1:]
     splits = [(axis, "lane", "c", 4) for axis in last]
     if tile is not None:
-        splits.append((tile, "layer", "t", target.max_targets))
+        splits.append((tile.axis, "layer", "t", min(tile.rows, target.max_targets)))
     for axis, where, digit, n in splits:
         whole, length = digits[axis]
         sizes[digit] = min(n, expr.bounds(length)[1])

@@ -15,7 +15,7 @@ from glab.layout.expr import Expr, Index
 
 Shape = tuple[Index, ...]
 FLOAT32, FLOAT16, INT32, UINT8, BOOL = map(np.dtype, ("f4", "f2", "i4", "u1", "?"))
-UNROLL = 27  # a reduction of up to this many elements is written out, with no loop
+UNROLL = 27  # a reduction along one axis of up to this length is written out, with no loop
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,7 +119,9 @@ class Kernel(Node):
 
 
 def unrolls(extents: Shape) -> bool:
-    return all(isinstance(n, int) for n in extents) and bool(expr.product(extents) <= UNROLL)
+    """A window's loads are dearer than a row's, and SwiftShader takes minutes over long shaders."""
+    longest = UNROLL if len(extents) == 1 else 9
+    return all(isinstance(n, int) for n in extents) and bool(expr.product(extents) <= longest)
 
 
 def axes(shape: Shape) -> tuple[Index, ...]:
@@ -140,7 +142,8 @@ def view(source: Node, shape: Shape, index: Callable[..., Iterable[Index]]) -> N
     mapped = tuple(index(*own))
     if isinstance(source, View) and not source.lookups and not source.divides:
         known = bind(axes(source.shape), mapped)
-        source, mapped = source.sources[0], tuple(expr.substitute(i, known) for i in source.index)
+        mapped = tuple(expr.substitute(i, known) for i in source.index)
+        source = source.sources[0]
     if expr.same_shape(shape, source.shape) and expr.same_shape(mapped, own):
         return source
     return View(shape, source.dtype, (source,), mapped)

@@ -39,7 +39,7 @@ def lower(
     nodes = graph.ordered([root], stored.__contains__)
     lowering = _Lowering(stored, _texel_by_texel(nodes, stored, slot))
     shader = lowering.shader
-    functions = []
+    functions: list[str] = []
     if isinstance(root, Kernel) and root not in stored:
         lowering.kernel, functions = kernel.define(root, shader, lowering.evaluate)
     writer = lowering.writer = Writer(shader, slot, targets, any_shape=lowering.any_shape)
@@ -163,7 +163,9 @@ class _Lowering:
         slot = self.stored[node]
         known = node.known if isinstance(node, Input) else None
         if known is not None and all(isinstance(i, int) for e in elements for i in e):
-            inside = [tuple(np.clip(e, 0, np.subtract(known.shape, 1))) for e in elements]
+            inside = [
+                tuple(np.clip(np.array(e, int), 0, np.subtract(known.shape, 1))) for e in elements
+            ]
             return [self.shader.literal(known[e], node.dtype) for e in inside]
         if slot not in self.readers:
             shape = "" if self.any_shape else f", shape {slot.shape}"

@@ -17,18 +17,25 @@ from glab.layout import expr
 from glab.layout.placement import MAX_VALUES
 
 MAX_SAMPLERS = 16  # the least that GL 3.3 and WebGL2 promise
-LOAD = 3
-CHEAP = 24  # repeated work per element that is not worth a texture
+LOAD, STORE = 10, 30  # for each element
 PASS = 500_000  # work that takes about as long as starting a pass
-CODE = 3000  # per pass; it bounds the time to compile, and loop iterations well below Mesa's 65,535
+CODE = 4000  # per pass; it bounds the time to compile, and loop iterations well below Mesa's 65,535
+NESTING = 24  # index expressions any deeper would overflow Python's stack
 LOOP = 300
-HEAVY = 1 << 20  # products in a contraction from which tiles pay
+HEAVY = 1 << 20  # products in a contraction, or elements moved, from which tiles pay
+
+
+class Tile(NamedTuple):
+    """One fragment computes `rows` neighbours along `axis`, so that what it fetches serves all."""
+
+    axis: int
+    rows: int
 
 
 @dataclass
 class Schedule:
     stored: set[Node]  # the nodes that a pass writes; an input here is copied to a better layout
-    tiles: dict[Node, int] = field(default_factory=dict)  # the axis that a fragment takes a run of
+    tiles: dict[Node, Tile] = field(default_factory=dict)
 
 
 class _Use(NamedTuple):
@@ -36,9 +43,10 @@ class _Use(NamedTuple):
 
     root: Node
     path: int  # the same for reads at the same index
-    count: int  # evaluations in the whole pass
+    evaluations: int  # in the whole pass
     copies: int  # times that the node's code is written out
     in_loop: bool
+    nesting: int = 0  # views on the way that divide the index
 
 
 def schedule(outputs: Sequence[Node]) -> Schedule:
@@ -51,6 +59,8 @@ def schedule(outputs: Sequence[Node]) -> Schedule:
             plan.stored |= {node, *(source for source in node.sources if source.sources)}
         elif isinstance(node, Reduce):
             _plan_contraction(node, plan)
+        elif isinstance(node, View) and node in outputs:
+            _plan_transpose(node, plan)
     _cut_repeated_work(nodes, outputs, plan.stored, roomy)
     while _cut_for_samplers(nodes, plan.stored | set(outputs), plan.stored, roomy):
         pass
@@ -70,39 +80,57 @@ def _own_cost(node: Node) -> int:
     return int(isinstance(node, Select))
 
 
+def _cost(node: Node, costs: dict[Node, int], stored: set[Node]) -> int:
+    """The cost of one element, given that of the sources."""
+    behind = sum(LOAD if source in stored else costs[source] for source in node.sources)
+    return min(_own_cost(node) + behind * (node.length if isinstance(node, Reduce) else 1), 1 << 20)
+
+
+def _pays(node: Node, reads: set[_Use], cost: int) -> bool:
+    """Whether storing a node is cheaper than computing it for each read."""
+    repeats = sum(use.evaluations for use in reads) / node.size
+    saving = (repeats - 1) * cost - repeats * LOAD - STORE
+    written_once = sum(use.copies for use in reads) == 1
+    if repeats < 1.5 or node.size > MAX_VALUES // 4:
+        return False
+    return saving * node.size > (PASS if written_once else 0)
+
+
 def _cut_repeated_work(
     nodes: Sequence[Node], outputs: Sequence[Node], stored: set[Node], roomy: int
 ) -> None:
-    cost: dict[Node, int] = {}  # of one element, if nothing behind it were stored
+    """Count reads from the outputs back, cutting wherever it might pay; then keep what does."""
+    costs: dict[Node, int] = {}
     for node in nodes:
-        behind = sum(LOAD if source in stored else cost[source] for source in node.sources)
-        times = node.length if isinstance(node, Reduce) else 1
-        cost[node] = min(_own_cost(node) + behind * times, 1 << 20)
+        costs[node] = _cost(node, costs, stored)
+    optional: dict[Node, set[_Use]] = {}
 
     def worth_storing(node: Node, reads: set[_Use]) -> bool:
         copies = sum(use.copies for use in reads)
-        repeats = sum(use.count for use in reads) / max(node.size, 1)
+        plain_view = isinstance(node, View) and not node.lookups
         if _has_loop(node) and any(use.in_loop for use in reads):
             return True
-        if isinstance(node, Reduce) and node.loops and (copies > 1 or repeats > 1.5):
+        if isinstance(node, Reduce) and node.loops and copies > 1:
             return True
-        if isinstance(node, View) and not node.lookups and node.size > node.sources[0].size:
+        if plain_view and node.size > node.sources[0].size:
             return False  # its source is smaller
-        if node.size <= roomy and any(code[use.root] > CODE for use in reads):
+        if node.size <= roomy and any(code[u.root] > CODE or u.nesting > NESTING for u in reads):
             return True
-        if isinstance(node, View) and not node.lookups:
+        if plain_view:
             return False
-        if node.size <= roomy and copies > 2 * graph.UNROLL and cost[node] > CHEAP:
+        if node.size <= roomy and copies > 2 * graph.UNROLL and costs[node] > STORE:
             return True
-        waste = (repeats - 1) * cost[node] if repeats > 1.5 and node.size < MAX_VALUES // 4 else 0
-        return waste > CHEAP and (copies > 1 or waste * node.size > PASS)
+        if _pays(node, reads, costs[node]):
+            optional[node] = reads
+        return node in optional
 
     uses: dict[Node, set[_Use]] = {node: set() for node in nodes}
     paths: dict[object, int] = {}
     code: Counter[Node] = Counter()
     for node in reversed(nodes):
         reads = uses.pop(node)
-        if node.sources and node not in outputs and node.size and worth_storing(node, reads):
+        free = node.sources and node.size and node not in outputs and node not in stored
+        if free and worth_storing(node, reads):
             stored.add(node)
         if node in stored or node in outputs:
             reads = {_Use(node, 0, node.size, 1, False)}
@@ -114,11 +142,19 @@ def _cut_repeated_work(
                     copies = use.copies * min(node.length, graph.UNROLL)
                     path = paths.setdefault((use.path, node), len(paths) + 1)
                     loops = use.in_loop or node.loops
-                    onward = _Use(use.root, path, use.count * node.length, copies, loops)
+                    onward = _Use(
+                        use.root, path, use.evaluations * node.length, copies, loops, use.nesting
+                    )
                 elif isinstance(node, View) and position == 0:
                     key = node if node.lookups else (node.shape, node.index)
-                    onward = use._replace(path=paths.setdefault((use.path, key), len(paths) + 1))
+                    path = paths.setdefault((use.path, key), len(paths) + 1)
+                    onward = use._replace(path=path, nesting=use.nesting + node.divides)
                 uses[source].add(onward)
+
+    for node in nodes:  # a cut further back can make this node cheap
+        costs[node] = _cost(node, costs, stored)
+        if node in optional and not _pays(node, optional[node], costs[node]):
+            stored.remove(node)
 
 
 def _has_loop(node: Node) -> bool:
@@ -175,5 +211,16 @@ def _plan_contraction(node: Reduce, plan: Schedule) -> None:
         shared = any(all(own[axis] not in expr.leaves(i) for i in view.index) for view in reused)
         if shared and expr.typical(node.shape[axis]) >= 4:
             plan.stored.add(node)
-            plan.tiles[node] = axis
+            plan.tiles[node] = Tile(axis, 8)
             return
+
+
+def _plan_transpose(node: View, plan: Schedule) -> None:
+    """Tile a large move of the last axis, which would use only one lane of each fetch."""
+    source = node.sources[0]
+    if node.size < HEAVY or not source.shape or not isinstance(source.shape[-1], int):
+        return
+    for axis, i in enumerate(graph.axes(node.shape)[:-1]):
+        if node.index[-1] is i and isinstance(i, expr.Expr) and source.shape[-1] % 4 == 0:
+            plan.stored.add(node)
+            plan.tiles[node] = Tile(axis, 4)

@@ -16,7 +16,7 @@ from glab.compiler import ops
 from glab.errors import TooLargeError
 from glab.layout import expr
 from glab.layout.expr import Expr, Index
-from glab.layout.render import identifier, is_condition, to_glsl
+from glab.layout.render import helper_for, identifier, is_condition, to_glsl
 
 
 class Value(NamedTuple):
@@ -54,6 +54,7 @@ class Shader:
         self.functions: dict[str, None] = {}  # their text, each after those that it calls
         self.sizes: dict[str, Index] = {}
         self.hints: dict[Expr, str] = {}  # names for index expressions, if they get a variable
+        self._suggested: set[Expr] = set()
         self._size_names: dict[Expr, str] = {}
         self.begin_function()
 
@@ -127,13 +128,15 @@ class Shader:
             text = str(np.float32(value))
         else:
             name = self.include(ops.find("nan" if np.isnan(value) else "inf", ()))
-            text = f"{'-' if value < 0 else ''}{name}()"
+            call = f"{'-' if value < 0 else ''}{name}()"  # in a variable, so `?:` need not branch
+            text = self.let("float", call, 0, "not_a_number" if name == "nan" else "infinity")
         return Value(f"({text})" if text[0] == "-" else text, scalar_type(dtype))
 
     def suggest(self, e: Index, name: str, dividend: str) -> None:
         """Name the divisions in `e`, and the sums that they divide."""
         for term, _ in expr.linear(e)[1]:
-            if term.op in ("//", "%"):
+            if term.op in ("//", "%") and term not in self._suggested:
+                self._suggested.add(term)
                 self.hints.setdefault(term, name if term is e else f"{name}_part")
                 self.suggest_sum(term.args[0], dividend)
                 self.suggest(term.args[0], dividend, dividend)
@@ -162,7 +165,7 @@ class Shader:
                 f"an index reaches {max(e.hi, -e.lo):,}, which a shader's int cannot hold; "
                 "work on the tensor in pieces"
             )
-        return to_glsl(e, lambda part: None if part is e else self._name_part(part), unsigned=True)
+        return to_glsl(e, lambda part: None if part is e else self._name_part(part), helpers=True)
 
     def _name_part(self, e: Expr) -> str | None:
         """Sizes are uniforms. Divisions, and what is constant within a loop, get a variable."""
@@ -179,7 +182,7 @@ class Shader:
         if e not in self._named and not is_condition(e):
             divides, depth = e.op in ("//", "%"), self.depth_of(e)
             if divides:
-                self.include(ops.find("div" if e.op == "//" else "rem", ("int", "int")))
+                self.include(ops.find(helper_for(e), ("int", "int")))
             if divides or e.op in ("min", "max") or e in self.hints or depth < self.depth:
                 self._named[e] = self.let("int", self._spell(e), depth, self.hints.get(e, "n"))
         return self._named.get(e)

@@ -49,9 +49,9 @@ def to_text(e: Index, name: Namer = lambda _: None) -> str:
     return _Printer(name, "python").text(e)
 
 
-def to_glsl(e: Index, name: Namer = lambda _: None, *, unsigned: bool = False) -> str:
-    """`e` in GLSL. With `unsigned` it divides with `div` and `rem`, which are faster."""
-    return _Printer(name, "unsigned" if unsigned else "glsl").text(e)
+def to_glsl(e: Index, name: Namer = lambda _: None, *, helpers: bool = False) -> str:
+    """`e` in GLSL. With `helpers` it divides with the faster functions of `helper_for`."""
+    return _Printer(name, "helpers" if helpers else "glsl").text(e)
 
 
 class _Printer:
@@ -80,7 +80,7 @@ class _Printer:
         level, symbol = _PRECEDENCE[e.op], e.op
         if self.dialect != "python":
             if e.op in ("//", "%"):
-                return self.division(e.op, a, b)
+                return self.division(e)
             if e.op in ("&", "|") and is_condition(e):
                 both = (self.operand(v, 2 - self.chained(v, e), boolean=True) for v in e.args)
                 return f" {e.op * 2} ".join(both), 1
@@ -110,16 +110,24 @@ class _Printer:
         if constant:
             yield f"{'+' if constant > 0 else '-'} {abs(constant)}"
 
-    def division(self, op: str, a: Index, d: Index) -> tuple[str, int]:
+    def division(self, e: Expr) -> tuple[str, int]:
+        a, d = e.args
+        if self.dialect == "helpers":
+            return f"{helper_for(e)}({self.operand(a, 0)}, {self.operand(d, 0)})", _ATOM
         # GLSL leaves division of negative numbers undefined, so whole divisors are added first.
         lift = max(-(bounds(a)[0] // max(bounds(d)[0], 1)), 0)
-        a = add(a, d * lift) if lift else a
-        if self.dialect == "unsigned":
-            function = "div" if op == "//" else "rem"
-            text, level = f"{function}({self.operand(a, 0)}, {self.operand(d, 0)})", _ATOM
-        else:
-            text, level = f"{self.operand(a, 5)} {op[0]} {self.operand(d, _ATOM)}", 5
-        return (f"{text} - {lift}", 4) if lift and op == "//" else (text, level)
+        text = f"{self.operand(add(a, d * lift), 5)} {e.op[0]} {self.operand(d, _ATOM)}"
+        return (f"{text} - {lift}", 4) if lift and e.op == "//" else (text, 5)
+
+
+def helper_for(e: Expr) -> str:
+    """The function in the compiler's GLSL library that computes a `//` or a `%`."""
+    a, d = e.args
+    if not isinstance(d, int):
+        kind = "variable_"
+    else:
+        kind = "signed_" if bounds(a)[0] < 0 else ""
+    return kind + ("div" if e.op == "//" else "rem")
 
 
 def to_json(e: Index) -> Any:

@@ -1,12 +1,31 @@
 // Index arithmetic, comparisons and casts. A bool is an int that is 0 or 1.
+//
+// No function in this folder has a two-way branch: no `else`, no early return, and only plain
+// values after `?`. SwiftShader's compile time doubles with each such branch inside a loop.
 
-// Indices are never negative, and unsigned division is faster.
+// Unsigned division by a constant is faster than signed.
 int div(int a, int b) { return int(uint(a) / uint(b)); }
 
 int rem(int a, int b) { return int(uint(a) % uint(b)); }
 
+// Floor division, for an a that may be negative. ~a is -a - 1.
+int signed_div(int a, int b) { return div(a ^ (a >> 31), b) ^ (a >> 31); }
+
+int signed_rem(int a, int b) { return a - signed_div(a, b) * b; }
+
+// Floor division by a uniform. Correcting two float estimates is exact, and faster than dividing.
+int variable_div(int a, int b) {
+    float inverse = 1.0 / float(b);
+    int q = int(floor(float(a) * inverse));
+    q += int(floor(float(a - q * b) * inverse));
+    return q + int(a - q * b >= b) - int(a - q * b < 0);
+}
+
+int variable_rem(int a, int b) { return a - variable_div(a, b) * b; }
+
 T pick_lane(int lane, T r, T g, T b, T a) {
-    return lane < 2 ? (lane < 1 ? r : g) : (lane < 3 ? b : a);
+    T low = lane < 1 ? r : g, high = lane < 3 ? b : a;
+    return lane < 2 ? low : high;
 }
 
 float nan() { return uintBitsToFloat(0x7fc00000u); }
@@ -46,8 +65,9 @@ int np_greater_equal(T a, T b) { return int(a >= b); }
 
 // Has the sign of a - b, even where float(a) is rounded.
 float np_difference(int a, float b) {
-    float rough = float(a) - b;
-    return rough != 0.0 ? rough : b >= 2147483648.0 ? -1.0 : float(a - int(b));
+    float gap = float(a) - b;
+    if (gap == 0.0) gap = float(a - int(b));
+    return b >= 2147483648.0 ? -1.0 : gap;
 }
 
 T np_where(int condition, T a, T b) { return condition != 0 ? a : b; }
@@ -62,7 +82,10 @@ float np_minimum(float a, float b) { return a < b || is_nan(a) ? a : b; }
 
 int np_minimum(int a, int b) { return min(a, b); }
 
-float np_sign(float a) { return a > 0.0 ? 1.0 : a < 0.0 ? -1.0 : is_nan(a) ? a : 0.0; }
+float np_sign(float a) {
+    float unit = float(a > 0.0) - float(a < 0.0);
+    return is_nan(a) ? a : unit;
+}
 
 int np_sign(int a) { return sign(a); }
 
@@ -71,31 +94,37 @@ int np_to_bool(float a) { return int((floatBitsToInt(a) & 0x7fffffff) != 0); }
 int np_to_bool(int a) { return int(a != 0); }
 
 // What does not fit becomes the lowest int, as in NumPy on x86.
-int np_to_int(float a) { return is_finite(a) && abs(a) < 2147483648.0 ? int(a) : -2147483647 - 1; }
+int np_to_int(float a) {
+    int whole = int(a);
+    if (!is_finite(a) || abs(a) >= 2147483648.0) whole = -2147483647 - 1;
+    return whole;
+}
 
 // The nearest float16, ties to even. Drivers differ in how they round when they store one.
 float np_to_half(float a) {
     uint bits = floatBitsToUint(abs(a));
-    float normal = uintBitsToFloat((bits + 0xfffu + ((bits >> 13) & 1u)) & 0xffffe000u);
-    float subnormal = roundEven(abs(a) * 16777216.0) / 16777216.0;
-    float rounded = bits < 0x38800000u ? subnormal : bits < 0x477ff000u ? normal : inf();
-    return is_nan(a) ? a : np_copysign(rounded, a);
+    float rounded = uintBitsToFloat((bits + 0xfffu + ((bits >> 13) & 1u)) & 0xffffe000u);
+    if (bits < 0x38800000u) rounded = roundEven(abs(a) * 16777216.0) / 16777216.0;  // subnormal
+    if (bits >= 0x477ff000u) rounded = inf();
+    return np_copysign(is_nan(a) ? a : rounded, a);
 }
 
 float np_nextafter(float a, float b) {
-    if (is_nan(a) || is_nan(b)) return nan();
     // In this order the floats are consecutive integers.
-    int from = is_negative(a) ? -(floatBitsToInt(a) & 0x7fffffff) : floatBitsToInt(a);
-    int to = is_negative(b) ? -(floatBitsToInt(b) & 0x7fffffff) : floatBitsToInt(b);
-    if (from == to) return b;
-    return np_copysign(intBitsToFloat(abs(from + (from < to ? 1 : -1))), from == 0 ? b : a);
+    int from = (floatBitsToInt(a) & 0x7fffffff) * (is_negative(a) ? -1 : 1);
+    int to = (floatBitsToInt(b) & 0x7fffffff) * (is_negative(b) ? -1 : 1);
+    float next = np_copysign(intBitsToFloat(abs(from + (from < to ? 1 : -1))), from == 0 ? b : a);
+    if (from == to) next = b;
+    if (is_nan(a) || is_nan(b)) next = nan();
+    return next;
 }
 
 // A step of between 0.6 and 1.3 float16 spacings, which rounding then makes exactly one.
 float np_nextafter_half(float a, float b) {
-    if (is_nan(a) || is_nan(b)) return nan();
-    if (a == b) return a;
-    if (!is_finite(a)) return np_copysign(65504.0, a);
     float stride = max(abs(a) * 1.25 / 2048.0, 1.0 / 16777216.0);
-    return np_copysign(a < b ? a + stride : a - stride, a == 0.0 ? b : a);
+    float next = np_copysign(a + stride * (a < b ? 1.0 : -1.0), a == 0.0 ? b : a);
+    if (!is_finite(a)) next = np_copysign(65504.0, a);
+    if (a == b) next = a;
+    if (is_nan(a) || is_nan(b)) next = nan();
+    return next;
 }

@@ -22,21 +22,19 @@ vec2 exp_parts(float a) {
 
 float np_exp(float a) {
     vec2 e = exp_parts(a);
-    return is_nan(a) ? a : times_two_to(1.0 + e.x, int(e.y));
+    float result = times_two_to(1.0 + e.x, int(e.y));
+    return is_nan(a) ? a : result;
 }
 
 float np_expm1(float a) {
-    vec2 e = exp_parts(a);
-    return is_nan(a) || a == 0.0 ? a : e.y == 0.0 ? e.x : times_two_to(1.0 + e.x, int(e.y)) - 1.0;
+    float small = exp_series(a), large = np_exp(a) - 1.0;
+    return abs(a) < 0.34 ? small : large;
 }
 
 float np_sinh(float a) {
-    if (abs(a) > 20.0) {
-        float root = np_exp(0.5 * abs(a));  // e^a overflows a little before sinh does
-        return np_copysign(0.5 * root * root, a);
-    }
-    float t = np_expm1(abs(a));
-    return np_copysign(0.5 * (t + t / (t + 1.0)), a);
+    float t = np_expm1(abs(a)), moderate = 0.5 * (t + t / (t + 1.0));
+    float root = np_exp(0.5 * abs(a)), large = 0.5 * root * root;  // e^a overflows before sinh does
+    return np_copysign(abs(a) > 20.0 ? large : moderate, a);
 }
 
 float np_cosh(float a) {
@@ -48,16 +46,16 @@ float np_tanh(float a) {
     vec2 e = exp_parts(2.0 * min(abs(a), 10.0));
     float scale = intBitsToFloat((int(e.y) + 127) << 23);
     float t = e.x * scale + (scale - 1.0);  // e^(2a) - 1
-    return is_nan(a) ? a : np_copysign(t / (t + 2.0), a);
+    float result = np_copysign(t / (t + 2.0), a);
+    return is_nan(a) ? a : result;
 }
 
 // (m, n) with a = m * 2^n and 0.707 <= m < 1.415, for a positive a, subnormal or not.
 vec2 mantissa_and_exponent(float a) {
-    int bits = floatBitsToInt(a);
-    bool subnormal = bits < 0x800000;
-    if (subnormal) bits = floatBitsToInt(float(bits));
+    int bits = floatBitsToInt(a), bias = bits < 0x800000 ? 149 : 0;
+    if (bias != 0) bits = floatBitsToInt(float(bits));
     int n = (bits - 0x3f3504f3) >> 23;
-    return vec2(intBitsToFloat(bits - (n << 23)), float(subnormal ? n - 149 : n));
+    return vec2(intBitsToFloat(bits - (n << 23)), float(n - bias));
 }
 
 // atanh(s) - s for |s| <= 0.18. It gives logarithms: ln m = 2 atanh((m - 1) / (m + 1)).
@@ -68,11 +66,13 @@ float atanh_tail(float s) {
 
 // The logarithm to the base in which 2 and e have the logarithms given.
 float logarithm(float a, float of_two, float of_e) {
-    if ((floatBitsToInt(a) & 0x7fffffff) == 0) return -inf();
-    if (is_negative(a)) return nan();
     vec2 parts = mantissa_and_exponent(a);
     float s = (parts.x - 1.0) / (parts.x + 1.0);
-    return is_finite(a) ? parts.y * of_two + 2.0 * of_e * (s + atanh_tail(s)) : a;
+    float result = parts.y * of_two + 2.0 * of_e * (s + atanh_tail(s));
+    if (!is_finite(a)) result = a;
+    if (is_negative(a)) result = nan();
+    if ((floatBitsToInt(a) & 0x7fffffff) == 0) result = -inf();
+    return result;
 }
 
 float np_log(float a) { return logarithm(a, 0.693147181, 1.0); }
@@ -82,38 +82,48 @@ float np_log2(float a) { return logarithm(a, 1.0, 1.44269504); }
 float np_log10(float a) { return logarithm(a, 0.301029996, 0.434294482); }
 
 float np_log1p(float a) {
-    float s = a / (2.0 + a);
-    return abs(a) < 1e-10 ? a : abs(a) < 0.3 ? 2.0 * (s + atanh_tail(s)) : np_log(1.0 + a);
+    float s = a / (2.0 + a), result = np_log(1.0 + a);
+    if (abs(a) < 0.3) result = 2.0 * (s + atanh_tail(s));
+    return abs(a) < 1e-10 ? a : result;
 }
 
 float np_logaddexp(float a, float b) {
-    if (a == b) return a + 0.693147181;
-    return (a > b ? a : b) + np_log1p(np_exp(-abs(a - b)));
+    float gap = abs(a - b);
+    if (a == b) gap = 0.0;  // two infinities too
+    return (a > b ? a : b) + np_log1p(np_exp(-gap));
 }
 
-float np_sqrt(float a) { return a < 0.0 ? nan() : sqrt(a); }
+float np_sqrt(float a) {
+    float root = sqrt(a), none = nan();
+    return a < 0.0 ? none : root;
+}
 
 float np_hypot(float a, float b) {
-    if (abs(a) == inf() || abs(b) == inf()) return inf();
-    if (is_nan(a) || is_nan(b)) return nan();
     float large = max(abs(a), abs(b)), ratio = min(abs(a), abs(b)) / large;
-    return large == 0.0 ? 0.0 : large * sqrt(1.0 + ratio * ratio);
+    float result = large * sqrt(1.0 + ratio * ratio);
+    if (large == 0.0) result = 0.0;
+    if (is_nan(a) || is_nan(b)) result = nan();
+    if (abs(a) == inf() || abs(b) == inf()) result = inf();
+    return result;
 }
 
 float np_asinh(float a) {
-    float t = abs(a);
+    float t = abs(a), large = np_log(t) + 0.693147181;
     float moderate = np_log1p(t + t * t / (1.0 + sqrt(1.0 + t * t)));
-    return np_copysign(t > 1e9 ? np_log(t) + 0.693147181 : moderate, a);
+    return np_copysign(t > 1e9 ? large : moderate, a);
 }
 
 float np_acosh(float a) {
-    float t = a - 1.0;
-    return a < 1.0 ? nan() : a > 1e9 ? np_log(a) + 0.693147181 : np_log1p(t + sqrt(t * (t + 2.0)));
+    float t = a - 1.0, result = np_log1p(t + sqrt(t * (t + 2.0)));
+    if (a > 1e9) result = np_log(a) + 0.693147181;
+    if (a < 1.0) result = nan();
+    return result;
 }
 
 float np_atanh(float a) {
-    float t = abs(a);
-    return t > 1.0 ? nan() : np_copysign(0.5 * np_log1p(2.0 * t / (1.0 - t)), a);
+    float t = abs(a), result = np_copysign(0.5 * np_log1p(2.0 * t / (1.0 - t)), a);
+    if (t > 1.0) result = nan();
+    return result;
 }
 
 // The first 12 bits of a float. The product of two such is exact.
@@ -128,27 +138,28 @@ float positive_power(float a, float b) {
     float small = 6.24456778e-4 * s_head + 2.88539008 * (s_rest + atanh_tail(s));
     float log_head = head(parts.y + large + small);
     float log_rest = ((parts.y - log_head) + large) + small;
-    if (abs(b * log_head) > 200.0) return b * log_head > 0.0 ? inf() : 0.0;
     float exact = head(b) * log_head, rest = (b - head(b)) * log_head + b * log_rest;
     float n = floor(exact + rest + 0.5);
-    return times_two_to(1.0 + exp_series(((exact - n) + rest) * 0.693147181), int(n));
+    float result = times_two_to(1.0 + exp_series(((exact - n) + rest) * 0.693147181), int(n));
+    if (b * log_head > 200.0) result = inf();
+    return b * log_head < -200.0 ? 0.0 : result;
 }
 
 // By multiplying, so that 3^2 is exactly 9. For 0 <= n < 16.
 float small_power(float a, int n) {
-    float a2 = a * a, a4 = a2 * a2;
+    float a2 = a * a, a4 = a2 * a2, a8 = a4 * a4;
     return ((n & 1) != 0 ? a : 1.0) * ((n & 2) != 0 ? a2 : 1.0)
-        * ((n & 4) != 0 ? a4 : 1.0) * ((n & 8) != 0 ? a4 * a4 : 1.0);
+        * ((n & 4) != 0 ? a4 : 1.0) * ((n & 8) != 0 ? a8 : 1.0);
 }
 
 float np_pow(float a, float b) {
-    if (b == 0.0 || a == 1.0) return 1.0;
-    if (is_nan(a) || is_nan(b)) return nan();
     bool whole = floor(b) == b, odd = whole && floor(0.5 * b) != 0.5 * b;
-    if (whole && b > 0.0 && b < 16.0) return small_power(a, int(b));
-    if (a < 0.0 && is_finite(a) && !whole) return nan();
-    float t = abs(a), result = (t > 1.0) == (b > 0.0) ? inf() : 0.0;
+    float t = abs(a), result = 0.0;
+    if ((t > 1.0) == (b > 0.0)) result = inf();
+    if (t != 0.0 && is_finite(t) && is_finite(b)) result = positive_power(t, b);
     if (t == 1.0) result = 1.0;
-    else if (t != 0.0 && is_finite(t) && is_finite(b)) result = positive_power(t, b);
-    return odd ? np_copysign(result, a) : result;
+    if (odd) result = np_copysign(result, a);
+    if (whole && b > 0.0 && b < 16.0) result = small_power(a, int(b));
+    if ((a < 0.0 && is_finite(a) && !whole) || is_nan(a) || is_nan(b)) result = nan();
+    return b == 0.0 || a == 1.0 ? 1.0 : result;
 }

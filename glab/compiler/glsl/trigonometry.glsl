@@ -18,7 +18,6 @@ uint two_over_pi(int first) {
 // (sine, cosine) of |a|. Quarter turns are taken off in integers (Payne and Hanek's method), so an
 // angle of any size keeps its precision.
 vec2 sine_and_cosine(float a) {
-    if (!is_finite(a)) return vec2(nan());
     uint bits = floatBitsToUint(abs(a)), m = (bits & 0x7fffffu) | 0x800000u;
     int first = max(int(bits >> 23) - 120, 0);
     uint middle = two_over_pi(first + 32);
@@ -33,8 +32,11 @@ vec2 sine_and_cosine(float a) {
     float z = r * r;
     float s = r + r * z * (-1.0 / 6.0 + z * (1.0 / 120.0 + z * (-1.0 / 5040.0 + z * (1.0 / 362880.0))));
     float c = 1.0 + z * (-0.5 + z * (1.0 / 24.0 + z * (-1.0 / 720.0 + z * (1.0 / 40320.0 - z / 3628800.0))));
-    vec2 turned = (quadrant & 1u) == 0u ? vec2(s, c) : vec2(c, -s);
-    return (quadrant & 2u) == 0u ? turned : -turned;
+    vec2 turned = vec2(s, c);
+    if ((quadrant & 1u) != 0u) turned = vec2(c, -s);
+    if ((quadrant & 2u) != 0u) turned = -turned;
+    if (!is_finite(a)) turned = vec2(nan());
+    return turned;
 }
 
 float np_sin(float a) { return sine_and_cosine(a).x * np_copysign(1.0, a); }
@@ -49,18 +51,20 @@ float np_tan(float a) {
 // For 0 <= t <= 1.
 float small_atan(float t) {
     bool shifted = t > 0.414213562;
-    float s = shifted ? (t - 1.0) / (t + 1.0) : t, z = s * s;
+    float s = (t - float(shifted)) / ((shifted ? t : 0.0) + 1.0), z = s * s;
     float tail = 1.0 / 9.0 + z * (-1.0 / 11.0 + z * (1.0 / 13.0 + z * (-1.0 / 15.0 + z * (1.0 / 17.0))));
     float angle = s + s * z * (-1.0 / 3.0 + z * (1.0 / 5.0 + z * (-1.0 / 7.0 + z * tail)));
-    return shifted ? angle + 0.785398163 : angle;
+    return angle + (shifted ? 0.785398163 : 0.0);
 }
 
 float np_atan2(float y, float x) {
-    if (is_nan(y) || is_nan(x)) return nan();
-    float small = min(abs(y), abs(x)), large = max(abs(y), abs(x));
-    float angle = small_atan(small == 0.0 ? 0.0 : small == large ? 1.0 : small / large);
+    float small = min(abs(y), abs(x)), large = max(abs(y), abs(x)), ratio = small / large;
+    if (small == large) ratio = float(small != 0.0);  // two zeros or two infinities
+    float angle = small_atan(ratio);
     if (abs(y) > abs(x)) angle = 1.57079633 - angle;
-    return np_copysign(is_negative(x) ? 3.14159265 - angle : angle, y);
+    if (is_negative(x)) angle = 3.14159265 - angle;
+    if (is_nan(y) || is_nan(x)) angle = nan();
+    return np_copysign(angle, y);
 }
 
 float np_atan(float a) { return np_atan2(a, 1.0); }

@@ -1,0 +1,93 @@
+"""What a notebook user waits for: a tiny op, and the first call of a new one."""
+
+import statistics
+import time
+from typing import Any
+
+import moderngl
+
+import glab
+from benchmarks.cases import noise
+from benchmarks.timing import medians, print_table, timed
+
+_VERTEX = """#version 330 core
+void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }"""
+_CALLS = 200
+
+
+def bare_draw(ctx: Any, glsl: str) -> Any:
+    """Compile a fragment shader with plain moderngl. Returns a function that draws it."""
+    program = ctx.program(_VERTEX, f"#version 330 core\n{glsl}")
+    geometry = ctx.vertex_array(program, [])
+    source, target = (ctx.texture((2, 2), 4, dtype="f4") for _ in range(2))
+    source.filter = (moderngl.NEAREST, moderngl.NEAREST)
+    framebuffer = ctx.framebuffer([target])
+
+    def draw() -> None:
+        framebuffer.use()
+        source.use(0)
+        geometry.render(vertices=3)
+
+    return draw
+
+
+def tiny_op() -> tuple[float, float]:
+    x = glab.asarray(noise((4, 4), 0))
+    with glab.Device() as bare:  # only for its context and its thread
+        glsl = glab.fuse(glab.add).program(x, x).passes[0].glsl
+        draw = bare._call(bare_draw, bare._runner.ctx, glsl)
+
+        def ours() -> None:
+            for _ in range(_CALLS):
+                x + x
+
+        def theirs() -> None:
+            for _ in range(_CALLS):
+                bare._call(draw)
+
+        t = medians({"glab": timed(ours, x.device.finish), "bare": timed(theirs, bare.finish)}, 25)
+    return t["glab"] / _CALLS, t["bare"] / _CALLS
+
+
+def first_calls() -> list[tuple[float, float]]:
+    """Each op's first call, and the driver's time for the same shaders in another context."""
+    x = glab.asarray(noise((30, 50), 0))
+    new_ops = [glab.sin, glab.tanh, glab.negative, glab.matrix_transpose, glab.sum, glab.argmax]
+    new_ops += [glab.nn.softmax, lambda x: x @ x.T[:, :20], lambda x: glab.pad(x, 2, "reflect")]
+    times = []
+    with glab.Device() as bare:
+        for op in new_ops:
+            known = set(x.device._runner.programs)
+            ours = timed(lambda op=op: op(x), x.device.finish)()
+            start = time.perf_counter()
+            for glsl in set(x.device._runner.programs) - known:
+                bare._call(bare._call(bare_draw, bare._runner.ctx, glsl))
+            bare.finish()
+            times.append((ours, time.perf_counter() - start))
+    return times
+
+
+def compiles_for_new_shapes() -> int:
+    glab.exp(glab.asarray(noise((3, 3), 0)))
+    before = glab.default_device().memory().compiles
+    for shape in [(5,), (7, 9), (2, 3, 4, 5, 6), (1000, 1001)]:
+        glab.exp(glab.asarray(noise(shape, 0)))
+    return glab.default_device().memory().compiles - before
+
+
+def main() -> None:
+    ours, bare = tiny_op()
+    ratios = [ours / driver for ours, driver in first_calls()]
+    rows = [
+        ["a cached op on a 4×4 tensor", f"{ours * 1e6:.0f} µs"],
+        ["a bare moderngl draw through the GL thread", f"{bare * 1e6:.0f} µs"],
+        ["their ratio", f"{ours / bare:.1f}×"],
+        ["first call / the driver's compile, median of 9 ops", f"{statistics.median(ratios):.2f}×"],
+        ["the same, worst", f"{max(ratios):.2f}×"],
+        ["compiles for an elementwise op on 4 new shapes", str(compiles_for_new_shapes())],
+    ]
+    print_table(["latency", "measured"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""The op suites once more, with every program drawn by Chromium on SwiftShader instead of Mesa.
+
+SwiftShader's built-ins are wrong in other ways than Mesa's, and its GLSL ES compiler is stricter.
+"""
+
+import numpy as np
+import pytest
+
+import glab
+from glab.array.frames import WEBGL2
+from glab.gl.device import Device
+from glab.gl.pool import format_of
+from tests.array.test_elementwise import *  # noqa: F403
+from tests.array.test_fusion import test_a_kernel_at_rank_5  # noqa: F401
+from tests.array.test_nn_image import *  # noqa: F403
+from tests.array.test_ops import *  # noqa: F403
+from tests.browser import chromium
+from tests.browser.passes import BrowserRunner
+
+
+@pytest.fixture(scope="module")
+def browser_runner(browsers):
+    limits = {"max_targets": WEBGL2.max_targets, "float16_render": WEBGL2.half_floats}
+    with chromium.watched_page(browsers("swiftshader")) as page, glab.Device(**limits) as device:
+        yield BrowserRunner(page), device
+
+
+@pytest.fixture(autouse=True)
+def _draw_in_the_browser(browser_runner, monkeypatch):
+    """The kernel's device only stores the tensors. It must compile nothing."""
+    browser, device = browser_runner
+
+    def call(function, *arguments):
+        if function != device._runner.run:
+            return Device._call(device, function, *arguments)
+        program, inputs, scalars = arguments
+        texels = [storage and device._read(storage) for storage in inputs]
+        held = [None] * len(program.slots)
+        for slot, result in browser.run(program, texels, scalars).items():
+            if result is not None:
+                format = format_of(program.slots[slot])
+                held[slot] = device._call(
+                    device._runner.pool.take, format, np.ascontiguousarray(result)
+                )
+        return held
+
+    monkeypatch.setattr(device, "_call", call)
+    monkeypatch.setattr("glab.gl.device._default", device)
+    yield
+    assert device.memory().compiles == 0
