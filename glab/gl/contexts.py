@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import ctypes.util
+import gc
 import sys
 import threading
 from functools import cache
@@ -22,6 +23,7 @@ _ADVICE = {
 }
 _EGL_DRAW, _EGL_READ = 0x3059, 0x305A
 _creating = threading.Lock()
+_this_thread = threading.local()  # `ctx`, on a thread where glab made one
 
 
 def backends(platform: str) -> list[dict[str, Any]]:
@@ -38,15 +40,39 @@ def create() -> Any:
         try:
             for settings in backends(sys.platform):
                 try:
-                    return moderngl.create_context(require=330, standalone=True, **settings)
+                    ctx = moderngl.create_context(require=330, standalone=True, **settings)
                 except Exception as error:  # moderngl raises bare Exceptions
                     failures.append(f"{settings.get('backend', 'native')}: {error}")
+                else:
+                    _this_thread.ctx = ctx
+                    if _step_aside not in gc.callbacks:
+                        gc.callbacks.append(_step_aside)
+                    return ctx
         finally:
             store.default_context = before
     advice = _ADVICE.get(sys.platform, _ADVICE["linux"])
     raise DeviceError(
         f"glab could not get an OpenGL 3.3 context ({'; '.join(failures)}).\n{advice}"
     )
+
+
+def destroy() -> None:
+    """Release the context that `create` made on this thread."""
+    ctx = vars(_this_thread).pop("ctx")
+    ctx.__exit__(None, None, None)  # a current context is never destroyed
+    ctx.release()
+
+
+def _step_aside(phase: str, _: object) -> None:
+    """Leave glab's context while Python collects garbage on its thread.
+
+    A user's objects with `gc_mode="auto"` delete their GL names in whichever context is current.
+    """
+    if ctx := getattr(_this_thread, "ctx", None):
+        if phase == "start":
+            ctx.__exit__(None, None, None)
+        else:
+            ctx.__enter__()
 
 
 @cache

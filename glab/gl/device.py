@@ -61,8 +61,7 @@ class _OwnContext:
     def close(self) -> None:
         def last() -> None:
             self.runner.close()
-            self.runner.ctx.__exit__(None, None, None)  # a current context is never destroyed
-            self.runner.ctx.release()
+            contexts.destroy()
 
         self.thread.stop(last)
 

@@ -125,9 +125,10 @@ def _shard(name: Any, folder: Path) -> tuple[Path, int]:
 def _weight(spec: Any, device: Device) -> _Weight:
     name = _field(spec, "name", str)
     with files.naming(f"weight {name!r}"):
-        shape, dtype = tuple(_field(spec, "shape", list)), _field(spec, "dtype", str)
-        if not all(type(n) is int and n >= 0 for n in shape):
-            raise FileError(f"its shape must be a list of sizes, not {list(shape)!r:.60}")
+        sizes, dtype = _field(spec, "shape", list), _field(spec, "dtype", str)
+        if not all(type(n) in (int, float) and n >= 0 and n % 1 == 0 for n in sizes):
+            raise FileError(f"its shape must be a list of sizes, not {sizes!r:.60}")
+        shape = tuple(map(int, sizes))  # JavaScript takes 3.0 for 3
         if dtype not in _STORED:
             raise UnsupportedError(f"it is {dtype!r}, and glab reads only {', '.join(_STORED)}")
         files.texture_bytes(shape, dtype, device)

@@ -3,6 +3,7 @@ import pytest
 
 import glab
 from glab.errors import DeviceError, ReleasedError
+from glab.gl import readback
 
 SHAPE = (2, 3, 2, 5)
 
@@ -136,7 +137,7 @@ def test_tensors_to_and_from_buffers_with_no_cpu_copy(ctx, monkeypatch, held_as,
     x = glab.asarray(values, device=glab.Device(ctx), layout=held_as)
     with monkeypatch.context() as patch:
         for way in ("_fetch", "download"):
-            patch.delattr(f"glab.gl.readback.{way}")
+            patch.delattr(readback, way)
         buffer = x.to_buffer("dhwc4")
         back = glab.from_buffer(buffer, SHAPE, "dhwc4", dtype)
     np.testing.assert_array_equal(content(buffer, dtype), dhwc4(values))

@@ -11,6 +11,7 @@ import pytest
 
 import glab
 from glab.errors import DeviceError, ReleasedError, ShaderError
+from glab.gl import readback
 from tests.gl import probe
 
 VALUES = np.arange(60, dtype="f4").reshape(3, 5, 4) - 7.5
@@ -195,6 +196,19 @@ def test_moderngls_own_garbage_collection_keeps_working(new_context, mode):
     ctx.gc_mode = None
 
 
+def test_a_hosts_garbage_collected_on_glabs_thread_frees_nothing_of_glabs(new_context):
+    ctx = new_context()
+    ctx.gc_mode = "auto"
+    with glab.Device() as device:
+        x = glab.asarray([1, 2], device=device)
+        cycle = [ctx.texture((1, 1), 4) for _ in range(x._storage.glo)]
+        assert cycle[-1].glo == x._storage.glo
+        cycle.append(cycle)
+        del cycle
+        device._call(gc.collect)
+        assert (x + 1).tolist() == [2, 3]
+
+
 def test_to_device_keeps_values_dtype_and_layout(ctx):
     host = glab.Device(ctx)
     x = glab.asarray([[821892087, -1, 3]], layout="packed")
@@ -209,7 +223,7 @@ def test_to_device_keeps_values_dtype_and_layout(ctx):
 def test_the_example_draws_the_edges_of_its_scene_with_no_readback(ctx, monkeypatch):
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "host_context.py"))
     glab.Device(ctx)
-    monkeypatch.delattr("glab.gl.readback._fetch")
+    monkeypatch.delattr(readback, "_fetch")
     scene, screen = example["render"](ctx, (48, 32))
     before, after = (
         np.frombuffer(target.read(components=3, dtype="f4"), "f4").reshape(32, 48, 3)

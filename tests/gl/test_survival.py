@@ -191,7 +191,8 @@ MB = 1 << 20
 def texture(megabytes):
     return glab.zeros(megabytes * MB // 4)
 kept = glab.asarray([1, 2])
-texture(1), texture(100), kept + 1, kept.device.finish()
+texture(1), kept + 1, kept.device.finish()
+glab.asarray(np.zeros(100 * MB // 4, "f4"))  # not drawn, so the driver holds no reference to it
 print(kept.device.memory().bytes_pooled // MB)
 used = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGESIZE")
 resource.setrlimit(resource.RLIMIT_AS, (used + 60 * MB, -1))

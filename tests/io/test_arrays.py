@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.lib import format as npy
 
 import glab
+from glab.io import files
 
 VALUES = np.arange(24).reshape(2, 3, 4)
 
@@ -114,7 +115,7 @@ def test_errors_name_the_file_and_the_cause(tmp_path, fault):
 
 
 def test_an_archives_total_is_checked_before_any_array_is_read(monkeypatch):
-    monkeypatch.setattr("glab.io.files.MAX_FILE_BYTES", 150)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 150)
     monkeypatch.delattr(npy, "read_array")
     with pytest.raises(MemoryError, match="192 bytes"):
         glab.load(zipped({"a.npy": saved(VALUES), "b.npy": saved(VALUES)}))

@@ -60,6 +60,20 @@ def test_sixteen_bit_grey_in_other_formats(format):
     check(glab.load(encoded(Image.fromarray(DEEP[..., 0]), format)), DEEP[..., :1] / 65535)
 
 
+@pytest.mark.parametrize("deflated", [False, True])
+@pytest.mark.parametrize(("mark", "order"), [(b"II", "<"), (b"MM", ">")])
+def test_a_sixteen_bit_colour_tiff(mark, order, deflated):
+    strip = DEEP[..., :3].astype(f"{order}u2").tobytes()
+    strip = zlib.compress(strip) if deflated else strip
+    # Width, height, bits, compression, RGB, the strip's offset, samples, its rows and its bytes.
+    tags = (256, 257, 258, 259, 262, 273, 277, 278, 279)
+    values = (5, 3, 16, 8 if deflated else 1, 2, 128, 3, 3, len(strip))
+    head = mark + struct.pack(f"{order}HIH", 42, 8, len(tags))
+    for tag, value in zip(tags, values, strict=True):
+        head += struct.pack(f"{order}HHIHH", tag, 3, 1, value, 0)
+    check(glab.load(head.ljust(128, b"\0") + strip), DEEP[..., :3] / 65535)
+
+
 def test_channels_by_letter():
     check(glab.from_image(Image.fromarray(RGBA), "aB"), RGBA[..., [3, 2]] / 255)
     check(glab.from_image(Image.fromarray(RGBA[..., :2]), "RGBA"), RGBA[..., [0, 0, 0, 1]] / 255)

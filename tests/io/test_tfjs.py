@@ -68,6 +68,11 @@ def test_groups_split_shards_and_quantisation_decode_as_in_tfjs(folder, encoding
     check(glab.load_tfjs_weights(folder / "manifest.json"), EXPECTED["manifest"])
 
 
+def test_a_size_written_with_a_point(folder):
+    path = edited(folder, (0, "weights", 0, "shape"), [3.0])
+    check(glab.load_tfjs_weights(path), EXPECTED["manifest"])
+
+
 @pytest.mark.parametrize("name", ["sub/a.bin", "sub\\a.bin", "./sub/../sub/a.bin"])
 def test_shards_in_a_subfolder(folder, name):
     (folder / "sub").mkdir()
