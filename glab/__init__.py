@@ -25,6 +25,7 @@ _LAZY = {
     "capture": "glab.widgets",
     "export_threejs": "glab.io",
     "from_image": "glab.io",
+    "identify": "glab.widgets",
     "load": "glab.io",
     "load_tfjs_weights": "glab.io",
     "save_image": "glab.io",

@@ -22,6 +22,8 @@ LANES = ["#d55e00", "#009e73", "#0072b2", "#b9bec6"]
 SPECIAL = {"nan": "#f531c8", "inf": "#ff9500", "-inf": "#22d8f0"}
 COLOUR_MODES = ("value", "position", "lane")
 
+Scale = tuple[list[str], float, float]  # a ramp, and the values at its ends
+
 
 @dataclass(frozen=True)
 class Spread:
@@ -48,7 +50,7 @@ class Spread:
         return cls(finite.low, finite.high, special)
 
     @property
-    def scale(self) -> tuple[list[str], float, float]:
+    def scale(self) -> Scale:
         """A ramp and its ends. Values of both signs get a ramp that is centred on zero."""
         if self.low < 0 < self.high:
             reach = max(-self.low, self.high)

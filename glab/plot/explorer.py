@@ -1,8 +1,7 @@
-"""The texel explorer's static twin. It stays clear of pyplot, whose state is not thread-safe."""
+"""The texel explorer's static twin, whose panels the other twins are made of too."""
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,26 +14,9 @@ from matplotlib.patches import Patch
 
 from glab.layout import Layout
 from glab.plot import captions, colours
-from glab.plot.pane import HATCH, Paint, draw_pane, fitted_size, outline
-from glab.plot.scene import LANE_LETTERS, Scene, checked_index, drawable, lane_letters
-
-# Lengths are in pixels at DPI.
-DPI = 100
-WIDTH = 800
-PANE = (370.0, 400.0)
-MARGIN = 20
-HEADING = 78
-LEGEND = 48
-LINE = 15
-
-
-class NotebookFigure(Figure):
-    """A figure that a notebook can show although pyplot has never been imported."""
-
-    def _repr_png_(self) -> bytes:
-        png = io.BytesIO()
-        self.savefig(png, format="png")
-        return png.getvalue()
+from glab.plot.page import Panel, page
+from glab.plot.pane import FAINT, HATCH, Paint
+from glab.plot.scene import LANE_LETTERS, Scene, checked_index, drawable, lane_letters, offset_of
 
 
 def texel_figure(
@@ -53,7 +35,7 @@ def texel_figure(
     'texture: 2×1 RGBA texels'
     """
     scene = Scene.of(drawable(x), layout)
-    index = None if selection is None else checked_index(scene.placement, selection)
+    index = None if selection is None else checked_index(scene.placement.shape, selection)
     return scene_figure(scene, index, lane_letters(lanes), colours.colour_mode(color_by), names)
 
 
@@ -63,46 +45,42 @@ def scene_figure(
     lanes: str,
     color_by: str,
     names: Sequence[str] | None,
+    notes: str = "",
 ) -> Figure:
     placement = scene.placement
-    worked = "" if selection is None else placement.explain(selection, names)
-    sizes = {name: fitted_size(sheet.grid, PANE) for name, sheet in scene.sheets.items()}
-    tallest = max((height for _, height in sizes.values()), default=0)
-    height = HEADING + tallest + LEGEND + LINE * len(worked.splitlines())
-    figure = NotebookFigure((WIDTH / DPI, height / DPI), DPI)
-
-    def box(left: float, top: float, w: float, h: float) -> tuple[float, float, float, float]:
-        return left / WIDTH, 1 - (top + h) / height, w / WIDTH, h / height
-
-    def write(left: float, top: float, text: str, **style: Any) -> None:
-        figure.text(left / WIDTH, 1 - top / height, text, va="top", parse_math=False, **style)
-
-    cost = f"{captions.byte_size(scene.nbytes)}, {captions.padding(placement)}"
-    write(MARGIN, 12, f"{placement.shape} {scene.dtype} in {placement.layout}", weight="bold")
-    write(WIDTH - MARGIN, 13, cost, ha="right", size=9)
-    if not scene.sheets:
-        write(WIDTH / 2, 60, "This tensor has no elements, so it has no texels.", ha="center")
-        return figure
-
-    titles = (captions.counted(scene.size, "element"), captions.texture_size(placement))
-    for i, (name, sheet) in enumerate(scene.sheets.items()):
-        axes = figure.add_axes(box(MARGIN + i * (PANE[0] + MARGIN), HEADING, *sizes[name]))
-        axes.set_title(f"{name}: {titles[i]}", loc="left", size=9, pad=15)
-        draw_pane(axes, sheet, sizes[name], _paint(scene, name, lanes, color_by))
-        if selection is not None:
-            element = np.asarray(
-                np.ravel_multi_index(selection, placement.shape) if selection else 0
-            )
-            offset = element if name == "tensor" else scene.texel_offsets(element)
-            outline(axes, sheet.grid, int(offset), sizes[name])
-    _legend(figure.add_axes(box(MARGIN, HEADING + tallest + 14, 150, 8)), scene, color_by)
-    write(
-        MARGIN, HEADING + tallest + LEGEND - 2, worked, family="monospace", size=8, linespacing=1.3
+    if not scene.size:
+        notes += "This tensor has no elements, so it has no texels."
+    elif selection is not None:
+        notes += placement.explain(selection, names)
+    return page(
+        f"{placement.shape} {scene.dtype} in {placement.layout}",
+        f"{captions.byte_size(scene.texels.nbytes)}, {captions.padding(placement)}",
+        [scene_panels(scene, selection, lanes, color_by)],
+        notes,
+        lambda axes: legend(axes, scene, color_by),
     )
-    return figure
 
 
-def _paint(scene: Scene, sheet: str, lanes: str, color_by: str) -> Paint:
+def scene_panels(
+    scene: Scene,
+    selection: tuple[int, ...] | None = None,
+    lanes: str = "RGBA",
+    color_by: str = "value",
+    lit: np.ndarray | None = None,
+) -> list[Panel]:
+    """The tensor and its texture. Given the offsets of `lit` elements, the others are faint."""
+    titles = (captions.counted(scene.size, "element"), captions.texture_size(scene.placement))
+    rings: list[int | None] = [None, None]
+    if selection is not None:
+        element = offset_of(selection, scene.placement.shape)
+        rings = [element, int(scene.texel_offsets(np.asarray(element)))]
+    return [
+        Panel(f"{name}: {title}", sheet, _paint(scene, name, lanes, color_by, lit), ring)
+        for (name, sheet), title, ring in zip(scene.sheets.items(), titles, rings, strict=False)
+    ]
+
+
+def _paint(scene: Scene, sheet: str, lanes: str, color_by: str, lit: np.ndarray | None) -> Paint:
     def paint(offsets: np.ndarray, values: np.ndarray) -> np.ndarray:
         elements = offsets if sheet == "tensor" else scene.element_offsets(offsets)
         texels = scene.texel_offsets(offsets) if sheet == "tensor" else offsets
@@ -113,14 +91,15 @@ def _paint(scene: Scene, sheet: str, lanes: str, color_by: str) -> Paint:
             rgb = colours.shade(elements, colours.POSITION, 0, scene.size - 1)
         else:
             rgb = np.array([colours.rgb(colour) for colour in colours.LANES], np.uint8)[lane]
-        alpha = np.array([255 if letter in lanes else 40 for letter in LANE_LETTERS], np.uint8)
-        opacity = alpha[lane] * (elements >= 0)
+        alpha = np.array([255 if letter in lanes else FAINT for letter in LANE_LETTERS], np.uint8)
+        shown = alpha[lane] if lit is None else np.where(np.isin(elements, lit), 255, FAINT)
+        opacity = (shown * (elements >= 0)).astype(np.uint8)
         return np.dstack([colours.mark_special(rgb, values), opacity])
 
     return paint
 
 
-def _legend(axes: Axes, scene: Scene, color_by: str) -> None:
+def legend(axes: Axes, scene: Scene, color_by: str) -> None:
     keys = []
     if color_by == "lane":
         used = colours.LANES[: scene.placement.lanes]

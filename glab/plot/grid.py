@@ -14,8 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glab.layout import Placement
-
 ASPECT = 0.9  # width over height, of a pane in a notebook's column
 TEXEL_GAP = 0.24
 LONGEST_UNWRAPPED = 10
@@ -100,8 +98,12 @@ class Grid:
         return x, y
 
 
-def tensor_grid(shape: Sequence[int]) -> Grid:
+def tensor_grid(
+    shape: Sequence[int], channels_last: bool | None = None, aspect: float = ASPECT
+) -> Grid:
     """The last two axes as a matrix, in blocks for the others. An image is split into channels.
+
+    `channels_last` says whether it is an image; by default the shape decides.
 
     >>> grid = tensor_grid((2, 3, 5))
     >>> grid.label, grid.position(8)
@@ -110,24 +112,26 @@ def tensor_grid(shape: Sequence[int]) -> Grid:
     shape = (1,) * (2 - len(shape)) + tuple(shape)
     axes = [(n, math.prod(shape[axis + 1 :])) for axis, n in enumerate(shape)]
     names = [f"{{{axis}}}" for axis in range(len(shape) - 2)]
-    if len(shape) >= 3 and shape[-1] <= 4 and min(shape[-3:-1]) > 8:
+    if channels_last is None:
+        channels_last = shape[-1] <= 4 and min(shape[-3:-1]) > 8
+    if len(shape) >= 3 and channels_last:
         axes.insert(-2, axes.pop())
         names[-1:-1] = [":", ":"]
     *blocks, (height, _), (width, stride) = axes
     cols = width
     if height == 1 and width > LONGEST_UNWRAPPED:
         cols = max(LONGEST_UNWRAPPED, _round_number(math.sqrt(width)))
-    levels = _in_blocks(blocks, [Level(height * width, stride, cols)])
+    levels = _in_blocks(blocks, [Level(height * width, stride, cols)], aspect)
     return Grid(levels, len(blocks), f"[{','.join(names)}]", cols if cols < width else 1)
 
 
-def texture_grid(placement: Placement) -> Grid:
+def texture_grid(texel_shape: Sequence[int]) -> Grid:
     """Layers as blocks of texels, GL row 0 on top, and a texel's lanes as R G over B A."""
-    layers, height, width, lanes = placement.texel_shape
+    layers, height, width, lanes = texel_shape
     gap = TEXEL_GAP if lanes > 1 else 0
     inner = [Level(height * width, lanes, width, (gap, gap)), Level(lanes, 1, min(lanes, 2))]
     blocks = [(layers, height * width * lanes)] if layers > 1 else []
-    return Grid(_in_blocks(blocks, inner), len(blocks), "layer {0}")
+    return Grid(_in_blocks(blocks, inner, ASPECT), len(blocks), "layer {0}")
 
 
 def _extent(levels: Sequence[Level]) -> tuple[float, float]:
@@ -142,32 +146,34 @@ def _round_number(least: float) -> int:
     return next(step * power for step in (1, 2, 5, 10) if step * power >= least)
 
 
-def _in_blocks(blocks: Sequence[tuple[int, int]], inner: list[Level]) -> tuple[Level, ...]:
-    """Nest `inner` in a level for each (count, stride), keeping the whole near to ASPECT."""
+def _in_blocks(
+    blocks: Sequence[tuple[int, int]], inner: list[Level], aspect: float
+) -> tuple[Level, ...]:
+    """Nest `inner` in a level for each (count, stride), keeping the whole near to `aspect`."""
 
     def nest(unit: float) -> tuple[Level, ...]:
         levels, depth = tuple(inner), 0
         for count, stride in reversed(blocks):
             gap = (unit * (0.5 + 0.4 * depth), unit * (0.9 + 0.4 * depth))
-            levels = (_best_wrap(count, stride, gap, _extent(levels)), *levels)
+            levels = (_best_wrap(count, stride, gap, _extent(levels), aspect), *levels)
             depth += count > 1
         return levels
 
     # Gaps grow with the whole, to keep room for labels, but never so far as to dwarf the blocks.
     width, height = _extent(nest(1))
-    return nest(max(1, min(max(width, height * ASPECT) / 19, max(_extent(inner)) / 3)))
+    return nest(max(1, min(max(width, height * aspect) / 19, max(_extent(inner)) / 3)))
 
 
 def _best_wrap(
-    count: int, stride: int, gap: tuple[float, float], inner: tuple[float, float]
+    count: int, stride: int, gap: tuple[float, float], inner: tuple[float, float], aspect: float
 ) -> Level:
     def cost(level: Level) -> float:
         width, height = level.extent(inner)
         # A short last row hides the structure, most of all when there are few blocks.
         ragged = 1.0 if count % level.cols == 0 else 1.4 if count < 5 else 1.15
-        return max(width / ASPECT, height) * ragged
+        return max(width / aspect, height) * ragged
 
-    ideal = math.sqrt(count * ASPECT * (inner[1] + gap[1]) / (inner[0] + gap[0]))
+    ideal = math.sqrt(count * aspect * (inner[1] + gap[1]) / (inner[0] + gap[0]))
     near = range(max(int(ideal) - 8, 1), int(ideal) + 9)
     options = sorted({1, count, *(cols for cols in near if cols < count)}, reverse=True)
     return min((Level(count, stride, cols, gap) for cols in options), key=cost)

@@ -16,6 +16,7 @@ from glab.plot.scene import Sheet
 # From offsets and their values to RGBA bytes. An alpha of zero marks padding.
 Paint = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
+FAINT = 40  # the alpha of a cell that is dimmed
 HATCH: dict[str, Any] = {"facecolor": "#eceded", "edgecolor": "#a6a9ae", "hatch": "////", "lw": 0}
 
 # Lengths are in the figure's pixels.
@@ -24,6 +25,17 @@ THINNEST_GRID = 18
 SMALLEST_TILE = 6
 SMALLEST_NUMBERED = 19
 OVERSAMPLING = 2  # image pixels for each of the figure's, so that tiles stay sharp in print
+
+
+def by_value(scale: colours.Scale, lit: Callable[[np.ndarray], np.ndarray] | None = None) -> Paint:
+    """Colours cells by value. Those whose offsets `lit` turns down are faint."""
+
+    def paint(offsets: np.ndarray, values: np.ndarray) -> np.ndarray:
+        alpha = np.where(lit(offsets) if lit else np.ones(offsets.shape, bool), 255, FAINT)
+        rgb = colours.mark_special(colours.shade(values, *scale), values)
+        return np.dstack([rgb, alpha.astype(np.uint8)])
+
+    return paint
 
 
 def fitted_size(grid: Grid, room: tuple[float, float]) -> tuple[float, float]:
@@ -40,7 +52,7 @@ def draw_pane(axes: Axes, sheet: Sheet, size: tuple[float, float], paint: Paint)
     cols, rows = (grid.tracks(axis, int(size[axis])) for axis in (0, 1))
     held = grid.holds(cols, rows)
     offsets = np.where(held, rows.offsets[:, None] + cols.offsets, 0)
-    values = sheet.values[offsets]
+    values = sheet.read(offsets)
     rgba = paint(offsets, values)
 
     col, in_col = _pixels(cols, width, int(size[0] * OVERSAMPLING), cell)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,45 +12,64 @@ import numpy as np
 from glab.array import Tensor, asarray
 from glab.errors import GlabTypeError, GlabValueError
 from glab.gl import default_device
-from glab.layout import Layout, Placement, expr, mapping
-from glab.layout.placement import mapping_of
+from glab.layout import Layout, Placement, expr, mapping, place
+from glab.layout.placement import check_shape, mapping_of
 from glab.plot.colours import Spread
-from glab.plot.grid import Grid, tensor_grid, texture_grid
+from glab.plot.grid import ASPECT, Grid, tensor_grid, texture_grid
 
 LANE_LETTERS = "RGBA"
+MOST_NUMBERED = 1 << 24
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """A flat array and its arrangement on the plane."""
+    """A flat array, as a function from offsets to values, and its arrangement on the plane."""
 
-    values: np.ndarray
+    read: Callable[[np.ndarray], np.ndarray]
+    size: int
     grid: Grid
+
+    @classmethod
+    def of(cls, array: np.ndarray, grid: Grid | None = None) -> Sheet:
+        return cls(array.reshape(-1).take, array.size, grid or tensor_grid(array.shape))
 
     def crossing(self, cols: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The values where columns cross rows. Those at a hole in the grid mean nothing."""
-        return np.asarray(self.values.take(rows[:, None] + cols, mode="clip"))
+        return self.read(np.minimum(rows[:, None] + cols, self.size - 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A tensor's elements beside the texels that the GPU holds for them in one layout."""
+    """A tensor's elements beside its texels. It keeps only the texels, and looks elements up."""
 
     placement: Placement
     dtype: np.dtype[Any]
-    nbytes: int
+    texels: np.ndarray
     spread: Spread
-    sheets: dict[str, Sheet]  # "tensor" and "texture", or neither for an empty tensor
+    channels_last: bool | None = None  # this and the next are for `tensor_grid`
+    aspect: float = ASPECT
 
     @classmethod
     def of(cls, tensor: Tensor, layout: Layout | str | None = None) -> Scene:
         stored = tensor if layout is None else tensor.to_layout(layout)
-        values = tensor.numpy()
-        sheets = {}
-        if values.size:
-            sheets["tensor"] = Sheet(values.reshape(-1), tensor_grid(values.shape))
-            sheets["texture"] = Sheet(stored.texels().reshape(-1), texture_grid(stored.placement))
-        return cls(stored.placement, values.dtype, stored.nbytes, Spread.of(values), sheets)
+        placement, texels = stored.placement, stored.texels()
+        if tensor.dtype.kind == "b":
+            texels = texels.view(np.bool_)
+        # Unpacking is slow, and is needed only to leave padding out or to find the first NaN.
+        spread = None if placement.padding else Spread.of(texels)
+        if spread is None or spread.special:
+            spread = Spread.of(placement.unpack(texels) if stored is tensor else tensor.numpy())
+        return cls(placement, tensor.dtype, texels, spread)
+
+    @property
+    def sheets(self) -> dict[str, Sheet]:
+        """The "tensor" and the "texture", or neither for an empty tensor."""
+        if not self.size:
+            return {}
+        texture = Sheet.of(self.texels, texture_grid(self.placement.texel_shape))
+        grid = tensor_grid(self.placement.shape, self.channels_last, self.aspect)
+        tensor = Sheet(lambda at: texture.read(self.texel_offsets(at)), self.size, grid)
+        return {"tensor": tensor, "texture": texture}
 
     def texel_offsets(self, elements: np.ndarray) -> np.ndarray:
         """From offsets in the tensor to offsets in its texels."""
@@ -91,8 +110,34 @@ def lane_letters(lanes: object) -> str:
     return "".join(letter for letter in LANE_LETTERS if letter in lanes.upper())
 
 
-def checked_index(placement: Placement, index: Sequence[int] | int) -> tuple[int, ...]:
+def tensor_or_shape(obj: Any) -> Tensor:
+    """Like `drawable`, but a tuple of ints is a shape, filled with 0, 1, 2, ...
+
+    >>> tensor_or_shape((2, 2)).tolist()
+    [[0.0, 1.0], [2.0, 3.0]]
+    """
+    if not (isinstance(obj, tuple) and all(isinstance(n, int | np.integer) for n in obj)):
+        return drawable(obj)
+    check_shape(shape := tuple(map(int, obj)))
+    if (size := math.prod(shape)) > MOST_NUMBERED:
+        raise GlabValueError(
+            f"shape {shape} has {size:,} elements, and float32 counts only to {MOST_NUMBERED:,}; "
+            "use a smaller shape, or pass a tensor"
+        )
+    return asarray(np.arange(size, dtype=np.float32).reshape(shape))
+
+
+def checked_index(shape: Sequence[int], index: Sequence[int] | int) -> tuple[int, ...]:
     """`index` as a tuple without negative parts; an error if it names no element."""
+    placement = place(shape, max_texture_size=1 << 15)
     found = placement.index_at(*placement.locate(index))
     assert found is not None
     return found
+
+
+def offset_of(index: Sequence[int], shape: Sequence[int]) -> int:
+    return int(expr.ravel(index, shape))
+
+
+def index_of(offset: int, shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(offset, shape)))

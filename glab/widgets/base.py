@@ -74,12 +74,11 @@ class Widget(anywidget.AnyWidget):
                         raise GlabValueError(f"the browser may not set {name!r}")
                     # Ahead of ipywidgets, which would notify observers of a refused value.
                     self.traits()[name]._validate(self, value)
+                self._error = ""
+                super().set_state(sync_data)
             except (GlabError, traitlets.TraitError) as error:
                 self._error = str(error)
                 self.send_state([name for name in sync_data if name in self.keys])
-            else:
-                self._error = ""
-                super().set_state(sync_data)
 
     def _on_question(self, _: object, message: Any, buffers: object) -> None:
         match message:

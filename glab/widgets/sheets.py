@@ -1,29 +1,71 @@
 """Sheets and palettes as the drawing core in `widgets/src/core/` takes them."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from glab.errors import GlabValueError
-from glab.plot import colours
-from glab.plot.scene import Sheet
+from glab.plot import captions, colours
+from glab.plot.scene import Scene, Sheet
 from glab.widgets.base import Reply
 
 OVERVIEW_CELLS = 1 << 16  # a sheet up to this size is sent whole, and then needs no kernel
 WINDOW_CELLS = 1 << 20  # more than a pane has pixels
+MOST_WHOLE_SHEETS = 16  # any more share that many overviews' worth of cells
 WIRE_TYPES = {"f": "float32", "i": "int32", "u": "uint8", "b": "uint8"}
 
 
-def sheet_data(sheet: Sheet) -> dict[str, Any]:
-    cols, rows = sheet.grid.sample(OVERVIEW_CELLS)
-    patch, (values,) = _patch(sheet, cols.offsets, rows.offsets)
-    return {"grid": asdict(sheet.grid), "overview": {**patch, "values": values.tobytes()}}
+def for_browser(data: Any, cells: int = OVERVIEW_CELLS) -> tuple[Any, dict[str, Sheet]]:
+    """`data` with an overview in place of each sheet, and the sheets by the names given them."""
+    sheets: dict[str, Sheet] = {}
+    stand_ins: dict[Sheet, dict[str, Any]] = {}
+
+    def swap(value: Any, key: str) -> Any:
+        if isinstance(value, dict):
+            return {name: swap(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [swap(item, key) for item in value]
+        if isinstance(value, Sheet):
+            name = f"{key} {len(sheets)}" if key in sheets else key
+            sheets[name] = value
+            return stand_ins.setdefault(value, {"name": name, "grid": asdict(value.grid)})
+        return value
+
+    swapped = swap(data, "")
+    share = max(cells * MOST_WHOLE_SHEETS // max(len(sheets), MOST_WHOLE_SHEETS), 256)
+    for sheet, stand_in in stand_ins.items():
+        cols, rows = sheet.grid.sample(share)
+        patch, (values,) = _patch(sheet, cols.offsets, rows.offsets)
+        stand_in["overview"] = {**patch, "values": values.tobytes()}
+    return swapped, sheets
+
+
+def scene_data(scene: Scene, names: Sequence[str] | None = None) -> dict[str, Any]:
+    """What `widgets/src/core/scene.ts` takes, once it has been through `for_browser`."""
+    placement = scene.placement
+    return {
+        "layout": str(placement.layout),
+        "dtype": scene.dtype.name,
+        "placement": placement.describe(names),
+        "padding": placement.padding,
+        "palette": palette_data(scene.spread.scale),
+        "special": scene.spread.special,
+        "captions": {
+            "shape": str(placement.shape),
+            "bytes": captions.byte_size(scene.texels.nbytes),
+            "padding": captions.padding(placement),
+            "tensor": f"[{', '.join(names)}]" if names else captions.counted(scene.size, "element"),
+            "texture": captions.texture_size(placement),
+        },
+        "sheets": scene.sheets,
+    }
 
 
 def window(sheet: Sheet, request: dict[str, Any]) -> Reply:
     """The values at the columns and rows that the browser has in view."""
-    cols, rows = (_offsets(request.get(name), sheet.values.size) for name in ("cols", "rows"))
+    cols, rows = (_offsets(request.get(name), sheet.size) for name in ("cols", "rows"))
     if cols.size * rows.size > WINDOW_CELLS:
         raise GlabValueError(
             f"a window of {cols.size}×{rows.size} cells is past the limit of {WINDOW_CELLS:,}"
@@ -31,8 +73,8 @@ def window(sheet: Sheet, request: dict[str, Any]) -> Reply:
     return _patch(sheet, cols, rows)
 
 
-def palette_data(spread: colours.Spread) -> dict[str, Any]:
-    stops, low, high = spread.scale
+def palette_data(scale: colours.Scale) -> dict[str, Any]:
+    stops, low, high = scale
     return {
         "value": stops,
         "low": low,
@@ -44,8 +86,9 @@ def palette_data(spread: colours.Spread) -> dict[str, Any]:
 
 
 def _patch(sheet: Sheet, cols: np.ndarray, rows: np.ndarray) -> Reply:
-    wire_type = WIRE_TYPES[sheet.values.dtype.kind]
-    values = sheet.crossing(cols, rows).astype(wire_type, copy=False)
+    values = sheet.crossing(cols, rows)
+    wire_type = WIRE_TYPES[values.dtype.kind]
+    values = np.ascontiguousarray(values, wire_type)
     patch = {"cols": cols.tolist(), "rows": rows.tolist(), "type": wire_type}
     return patch, [values.data.cast("B")]
 

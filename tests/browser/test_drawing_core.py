@@ -64,7 +64,7 @@ def test_each_cell_is_drawn_where_the_twin_has_it_and_is_picked_there(page):
     load_module(page, "core/grid.ts", "grids")
     load_module(page, "core/viewport.ts", "views")
     for shape in SHAPES:
-        for grid in (tensor_grid(shape), texture_grid(glab.place(shape, "dhwc4"))):
+        for grid in (tensor_grid(shape), texture_grid(glab.place(shape, "dhwc4").texel_shape)):
             size = int(np.prod([level.count for level in grid.levels]))
             found = page.evaluate(
                 """([data, length]) => {

@@ -14,7 +14,7 @@ shapes = st.lists(st.integers(1, 13), max_size=8).filter(lambda shape: math.prod
 @given(shapes, st.sampled_from([None, "unpacked", "packed", "dense", "dhwc4"]))
 def test_every_cell_appears_once_and_none_overlap(shape, layout):
     placement = glab.place(shape, layout or "dense")
-    grid = texture_grid(placement) if layout else tensor_grid(shape)
+    grid = texture_grid(placement.texel_shape) if layout else tensor_grid(shape)
     size = math.prod(placement.texel_shape if layout else shape)
     cols, rows = grid.sample(1 << 30)
     offsets = (rows.offsets[:, None] + cols.offsets)[grid.holds(cols, rows)]

@@ -40,6 +40,13 @@ export function ramp(stops: string[], low: number, high: number): (value: number
   return (value) => table[Math.round(255 * Math.min(Math.max((value - low) / (high - low), 0), 1))];
 }
 
+/** The palette's ramp for finite values, and its own colours for the others. */
+export function valueColours(palette: Palette): (value: number) => number {
+  const finite = ramp(palette.value, palette.low, palette.high);
+  return (value) =>
+    Number.isFinite(value) ? finite(value) : parse(palette.special[specialName(value)]);
+}
+
 export function specialName(value: number): keyof Palette["special"] {
   if (Number.isNaN(value)) return "nan";
   return value > 0 ? "inf" : "-inf";

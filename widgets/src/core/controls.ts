@@ -49,6 +49,85 @@ export class Choices {
   }
 }
 
+/** A labelled slider that shows its value. */
+export class Slider {
+  private readonly input = element("input", "range");
+  private readonly label = element("span", "label");
+  private readonly output = element("span", "slider-value");
+  readonly root = element("label", "slider", this.label, this.input, this.output);
+
+  constructor(change: (value: number) => void) {
+    this.input.type = "range";
+    this.input.dataset.lmSuppressShortcuts = "true";
+    this.input.addEventListener("input", () => change(this.input.valueAsNumber));
+  }
+
+  update(label: string, [min, max]: number[], value: number, text = String(value)): void {
+    Object.assign(this.input, { min, max, value, disabled: min >= max, ariaLabel: label });
+    this.label.textContent = this.label.title = label;
+    this.output.textContent = text;
+  }
+}
+
+/** A slider for each axis. They are kept while the rank stays, so that a drag goes on. */
+export class AxisSliders {
+  readonly root = element("div", "sliders");
+  private sliders: Slider[] = [];
+
+  constructor(private readonly change: (axis: number, value: number) => void) {}
+
+  ofRank(rank: number): Slider[] {
+    if (rank !== this.sliders.length) {
+      const make = (_: unknown, axis: number) => new Slider((value) => this.change(axis, value));
+      this.sliders = Array.from({ length: rank }, make);
+      fill(this.root, ...this.sliders.map(({ root }) => root));
+    }
+    return this.sliders;
+  }
+}
+
+export function textField(label: string, classes: string): HTMLInputElement {
+  const input = element("input", `field ${classes}`);
+  Object.assign(input, { type: "text", ariaLabel: label, spellcheck: false, autocomplete: "off" });
+  input.dataset.lmSuppressShortcuts = "true";
+  return input;
+}
+
+/** Source code, with a button that copies it. */
+export class Code {
+  private readonly text = element("pre", "source");
+  private readonly copy = button("copy", "Copy to the clipboard", async () => {
+    // A page served over plain HTTP has no clipboard, so the text is also left selected.
+    getSelection()?.selectAllChildren(this.text);
+    const writing = navigator.clipboard?.writeText(this.text.textContent ?? "");
+    const done = await writing?.then(
+      () => true,
+      () => false,
+    );
+    this.copy.textContent = done ? "copied" : "selected";
+  });
+  readonly root: HTMLElement;
+
+  constructor(label: string) {
+    this.root = element("div", "code", element("span", "label", label), this.text, this.copy);
+    this.root.dataset.code = label;
+  }
+
+  show(source: string): void {
+    if (source === this.text.textContent) return;
+    const parts = source.split(/(?<=^|\n)(\/\/.*)/); // comments fall at the odd places
+    fill(this.text, ...parts.map((part, i) => (i % 2 ? element("span", "hint", part) : part)));
+    this.copy.textContent = "copy";
+  }
+}
+
+/** A bar that is filled to a fraction. */
+export function meter(fraction: number, classes = ""): HTMLElement {
+  const bar = element("span", `meter ${classes}`);
+  bar.style.setProperty("--glab-filled", `${100 * fraction}%`);
+  return bar;
+}
+
 /** A legend's entry: a small square and what it means. */
 export function swatch(background: string, text: string, sign = ""): HTMLElement {
   const square = element("span", "swatch", sign);

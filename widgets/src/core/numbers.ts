@@ -4,6 +4,10 @@ function special(value: number): string | undefined {
   return undefined;
 }
 
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
 /** The shortest text that reads back as the same value. */
 export function fullText(value: number, dtype: string): string {
   if (dtype === "bool") return value ? "True" : "False";

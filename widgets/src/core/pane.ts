@@ -5,6 +5,7 @@ import { AXES, type Axis, type Pair } from "./grid";
 import type { Anchor } from "./link";
 import { type Frame, Painter, type Sheet } from "./paint";
 import { leftMargin, rulers } from "./rulers";
+import { type Lit, spotlight } from "./spotlight";
 import { READABLE_CELL, Viewport } from "./viewport";
 
 /** Cells are named by their offset in the sheet's flat array. */
@@ -29,6 +30,7 @@ export interface Mark {
 export type Overlay = (painter: Painter, progress: number) => void;
 
 const TALLEST = 400;
+const SHORTEST = 20;
 const SMALLEST_MARK = 9;
 const FETCH_DELAY = 50; // ms: values are fetched when the view comes to rest
 
@@ -37,9 +39,10 @@ export class Pane {
   readonly root: HTMLElement;
   private readonly canvas = element("canvas", "cells");
   private readonly painter = new Painter(this.canvas);
+  private readonly lamp = element("div", "lamp");
   private readonly rulers = element("div", "rulers");
   private readonly marks = element("div", "marks");
-  private readonly stage = element("div", "stage", this.canvas, this.rulers, this.marks);
+  private readonly stage = element("div", "stage", this.canvas, this.lamp, this.rulers, this.marks);
   private readonly caption = element("span", "caption");
   private readonly zoomButtons = [
     button("−", "Zoom out (-)", () => this.zoom(0.5)),
@@ -50,6 +53,8 @@ export class Pane {
   private pointer: Pair | null = null;
   private firstMark: Mark | undefined;
   private animation: { overlay: Overlay; start: number; duration: number } | null = null;
+  private lit: Lit | null = null;
+  private frame: Frame | null = null;
   private frameRequest = 0;
   private fetchTimer = 0;
   viewport: Viewport;
@@ -90,20 +95,21 @@ export class Pane {
     const same = JSON.stringify(sheet.grid.data) === JSON.stringify(this.viewport.grid.data);
     if (!same) this.viewport = new Viewport(sheet.grid);
     this.sheet = sheet;
+    this.frame = null;
     this.animation = null;
     this.caption.textContent = this.caption.title = caption;
     this.redraw();
   }
 
   /** Gives the panes their share of the page, and one height that suits them all. */
-  static arrange(panes: Pane[]): void {
+  static arrange(panes: Pane[], tallest = TALLEST): void {
     const widths = panes.map(({ root, sheet }) => root.clientWidth - leftMargin(sheet.grid));
     if (widths.some((width) => width < 1)) return; // hidden, for now
     const heights = panes.map(({ viewport }, i) => {
-      const fitted = viewport.fittedCell([widths[i], TALLEST]);
-      return Math.max(fitted * viewport.grid.extent[1], fitted < READABLE_CELL ? 130 : 0);
+      const fitted = viewport.fittedCell([widths[i], tallest]);
+      return Math.max(fitted * viewport.grid.extent[1], fitted < READABLE_CELL ? tallest / 3 : 0);
     });
-    const height = Math.ceil(Math.max(...heights));
+    const height = Math.ceil(Math.max(...heights, SHORTEST));
     panes.forEach((pane, i) => {
       pane.stage.style.marginLeft = `${leftMargin(pane.sheet.grid)}px`;
       pane.stage.style.height = `${height}px`;
@@ -132,6 +138,13 @@ export class Pane {
     };
   }
 
+  /** Dims all but some cells, or with null dims none. The sheet is not painted again. */
+  light(lit: Lit | null): void {
+    if (lit === this.lit) return;
+    this.lit = lit;
+    this.shine();
+  }
+
   reveal(offset: number): void {
     if (!this.viewport.zoomed) return;
     this.viewport.reveal(offset);
@@ -150,6 +163,17 @@ export class Pane {
     if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
     this.animation = { overlay, start: performance.now(), duration };
     this.draw();
+  }
+
+  private shine(): void {
+    const { lit, frame, lamp } = this;
+    this.root.classList.toggle("glab-dimmed", lit !== null);
+    if (!lit || !frame) {
+      fill(lamp);
+      return;
+    }
+    const canvas = lamp.querySelector("canvas") ?? lamp.appendChild(element("canvas", ""));
+    spotlight(canvas, this.canvas, this.viewport, frame, lit);
   }
 
   private redraw(): void {
@@ -175,6 +199,8 @@ export class Pane {
     painter.frame(sheet, viewport, frame);
     painter.context.globalAlpha = 1;
     this.animation?.overlay(painter, progress);
+    this.frame = frame;
+    this.shine();
     fill(this.rulers, ...rulers(viewport, frame));
 
     const [out, closer, fit] = this.zoomButtons;

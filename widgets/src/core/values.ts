@@ -1,4 +1,5 @@
-import { AXES, type Grid, type Track } from "./grid";
+import { AXES, Grid, type GridData, type Track } from "./grid";
+import type { Ask } from "./kernel";
 
 const ARRAYS = { float32: Float32Array, int32: Int32Array, uint8: Uint8Array };
 
@@ -10,7 +11,34 @@ export interface PatchData {
   values: DataView;
 }
 
-export type FetchPatch = (cols: number[], rows: number[]) => Promise<PatchData>;
+export interface SheetData {
+  name: string;
+  grid: GridData;
+  overview: PatchData;
+}
+
+export interface Cells {
+  grid: Grid;
+  values: Values;
+}
+
+/** A sheet's cells, which fetch what the overview lacks from that `revision` of the scene. */
+export function loadCells(data: SheetData, revision: number, ask: Ask): Cells {
+  const grid = new Grid(data.grid);
+  const values = new Values(grid, data.overview, async (cols, rows) => {
+    const request = { revision, sheet: data.name, cols, rows };
+    const [patch, [bytes]] = await ask<PatchData>("window", request);
+    return { ...patch, values: bytes };
+  });
+  return { grid, values };
+}
+
+/** A copy, because a message's buffers are not aligned. */
+export function aligned(view: DataView): ArrayBuffer {
+  return new Uint8Array(view.buffer, view.byteOffset, view.byteLength).slice().buffer;
+}
+
+type FetchPatch = (cols: number[], rows: number[]) => Promise<PatchData>;
 
 /** Values for a frame, row by row. Those that are not `exact` are a neighbour's, for now. */
 export interface Samples {
@@ -26,9 +54,7 @@ class Patch {
   constructor(grid: Grid, { cols, rows, type, values }: PatchData) {
     this.tracks = AXES.map((axis) => [cols, rows][axis].map((at) => grid.through(axis, at)));
     this.numbers = [cols, rows].map((offsets) => new Map(offsets.map((at, i) => [at, i])));
-    // A copy, because a message's buffers are not aligned.
-    const bytes = new Uint8Array(values.buffer, values.byteOffset, values.byteLength).slice();
-    this.values = new ARRAYS[type](bytes.buffer);
+    this.values = new ARRAYS[type](aligned(values));
   }
 
   /** For each wanted track: that track if we have it, or else the last of ours before it. */

@@ -1,12 +1,4 @@
-import type { RenderProps } from "@anywidget/types";
-import "../core/core.css";
-import "../explorer/explorer.css";
-import { Explorer } from "../explorer/explorer";
-import type { Traits } from "../explorer/toolbar";
+import { entry } from "../core/view";
+import { Explorer } from "../views/explorer";
 
-export default {
-  render({ model, el, signal }: RenderProps<Traits>): void {
-    el.classList.add("glab-host");
-    el.append(new Explorer(model, signal).root);
-  },
-};
+export default entry("explorer", Explorer);

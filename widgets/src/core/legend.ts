@@ -1,7 +1,8 @@
-import { button, rampKey, swatch } from "../core/controls";
-import { element } from "../core/dom";
-import { fullText, roundText } from "../core/numbers";
-import { LANE_LETTERS } from "../core/placement";
+import type { Palette } from "./colours";
+import { button, rampKey, swatch } from "./controls";
+import { element } from "./dom";
+import { fullText, roundText } from "./numbers";
+import { LANE_LETTERS } from "./placement";
 import type { ColourMode, Scene } from "./scene";
 
 const SPECIAL = [
@@ -11,10 +12,21 @@ const SPECIAL = [
 ] as const;
 
 /** What the colours mean. A click on NaN or an infinity goes to the first one. */
-export function legend(scene: Scene, mode: ColourMode, goTo: (element: number) => void) {
-  const { palette, special, placement } = scene.data;
-  const keys = colourKeys(scene, mode);
-  if (scene.placement.padded) keys.push(swatch("var(--glab-hatch)", "padding"));
+export function legend(
+  scene: Scene,
+  mode: ColourMode,
+  goTo: (element: number) => void,
+  palette = scene.data.palette,
+) {
+  const { special, placement, skips } = scene.data;
+  const keys = colourKeys(scene, mode, palette);
+  if (scene.placement.padded) {
+    keys.push(
+      skips
+        ? swatch("var(--glab-line)", "faint: not read")
+        : swatch("var(--glab-hatch)", "padding"),
+    );
+  }
   for (const [name, text, sign] of SPECIAL) {
     const [count, first] = special[name] ?? [0, 0];
     const key = swatch(palette.special[name], `${count.toLocaleString("en")} ${text}`, sign);
@@ -27,8 +39,8 @@ export function legend(scene: Scene, mode: ColourMode, goTo: (element: number) =
   return keys;
 }
 
-function colourKeys(scene: Scene, mode: ColourMode): HTMLElement[] {
-  const { palette, dtype, placement } = scene.data;
+function colourKeys(scene: Scene, mode: ColourMode, palette: Palette): HTMLElement[] {
+  const { dtype, placement } = scene.data;
   if (mode === "position") return [rampKey(palette.position, "first", "last")];
   if (mode === "lane") {
     return palette.lanes.slice(0, placement.lanes).map((each, i) => swatch(each, LANE_LETTERS[i]));

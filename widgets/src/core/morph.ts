@@ -1,10 +1,10 @@
 /** The flight of each element to its new texel when the layout changes. */
 
-import type { Rect } from "../core/dom";
-import type { Sheet } from "../core/paint";
-import type { Overlay } from "../core/pane";
-import type { Placement } from "../core/placement";
-import type { Viewport } from "../core/viewport";
+import type { Rect } from "./dom";
+import type { Sheet } from "./paint";
+import type { Overlay } from "./pane";
+import type { Placement } from "./placement";
+import type { Viewport } from "./viewport";
 
 export const MORPH_DURATION = 750;
 const MOST_ELEMENTS = 4096; // more would be too small to follow

@@ -1,11 +1,11 @@
-import { cards } from "../core/arithmetic";
-import { type Child, element, fill } from "../core/dom";
-import { fullText } from "../core/numbers";
-import { LANE_LETTERS, unravel } from "../core/placement";
+import { cards } from "./arithmetic";
+import { element, fill } from "./dom";
+import { fullText } from "./numbers";
+import { LANE_LETTERS, unravel } from "./placement";
 import type { Scene, Side } from "./scene";
 
 /** One element and its slot in the texels, as reached from one side. Padding has element -1. */
-export interface Focus {
+export interface Spot {
   side: Side;
   element: number;
   slot: number;
@@ -31,7 +31,7 @@ export class Readout {
     this.cards.style.minHeight = `${Math.max(...heights)}px`;
   }
 
-  show(scene: Scene, focus: Focus | null, pinned: boolean): void {
+  show(scene: Scene, focus: Spot | null, pinned: boolean): void {
     const { placement } = scene;
     if (!focus) {
       fill(
@@ -41,7 +41,7 @@ export class Readout {
       fill(this.cards, ...cards(placement, "forward"));
       return;
     }
-    const ends = [describeElement(scene, focus), describeTexel(scene, focus)];
+    const ends = [describeElement(scene, focus), describeTexel(scene, focus.slot)];
     const [from, to] = focus.side === "tensor" ? ends : ends.toReversed();
     const note = pinned && element("span", "hint pin-note", "pinned · arrows move · Esc clears");
     fill(this.answer, from, element("span", "arrow", " → "), to, note);
@@ -53,18 +53,17 @@ export class Readout {
   }
 }
 
-function describeElement({ arrays, data }: Scene, { element: at, slot }: Focus): HTMLElement {
-  const text = (value?: number) => (value === undefined ? "…" : fullText(value, data.dtype));
-  const held = arrays?.texture.values.at(slot);
-  if (at < 0) return element("span", "element", `padding, holds ${text(held)}`);
-  const value = arrays?.tensor.values.at(at) ?? held;
+export function describeElement({ arrays, data }: Scene, { element: at, slot }: Spot): HTMLElement {
+  const value =
+    arrays?.texture.values.at(slot) ?? (at < 0 ? undefined : arrays?.tensor.values.at(at));
+  const text = value === undefined ? "…" : fullText(value, data.dtype);
+  if (at < 0)
+    return element("span", "element", `${data.skips ? "not read" : "padding"}, holds ${text}`);
   const index = unravel(at, data.placement.shape).join(", ") || "()";
-  const parts: Child[] = [`t[${index}] = `, element("b", "", text(value))];
-  if (held !== undefined && !Object.is(held, value)) parts.push(`, stored as ${text(held)}`);
-  return element("span", "element", ...parts);
+  return element("span", "element", `t[${index}] = `, element("b", "", text));
 }
 
-function describeTexel({ placement, data }: Scene, { slot }: Focus): HTMLElement {
+export function describeTexel({ placement, data }: Scene, slot: number): HTMLElement {
   const [layer, y, x, lane] = unravel(slot, placement.texelShape);
   const letter = element("b", "lane", LANE_LETTERS[lane]);
   letter.style.setProperty("--glab-accent", data.palette.lanes[lane]);

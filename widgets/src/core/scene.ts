@@ -1,19 +1,16 @@
-import { FAINT, PADDING, type Palette, parse, ramp, specialName } from "../core/colours";
-import { Grid, type GridData } from "../core/grid";
-import type { Ask } from "../core/kernel";
-import type { Sheet } from "../core/paint";
-import { LANE_LETTERS, Placement, type PlacementData } from "../core/placement";
-import { type PatchData, Values } from "../core/values";
+import { FAINT, PADDING, type Palette, parse, ramp, valueColours } from "./colours";
+import type { Sheet } from "./paint";
+import { LANE_LETTERS, Placement, type PlacementData } from "./placement";
+import type { Cells, SheetData } from "./values";
 
 export type Side = "tensor" | "texture";
 export type ColourMode = "value" | "position" | "lane";
+const GREY = 0x80848c;
 export const SIDES: readonly Side[] = ["tensor", "texture"];
 
-/** Written by `glab/widgets/explorer.py`. */
+/** Written by `scene_data` in `glab/widgets/sheets.py`. */
 export interface SceneData {
-  revision: number;
   layout: string;
-  layouts: { value: string; hint: string; disabled: boolean }[];
   dtype: string;
   placement: PlacementData;
   palette: Palette;
@@ -21,47 +18,42 @@ export interface SceneData {
   captions: Record<Side | "shape" | "bytes" | "padding", string>;
   padding: number;
   /** Empty for an empty tensor. */
-  sheets: Partial<Record<Side, { grid: GridData; overview: PatchData }>>;
+  sheets: Partial<Record<Side, SheetData>>;
+  /** The lanes that hold no element are values that were skipped, and not padding. */
+  skips?: boolean;
 }
 
 /** A tensor and its texels in one layout, with the values that the browser has so far. */
 export class Scene {
   readonly placement: Placement;
-  readonly arrays: Record<Side, { grid: Grid; values: Values }> | null = null;
+  readonly arrays: Record<Side, Cells> | null = null;
 
   constructor(
     readonly data: SceneData,
-    ask: Ask,
+    load: (sheet: SheetData) => Cells,
   ) {
     this.placement = new Placement(data.placement);
     const { tensor, texture } = data.sheets;
-    if (!tensor || !texture) return;
-    const array = (sheet: Side, { grid: gridData, overview }: typeof tensor) => {
-      const grid = new Grid(gridData);
-      const values = new Values(grid, overview, async (cols, rows) => {
-        const request = { revision: data.revision, sheet, cols, rows };
-        const [patch, [bytes]] = await ask<PatchData>("window", request);
-        return { ...patch, values: bytes };
-      });
-      return { grid, values };
-    };
-    this.arrays = { tensor: array("tensor", tensor), texture: array("texture", texture) };
+    if (tensor && texture) this.arrays = { tensor: load(tensor), texture: load(texture) };
   }
 
   /** The two sheets, coloured by `mode`, with the lanes that are switched off drawn faintly. */
-  sheets(mode: ColourMode, lanes: string): Record<Side, Sheet> | null {
+  sheets(
+    mode: ColourMode = "value",
+    lanes = LANE_LETTERS,
+    palette = this.data.palette,
+  ): Record<Side, Sheet> | null {
     if (!this.arrays) return null;
     const { placement, data } = this;
-    const { palette, dtype } = data;
+    const { dtype } = data;
     const laneCount = data.placement.lanes;
-    const byValue = ramp(palette.value, palette.low, palette.high);
+    const byValue = valueColours(palette);
     const byPosition = ramp(palette.position, 0, placement.size - 1);
     const byLane = palette.lanes.map(parse);
     const faint = [...LANE_LETTERS].map((letter) => (lanes.includes(letter) ? 0 : FAINT));
 
     const colour = (value: number, element: number, lane: number): number => {
-      if (!Number.isFinite(value)) return parse(palette.special[specialName(value)]) + faint[lane];
-      if (mode === "value") return byValue(value) + faint[lane];
+      if (mode === "value" || !Number.isFinite(value)) return byValue(value) + faint[lane];
       return (mode === "lane" ? byLane[lane] : byPosition(element)) + faint[lane];
     };
     // Running the layout for each cell is the dear part of a frame, so skip it where it is idle.
@@ -79,7 +71,8 @@ export class Scene {
         dtype,
         colour: (slot, value) => {
           const element = needsElement ? placement.elementAt(slot) : 0;
-          return element < 0 ? PADDING : colour(value, element, slot % laneCount);
+          if (element >= 0) return colour(value, element, slot % laneCount);
+          return data.skips ? (mode === "value" ? byValue(value) : GREY) + FAINT : PADDING;
         },
       },
     };

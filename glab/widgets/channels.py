@@ -1,0 +1,177 @@
+"""The channel picker: which lanes `from_texture` reads, in which order, and what results."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import traitlets
+
+from glab.array import Tensor, from_texture, reshape
+from glab.array.textures import parse_channels
+from glab.errors import GlabTypeError, GlabValueError
+from glab.gl import Texture
+from glab.layout import Layout
+from glab.layout.placement import integers
+from glab.plot import channels as picture
+from glab.plot import colours
+from glab.plot.scene import LANE_LETTERS, Scene, drawable
+from glab.widgets import sheets
+from glab.widgets.view import Outcome, Setting, Shown, View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PIXELS = Layout("h w c -> y=h x=w lane=c")
+
+
+class ChannelPicker(View[Scene]):
+    """Pick and order a texture's channels, set a shape, and see the tensor that results.
+
+    `source` is a moderngl texture, a `glab.Texture`, an image (a path, bytes or a PIL image), or
+    an array or tensor of `(height, width)` or `(height, width, 1 to 4)`. It is copied once.
+
+    channels, shape, flip_y: the arguments of `glab.from_texture`. None is its default shape.
+    tensor: the result. Observe it, or `ipywidgets.dlink` it to another widget.
+    code, tfjs_code: the call that gives it. `texture` is the widget's copy of the source.
+    value_range: the values at the ends of the colour ramp, or None for all of them.
+
+    >>> picker = ChannelPicker(np.arange(8).reshape(1, 2, 4), "BR")
+    >>> picker.tensor.tolist()
+    [[2, 0, 6, 4]]
+    >>> picker.code
+    'glab.from_texture(texture, channels="BR", shape=(1, 4))'
+    """
+
+    entry = "channels"
+    editable = frozenset({"channels", "shape", "flip_y", "value_range", "color_by", "selection"})
+
+    channels = Setting().tag(sync=True)
+    shape = Setting().tag(sync=True)
+    flip_y = Setting().tag(sync=True)
+    tensor = Outcome()
+    code = Outcome()
+    tfjs_code = Outcome()
+    value_range = traitlets.Any().tag(sync=True)
+    color_by = traitlets.Any("value").tag(sync=True)
+
+    def __init__(
+        self,
+        source: Any,
+        channels: str | None = None,
+        shape: Sequence[int] | None = None,
+        *,
+        flip_y: bool = False,
+        value_range: tuple[float, float] | None = None,
+        color_by: str = "value",
+        selection: Any = None,
+    ) -> None:
+        pixels = _pixels(source)
+        self._layered = pixels.ndim == 4
+        self.texture = pixels.to_texture(picture.PLANES if self._layered else PIXELS)
+        self._texels = np.ascontiguousarray(self.texture.read()[..., : pixels.shape[-1]])
+        self._spread = colours.Spread.of(self._texels)
+        settings = {"channels": channels, "shape": shape, "flip_y": flip_y}
+        super().__init__(settings, value_range=value_range, color_by=color_by, selection=selection)
+
+    def figure(self) -> Figure:
+        """The picker as it stands, as a matplotlib figure."""
+        shown, notes = self._shown, f"\n{self.code}\n{self.tfjs_code}"
+        counts = shown.data["histogram"]
+        return picture.channels_figure(
+            shown.subject, self.channels, counts, self.value_range, self.selection, notes
+        )
+
+    def __repr__(self) -> str:
+        return f"ChannelPicker(channels={self.channels!r}, shape={self._shown.shape})"
+
+    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Scene]:
+        available, flip_y = LANE_LETTERS[: self._texels.shape[-1]], wanted["flip_y"]
+        if not isinstance(flip_y, bool):
+            raise GlabTypeError(f"flip_y is True or False, not {flip_y!r}")
+        given = available if wanted["channels"] is None else wanted["channels"]
+        lanes, channels = parse_channels(given, available), given.upper()
+        shape = None if wanted["shape"] is None else integers(wanted["shape"], "a shape")
+        if shape is not None and 0 in shape:
+            raise GlabValueError(f"shape {shape} reads nothing; give every axis a size from 1 up")
+        presets = self._presets(len(lanes))
+        if changed == "channels" and shape is not None:  # a shape follows, or else gives way
+            following = dict(zip(self._presets(len(self.channels)), presets, strict=True))
+            shape = following.get(shape, shape if math.prod(shape) <= presets[-1][0] else None)
+        tensor = from_texture(self.texture, channels, shape, flip_y=flip_y)
+        values, spread = tensor.numpy(), self._spread
+        placement = picture.subset(self._texels.shape, lanes, tensor.shape, flip_y)
+        special = colours.Spread.of(values).special
+        spread = colours.Spread(spread.low, spread.high, special)
+        as_image = shape == presets[1] or None
+        scene = Scene(placement, tensor.dtype, self._texels, spread, as_image, aspect=1.2)
+        flip = ", flip_y=True" * flip_y
+        code = f'glab.from_texture(texture, channels="{channels}", shape={tensor.shape}{flip})'
+        calls = {"code": code, "tfjs_code": self._in_tfjs(channels, tensor, flip_y)}
+        data = sheets.scene_data(scene) | calls
+        data |= {
+            "skips": True,
+            "palette": sheets.palette_data((colours.SEQUENTIAL, spread.low, spread.high)),
+            "planes": picture.planes(self._texels),
+            "fates": [picture.fate(letter, channels) for letter in available],
+            "presets": presets,
+            "histogram": picture.histogram(values, spread),
+        }
+        traits = {"channels": channels, "shape": shape, "flip_y": flip_y, "tensor": tensor}
+        return Shown(scene, tensor.shape, traits | calls, data)
+
+    def _presets(self, count: int) -> list[tuple[int, ...]]:
+        *outer, width, _ = self._texels.shape[not self._layered :]
+        return [
+            (*outer, width * count),
+            (*outer, width, count),
+            (math.prod(outer) * width * count,),
+        ]
+
+    def _in_tfjs(self, channels: str, tensor: Tensor, flip_y: bool) -> str:
+        _, height, width, _ = self._texels.shape
+        if self._layered or tensor.dtype.kind != "f":
+            return "// TensorFlow.js reads only 2-D textures of floats or normalised bytes."
+        source = f"{{texture, height: {height}, width: {width}, channels: '{channels}'}}"
+        if not flip_y:
+            return f"tf.tensor({source}, {list(tensor.shape)})"
+        rows = f"tf.tensor({source}, {[height, width * len(channels)]}).reverse(0)"
+        partial = tensor.size < height * width * len(channels)
+        return f"{rows}{f'.flatten().slice(0, {tensor.size})' * partial}.reshape({[*tensor.shape]})"
+
+    @traitlets.validate("value_range")
+    def _check_value_range(self, proposal: traitlets.Bunch) -> tuple[float, float] | None:
+        match proposal.value:
+            case None:
+                return None
+            case (Real() as a, Real() as b) if -math.inf < float(a) < float(b) < math.inf:
+                return float(a), float(b)
+        raise GlabValueError(
+            f"value_range is None or finite (low, high) with low < high, not {proposal.value!r}"
+        )
+
+    @traitlets.validate("color_by")
+    def _check_color_by(self, proposal: traitlets.Bunch) -> str:
+        return colours.colour_mode(proposal.value)
+
+
+def _pixels(source: Any) -> Tensor:
+    """The source as (height, width, channels), with layers in front if it has them."""
+    if isinstance(source, Texture) or hasattr(source, "glo"):
+        rows = from_texture(source)
+        return drawable(reshape(rows, (*rows.shape[:-1], -1, source.components)))
+    if isinstance(source, str | bytes | os.PathLike) or hasattr(source, "getbands"):
+        from glab.io import from_image
+
+        image = from_image(source)
+        return from_image(source, "RGBA") if image.shape[-1] == 2 else image  # grey and alpha
+    pixels = drawable(source)
+    if pixels.ndim not in (2, 3) or pixels.shape[2:] > (4,) or not pixels.size:
+        raise GlabValueError(
+            f"an image has shape (height, width) or (height, width, 1 to 4), not {pixels.shape}"
+        )
+    return reshape(pixels, (*pixels.shape[:2], -1))

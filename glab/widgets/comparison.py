@@ -1,0 +1,153 @@
+"""Layouts side by side: one tensor, one selection, and what each layout costs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import traitlets
+
+from glab.errors import GlabTypeError, GlabValueError
+from glab.layout import BUILT_IN, Layout
+from glab.layout.layout import resolve
+from glab.layout.placement import integers
+from glab.plot.comparison import ACCESSES, Comparison, accessed, reaches
+from glab.plot.scene import tensor_or_shape
+from glab.widgets import offers, sheets
+from glab.widgets.view import Outcome, Setting, Shown, View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class LayoutComparison(View[Comparison]):
+    """One tensor in several layouts, with the texels that an access touches in each.
+
+    `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ...
+
+    tensor, shape: what is shown. A new shape brings a new tensor of 0, 1, 2, ...
+    layouts: a list of layouts, or a dict that names them.
+    max_texture_size: the limit on a texture's side.
+    access: "element", "row", "column", "window" (3×3) or "channels", around the selection.
+    channels_last: whether a rank from 3 up ends in (height, width, channels), or else in
+        (channels, height, width).
+    placements: for each layout's name its `Placement`, or None if no texture can hold it.
+
+    >>> LayoutComparison((4, 8), access="row", selection=(1, 0)).touched
+    {'unpacked': 8, 'packed': 4, 'dense': 2, 'dhwc4': 2}
+    """
+
+    entry = "comparison"
+    editable = frozenset({"shape", "max_texture_size", "access", "selection"})
+
+    tensor = Setting()
+    shape = Setting().tag(sync=True)
+    layouts = Setting()
+    max_texture_size = Setting().tag(sync=True)
+    channels_last = Setting()
+    placements = Outcome()
+    access = traitlets.Any("row").tag(sync=True)
+
+    def __init__(
+        self,
+        x: Any = (4, 6, 3),
+        layouts: Sequence[Layout | str] | Mapping[str, Layout | str] = tuple(BUILT_IN),
+        *,
+        max_texture_size: int | None = None,
+        access: str = "row",
+        channels_last: bool = True,
+        names: Sequence[str] | None = None,
+        selection: Any = None,
+    ) -> None:
+        tensor = tensor_or_shape(x)
+        self._names = offers.axis_names(names, tensor.ndim)
+        settings = {
+            "tensor": tensor,
+            "shape": tensor.shape,
+            "layouts": layouts,
+            "max_texture_size": max_texture_size,
+            "channels_last": channels_last,
+        }
+        if selection is None and tensor.size:
+            selection = [(n - 1) // 2 for n in tensor.shape]
+        super().__init__(settings, access=access, selection=selection)
+
+    @property
+    def touched(self) -> dict[str, int]:
+        """How many texels the access at the selection touches, in each layout that fits."""
+        if self.selection is None:
+            return {}
+        reach = reaches(self.shape, self.channels_last)[self.access]
+        return self._shown.subject.touched(accessed(self.shape, self.selection, reach))
+
+    def figure(self) -> Figure:
+        """The comparison as it stands, as a matplotlib figure."""
+        return self._shown.subject.figure(self.selection, self.access)
+
+    def __repr__(self) -> str:
+        return f"LayoutComparison(shape={self.shape}, layouts={list(self.layouts)})"
+
+    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Comparison]:
+        tensor = tensor_or_shape(wanted["tensor"])
+        if changed == "shape" and (shape := integers(wanted["shape"], "a shape")) != tensor.shape:
+            tensor = tensor_or_shape(shape)
+        layouts, channels_last = _named(wanted["layouts"]), wanted["channels_last"]
+        if not isinstance(channels_last, bool):
+            raise GlabTypeError(f"channels_last is True or False, not {channels_last!r}")
+        most = tensor.device.capabilities.max_texture_size
+        limit = most if wanted["max_texture_size"] is None else wanted["max_texture_size"]
+        if not isinstance(limit, int | np.integer) or not 1 <= limit <= most:
+            raise GlabValueError(f"max_texture_size is an int from 1 to {most}, not {limit!r}")
+        comparison = Comparison.of(tensor, layouts, int(limit), channels_last)
+        names = self._axes(tensor.ndim, channels_last)
+        own = sheets.scene_data(comparison.own)
+        own["captions"]["tensor"] = f"[{', '.join(names)}]"
+        data = {
+            "own": own,
+            "names": names,
+            "reaches": reaches(tensor.shape, channels_last),
+            "largest": most,
+            "layouts": [
+                {"name": name, "problem": scene}
+                if isinstance(scene, str)
+                else {"name": name, "scene": sheets.scene_data(scene)}
+                for name, scene in comparison.scenes.items()
+            ],
+        }
+        traits = {
+            "tensor": tensor,
+            "shape": tensor.shape,
+            "layouts": layouts,
+            "max_texture_size": int(limit),
+            "channels_last": channels_last,
+            "placements": {
+                name: None if isinstance(scene, str) else scene.placement
+                for name, scene in comparison.scenes.items()
+            },
+        }
+        return Shown(comparison, tensor.shape, traits, data)
+
+    def _axes(self, rank: int, channels_last: bool) -> list[str]:
+        if self._names and len(self._names) == rank:
+            return list(self._names)
+        image = ["height", "width", "channels"]
+        known = image if channels_last and rank >= 3 else [image[2], *image[:2]]
+        return [f"axis {k}" for k in range(rank - 3)] + known[max(3 - rank, 0) :]
+
+    @traitlets.validate("access")
+    def _check_access(self, proposal: traitlets.Bunch) -> str:
+        if not isinstance(proposal.value, str) or proposal.value not in ACCESSES:
+            raise GlabValueError(f"access is one of {', '.join(ACCESSES)}, not {proposal.value!r}")
+        return proposal.value
+
+
+def _named(layouts: Any) -> dict[str, Layout]:
+    if not isinstance(layouts, list | tuple | Mapping) or not layouts:
+        raise GlabValueError(f"layouts is a list such as ['packed', 'dense'], not {layouts!r}")
+    if isinstance(layouts, Mapping):
+        return {str(name): resolve(layout) for name, layout in layouts.items()}
+    named: dict[str, Layout] = {}
+    for layout in layouts:
+        named = offers.including(named, layout)[0]
+    return named

@@ -1,0 +1,98 @@
+"""The coordinate map: from an index of any rank to its texel and UV, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import traitlets
+
+from glab.layout import Layout, Location
+from glab.plot.scene import Scene, offset_of, tensor_or_shape
+from glab.widgets.explorer import TexelExplorer
+from glab.widgets.view import Outcome, Shown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class CoordinateMap(TexelExplorer):
+    """A slider for each axis, the chain from index to UV, a 3D view, and the GLSL for both ways.
+
+    `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ... The traits
+    are those of `glab.show`, and `glsl`, the shader code shown. `renderer` is the pythreejs view.
+
+    >>> mapped = CoordinateMap((2, 2, 3, 4, 5), names="ndhwc", selection=(1, 0, 2, 3, 4))
+    >>> mapped.location, mapped.uv
+    (Location(x=4, y=5, layer=0, lane=3), (0.5625, 0.6875))
+    """
+
+    entry = "coordinates"
+
+    glsl = Outcome()
+    _space = traitlets.Unicode().tag(sync=True)  # the renderer's model
+
+    def __init__(
+        self,
+        x: Any = (2, 2, 3, 3, 4),
+        layout: Layout | str | None = None,
+        *,
+        names: Sequence[str] | None = None,
+        selection: Sequence[int] | int | None = None,
+    ) -> None:
+        from glab.widgets.space import Space  # pythreejs is slow to import
+
+        tensor = tensor_or_shape(x)
+        if selection is None and tensor.size:
+            selection = [n // 2 for n in tensor.shape]
+        super().__init__(tensor, layout, names=names, selection=selection)
+        self._view = Space(lambda index: setattr(self, "selection", index))
+        self.renderer = self._view.renderer
+        self._update_space()
+        self._space = self.renderer.model_id
+        self.observe(self._update_space, ["_scene", "selection"])
+
+    @property
+    def location(self) -> Location | None:
+        """The texel and lane of the selection."""
+        placement = self._shown.subject.placement
+        return None if self.selection is None else placement.locate(self.selection)
+
+    @property
+    def uv(self) -> tuple[float, float] | None:
+        """The texture coordinates of the centre of that texel."""
+        at, placement = self.location, self._shown.subject.placement
+        return at and ((at.x + 0.5) / placement.width, (at.y + 0.5) / placement.height)
+
+    def figure(self) -> Figure:
+        """The map as it stands, without the 3D view, as a matplotlib figure."""
+        from glab.plot.explorer import scene_figure
+
+        shown, chain = self._shown, ""
+        if (at := self.location) and (uv := self.uv):
+            chain = (
+                f"index {self.selection} -> offset {offset_of(self.selection, shown.shape)} -> "
+                f"texel ({at.x}, {at.y}).{'RGBA'[at.lane]} -> UV ({uv[0]:.4g}, {uv[1]:.4g})\n\n"
+            )
+        names = self._axes(len(shown.shape))
+        return scene_figure(shown.subject, self.selection, self.lanes, self.color_by, names, chain)
+
+    def close(self) -> None:
+        """Close the widget and its 3D view."""
+        if view := self.__dict__.pop("_view", None):
+            self.unobserve(self._update_space, ["_scene", "selection"])
+            view.close()
+        super().close()
+
+    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Scene]:
+        shown = super()._build(wanted | {"tensor": tensor_or_shape(wanted["tensor"])}, changed)
+        names = self._axes(len(shown.shape))
+        glsl = {"glsl": shown.subject.placement.glsl(names)}
+        labels = {"names": list(names or shown.data["placement"]["axes"])}
+        return replace(shown, traits=shown.traits | glsl, data=shown.data | glsl | labels)
+
+    def _update_space(self, _: object = None) -> None:
+        if not self._view.blocks or self._view.blocks.scene is not self._shown.subject:
+            self._view.show(self._shown.subject)
+        self._view.select(self.selection)

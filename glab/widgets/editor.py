@@ -1,0 +1,139 @@
+"""The layout editor: type a pattern, and see a tensor in it."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import traitlets
+
+from glab.errors import GlabTypeError, LayoutError
+from glab.layout import BUILT_IN, Layout, examples
+from glab.layout.pattern import MAX_PATTERN_LENGTH
+from glab.plot.colours import colour_mode
+from glab.plot.scene import Scene, tensor_or_shape
+from glab.widgets import offers, sheets
+from glab.widgets.view import Outcome, Setting, Shown, View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class LayoutEditor(View[Scene]):
+    """A text field for a layout's pattern, with mistakes marked in place, over the result.
+
+    `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ...
+
+    pattern: the text, with sizes after commas. Set it to text, a layout's name or a `Layout`.
+    problem: what is wrong with the text, or None. A mistake does not raise.
+    texel_layout: the last `Layout` that worked, ready for `glab.asarray` or another widget.
+    tensor, selection, color_by: as in `glab.show`.
+
+    >>> editor = LayoutEditor((2, 6), "h (w c) -> y=h x=w lane=c, c=4")
+    >>> editor.texel_layout
+    Layout('h (w c) -> y=h x=w lane=c', c=4)
+    >>> editor.pattern = "h w -> y=h"
+    >>> editor.problem
+    "'w' is lost: give it to a target right of '->'"
+    """
+
+    entry = "editor"
+    editable = frozenset({"pattern", "selection", "color_by"})
+
+    tensor = Setting()
+    pattern = Setting().tag(sync=True)
+    problem = Outcome()
+    texel_layout = Outcome()
+    color_by = traitlets.Any("value").tag(sync=True)
+
+    def __init__(
+        self,
+        x: Any = (3, 4, 6),
+        pattern: Layout | str = "width-packed",
+        *,
+        selection: Any = None,
+        color_by: str = "value",
+    ) -> None:
+        self._own: dict[str, Layout] = {}  # the user's layouts that no text can spell
+        super().__init__({"tensor": x, "pattern": pattern}, selection=selection, color_by=color_by)
+
+    def figure(self) -> Figure:
+        """The editor as it stands, as a matplotlib figure."""
+        from glab.plot.explorer import scene_figure
+
+        notes = f"{self.pattern}\n"
+        if self.problem:
+            start, stop = self._shown.data["span"]
+            notes += f"{' ' * start}{'^' * max(stop - start, 1)} {self.problem}\n"
+        return scene_figure(self._shown.subject, self.selection, "RGBA", self.color_by, None, notes)
+
+    def __repr__(self) -> str:
+        return f"LayoutEditor(shape={self._shown.shape}, pattern={self.pattern!r})"
+
+    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Scene]:
+        tensor, given = tensor_or_shape(wanted["tensor"]), wanted["pattern"]
+        if isinstance(given, Layout) and given.pattern is None:
+            self._own, given = offers.including(self._own, given)
+        named = examples.packed_along(tensor.ndim) | examples.FROM_FUNCTIONS | self._own
+        spelled = {name: _text(each) if each.pattern else name for name, each in named.items()}
+        if not isinstance(given, Layout | str):
+            raise GlabTypeError(f"pattern is text or a glab.Layout, not {type(given).__name__}")
+        text = _text(given) if isinstance(given, Layout) else spelled.get(given, given)
+        problem, span = None, None
+        try:
+            layout = (BUILT_IN | named).get(text.strip()) or _parse(text)
+            scene = Scene.of(tensor, layout)
+        except LayoutError as error:
+            problem, span = str(error).partition("\n")[0], _span(error, text)
+            scene = self._shown.subject if changed == "pattern" else Scene.of(tensor)
+            layout = scene.placement.layout
+        # Checking index functions takes a pass over the tensor, so it waits until one is chosen.
+        fresh = offers.buttons(tensor, {k: v for k, v in named.items() if v.pattern})
+        hints = {button["value"]: button for button in fresh}
+        data = sheets.scene_data(scene) | {
+            "layout": repr(layout),
+            "text": text,
+            "problem": problem,
+            "span": span,
+            "examples": [
+                {"value": name, "hint": "A pair of index functions", "text": spelling}
+                | hints.get(name, {})
+                for name, spelling in spelled.items()
+            ],
+            "code": f"glab.{layout!r}" if repr(layout)[0] != "<" else scene.placement.glsl(),
+        }
+        traits = {"tensor": tensor, "pattern": text, "problem": problem, "texel_layout": layout}
+        return Shown(scene, tensor.shape, traits, data)
+
+    @traitlets.validate("color_by")
+    def _check_color_by(self, proposal: traitlets.Bunch) -> str:
+        return colour_mode(proposal.value)
+
+
+def _text(layout: Layout) -> str:
+    if layout.name in BUILT_IN:
+        return layout.name
+    return ", ".join([layout.name, *(f"{digit}={n}" for digit, n in layout.sizes.items())])
+
+
+def _parse(text: str) -> Layout:
+    if len(text) > MAX_PATTERN_LENGTH:
+        raise LayoutError(f"this has {len(text)} characters; shorten it to {MAX_PATTERN_LENGTH}")
+    pattern, sizes = text.partition(",")[0], {}
+    for part in re.finditer(r"(?<=,)\s*([^,\s][^,]*)", text):
+        size = re.fullmatch(r"([A-Za-z]\w*)\s*=\s*([0-9]+)\s*", part[1])
+        if not size:
+            raise LayoutError("after a comma comes a digit's size, such as c=4", part.span(1))
+        if size[1] in sizes:
+            raise LayoutError(f"{size[1]!r} is sized twice; keep one", part.span(1))
+        if size[1] not in re.findall(r"\w+", pattern):
+            raise LayoutError(f"{size[1]!r} is not in the pattern; remove it", part.span(1))
+        sizes[size[1]] = int(size[2])
+    return Layout(pattern, **sizes)
+
+
+def _span(error: LayoutError, text: str) -> tuple[int, int]:
+    """A pattern that suits some shapes and not this one has no span of its own."""
+    lane = re.search(r"\blane\s*=\s*(\([^)]*\)|[\w.]+)", text)
+    too_wide = lane.span() if lane and "lanes, and a texel" in str(error) else None
+    return error.span or too_wide or (0, len(text))

@@ -1,0 +1,176 @@
+"""Pixel history: a fused function pass by pass, and all that one element read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import traitlets
+
+from glab.array import Tensor
+from glab.array.fusion import Fused
+from glab.errors import GlabValueError, UnsupportedError
+from glab.plot.history import Stage, history_figure, stages_of
+from glab.plot.scene import checked_index, drawable, index_of
+from glab.widgets import sheets
+from glab.widgets.view import Shown, View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class PixelHistory(View[list[Stage]]):
+    """The passes of `function(*args, **kwargs)`. Click an element to light all that it read.
+
+    stage: the name of the input or pass whose GLSL is shown, and that `selection` indexes. It
+        starts as the pass that writes the result. `stages` lists the names.
+    selection: the index that is followed back, or None.
+
+    >>> history = PixelHistory(lambda x: x[1:] - x[:-1], np.arange(4.0))
+    >>> history.selection = 1
+    >>> history.reads["x"].tolist()
+    [[1], [2]]
+    """
+
+    entry = "history"
+    editable = frozenset({"_picked"})
+    _exported = ("stage", "selection", "_reads")
+
+    stage = traitlets.Any().tag(sync=True)
+    _picked = traitlets.Any().tag(sync=True)  # the browser sets the stage and selection as one
+    _reads = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+        fused = function if isinstance(function, Fused) else Fused(function)
+        self._name = getattr(fused, "__name__", "function")
+        self._history = fused.history(*_moved(args), **_moved(kwargs))
+        self._stages: dict[str, Stage] = {}
+        for stage in stages_of(self._history):
+            name = f"{stage.name} ({stage.slot})" if stage.name in self._stages else stage.name
+            self._stages[name] = stage._replace(name=name)
+        by_slot = {stage.slot: name for name, stage in self._stages.items()}
+        results = [by_slot[slot] for slot in self._history.program.outputs if slot in by_slot]
+        if not results:
+            raise GlabValueError(f"{self._name} returns no elements, so it has no history")
+        self._offsets: dict[str, np.ndarray] = {}
+        self._trait_values["stage"] = results[0]
+        super().__init__({})
+        self.observe(self._change_stage, "stage")
+        self.observe(self._follow, "selection")
+        self.observe(self._pick, "_picked")
+
+    @property
+    def stages(self) -> list[str]:
+        """The names of the inputs and the passes, in order."""
+        return list(self._stages)
+
+    @property
+    def reads(self) -> dict[str, np.ndarray]:
+        """For each stage, the indices that the selection read, as an array of `(count, rank)`."""
+        if self.selection is None:
+            return {}
+        found = self._history.reads(self.selection, self._stages[self.stage].slot)
+        return {name: found[stage.slot] for name, stage in self._stages.items()}
+
+    def find_nan(self) -> str | None:
+        """Select the first NaN of the first pass that wrote one, and return that pass's name.
+
+        >>> import glab
+        >>> history = PixelHistory(glab.sqrt, np.array([4.0, -1.0]))
+        >>> history.find_nan(), history.selection
+        ('pass 0', (1,))
+        """
+        if (found := self._first_nan()) is None:
+            return None
+        self.stage, self.selection = found
+        return found[0]
+
+    def figure(self) -> Figure:
+        """The history as it stands, as a matplotlib figure."""
+        reads = {self.stages.index(name): offsets for name, offsets in self._offsets.items()}
+        chosen = self.stages.index(self.stage)
+        return history_figure(self._name, self._shown.subject, chosen, self.selection, reads)
+
+    def __repr__(self) -> str:
+        return f"PixelHistory({self._name}, stages={self.stages})"
+
+    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[list[Stage]]:
+        stages, program = list(self._stages.values()), self._history.program
+        names = {stage.slot: stage.name for stage in stages}
+        sources = {step.writes: step.reads.values() for step in program.passes}
+        data = {
+            "name": self._name,
+            "nan": self._first_nan(),
+            "stages": [
+                {
+                    "name": stage.name,
+                    "cost": stage.cost,
+                    "glsl": stage.glsl,
+                    "result": stage.slot in program.outputs,
+                    "sources": [names[k] for k in sources.get(stage.slot, ()) if k in names],
+                    "scene": sheets.scene_data(stage.scene),
+                }
+                for stage in stages
+            ],
+        }
+        return Shown(stages, self._shape(self.stage), {}, data)
+
+    def _shape(self, stage: Any) -> tuple[int, ...]:
+        if not isinstance(stage, str) or stage not in self._stages:
+            raise GlabValueError(f"stage is one of {self.stages}, not {stage!r}")
+        return self._stages[stage].scene.placement.shape
+
+    def _first_nan(self) -> tuple[str, tuple[int, ...]] | None:
+        for name, stage in self._stages.items():
+            if stage.glsl is not None and (nan := stage.scene.spread.special.get("nan")):
+                return name, index_of(nan[1], self._shape(name))
+        return None
+
+    @traitlets.validate("stage")
+    def _check_stage(self, proposal: traitlets.Bunch) -> Any:
+        self._shape(proposal.value)
+        return proposal.value
+
+    @traitlets.validate("selection")
+    def _check_selection(self, proposal: traitlets.Bunch) -> tuple[int, ...] | None:
+        index = proposal.value
+        return None if index is None else checked_index(self._shape(self.stage), index)
+
+    @traitlets.validate("_picked")
+    def _check_picked(self, proposal: traitlets.Bunch) -> Any:
+        match proposal.value:
+            case {"stage": stage, "index": index}:
+                shape = self._shape(stage)
+                if index is not None:
+                    checked_index(shape, index)
+                return proposal.value
+        raise GlabValueError(f"a pick names a stage and an index, unlike {proposal.value!r}")
+
+    def _pick(self, change: traitlets.Bunch) -> None:
+        with self.hold_sync():
+            self.stage, self.selection = change.new["stage"], change.new["index"]
+
+    def _change_stage(self, _: object) -> None:
+        self.selection = None
+
+    def _follow(self, _: object) -> None:
+        try:
+            reads, problem = self.reads, ""
+        except UnsupportedError as error:
+            reads, problem = {}, str(error)
+        self._offsets = {}
+        for name, found in reads.items():
+            strides = np.cumprod((*self._shape(name), 1)[:0:-1])[::-1]
+            self._offsets[name] = (found @ strides).astype(np.int32)
+        packed = [[name, offsets.tobytes()] for name, offsets in self._offsets.items()]
+        self._reads = {"offsets": packed, "problem": problem}
+
+
+def _moved(value: Any) -> Any:
+    """Arguments with their tensors on the default device, which any thread may use later."""
+    if type(value) in (tuple, list):
+        return type(value)(map(_moved, value))
+    if type(value) is dict:
+        return {key: _moved(item) for key, item in value.items()}
+    return drawable(value) if isinstance(value, Tensor) else value

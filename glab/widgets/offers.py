@@ -1,0 +1,51 @@
+"""The layouts that a widget offers as buttons, and the names that it gives to axes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from glab.array import Tensor
+from glab.errors import GlabValueError, LayoutError
+from glab.layout import Layout, place
+from glab.layout.layout import resolve
+from glab.plot import captions
+
+
+def including(offered: Mapping[str, Layout], wanted: Any) -> tuple[dict[str, Layout], str]:
+    """`offered` with one more layout, unless it is among them, and that layout's name."""
+    layout = resolve(offered.get(wanted, wanted) if isinstance(wanted, str) else wanted)
+    for name, other in offered.items():
+        if other == layout:
+            return dict(offered), name
+    name, count = str(layout), 1
+    while name in offered:  # the same pattern with other sizes
+        count += 1
+        name = f"{layout} ({count})"
+    return {**offered, name: layout}, name
+
+
+def buttons(tensor: Tensor, offered: Mapping[str, Layout]) -> list[dict[str, Any]]:
+    """For each layout, its cost as a hint, or why the tensor cannot take it."""
+    limits = tensor.device.capabilities
+
+    def button(name: str, layout: Layout) -> dict[str, Any]:
+        try:
+            p = place(tensor.shape, layout, limits.max_texture_size, max_layers=limits.max_layers)
+        except LayoutError as error:
+            return {"value": name, "hint": str(error), "disabled": True}
+        hint = f"{name}: {captions.texture_size(p)}, {captions.padding(p)}"
+        return {"value": name, "hint": hint, "disabled": False}
+
+    return [button(*offer) for offer in offered.items()]
+
+
+def axis_names(names: Any, rank: int) -> tuple[str, ...] | None:
+    """
+    >>> axis_names("hwc", 3)
+    ('h', 'w', 'c')
+    """
+    if names is None:
+        return None
+    given = tuple(names) if hasattr(names, "__iter__") else (names,)
+    if len(given) != rank or not all(isinstance(name, str) for name in given):
+        raise GlabValueError(f"a tensor of rank {rank} needs {rank} names, not {names!r}")
+    return given

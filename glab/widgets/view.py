@@ -1,0 +1,157 @@
+"""`View`: a widget whose picture is worked out from a few settings, and has one selection."""
+
+from __future__ import annotations
+
+import io
+import math
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import ipywidgets
+import traitlets
+
+from glab.array import Tensor
+from glab.errors import GlabValueError
+from glab.plot.scene import Sheet, checked_index
+from glab.widgets import sheets, standalone
+from glab.widgets.base import Reply, Widget
+
+Subject = TypeVar("Subject")
+LARGE = 1 << 20  # elements
+
+
+@dataclass(frozen=True, eq=False)
+class Shown(Generic[Subject]):
+    """All that follows from one choice of a view's settings."""
+
+    subject: Subject  # what the matplotlib twin draws
+    shape: tuple[int, ...]  # that `selection` is an index into
+    traits: dict[str, Any]  # every `Setting`, tidied, and every `Outcome`
+    data: dict[str, Any]  # for the browser, with a `Sheet` wherever it needs one
+
+
+class Outcome(traitlets.Any):
+    """A trait that follows from the settings. It can be observed and not set."""
+
+    def __set__(self, view: Any, value: Any) -> None:
+        raise GlabValueError(f"{self.name} follows from the widget's settings; change those")
+
+    def set(self, view: Any, value: Any) -> None:
+        """traitlets sets each changed trait once more when it stops holding notifications."""
+
+
+class Setting(traitlets.Any):
+    """A trait that the picture is worked out from. A value that cannot be shown changes nothing."""
+
+    allow_none = False  # so that None is tried like any other value
+
+    def validate(self, view: View[Any], value: Any) -> Any:
+        return view._attempt(str(self.name), value).traits[str(self.name)]
+
+    def set(self, view: Any, value: Any) -> None:
+        view._show(view._attempt(str(self.name), value))
+
+
+class View(Widget, Generic[Subject]):
+    """The base of the widgets that draw tensors. A subclass has `Setting`s and a `_build`."""
+
+    selection = traitlets.Any().tag(sync=True)
+    _scene = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, settings: dict[str, Any], **traits: Any) -> None:
+        self._settings = tuple(settings)
+        self._tried: tuple[str, Any, Shown[Subject]] | None = None
+        # Swapped as one, so that `answer` needs no lock.
+        self._served: tuple[int, dict[str, Sheet]] = (-1, {})
+        scene = self._adopt(self._build(settings, None))
+        super().__init__(_scene=scene, **traits)
+
+    def to_html(self, path: str | Path | None = None) -> str:
+        """The widget as one HTML page that needs no kernel and no network, also saved to `path`.
+
+        >>> import glab
+        >>> glab.show([1, 2, 3]).to_html().startswith("<!doctype html>")
+        True
+        """
+        state = {name: getattr(self, name) for name in (*self.editable, *self._exported)}
+        state["_scene"] = sheets.for_browser(self._shown.data, sheets.WINDOW_CELLS)[0]
+        local = sorted(each for each in self.editable - set(self._settings) if each[0] != "_")
+        return standalone.page(self.entry, repr(self), state | {"_error": ""}, local, path)
+
+    def answer(self, name: str, request: dict[str, Any]) -> Reply | None:
+        revision, served = self._served
+        if name != "window":
+            return super().answer(name, request)
+        if request.get("revision") != revision:
+            return None
+        if (sheet := served.get(str(request.get("sheet")))) is None:
+            raise GlabValueError(f"there is no sheet {request.get('sheet')!r}")
+        return sheets.window(sheet, request)
+
+    _exported: tuple[str, ...] = ()  # what `to_html` needs besides the scene and `editable`
+
+    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Subject]:
+        """Work everything out, or raise. The other settings may give way to the one `changed`."""
+        raise NotImplementedError
+
+    def _attempt(self, name: str, value: Any) -> Shown[Subject]:
+        if value is self._shown.traits[name]:
+            return self._shown
+        if not self._tried or self._tried[0] != name or self._tried[1] is not value:
+            wanted = {each: self._shown.traits[each] for each in self._settings} | {name: value}
+            self._tried = (name, value, self._build(wanted, name))
+        return self._tried[2]
+
+    def _adopt(self, shown: Shown[Subject]) -> dict[str, Any]:
+        scene, served = sheets.for_browser(shown.data)
+        self._shown, self._served = shown, (self._served[0] + 1, served)
+        self._trait_values.update(shown.traits)
+        return {**scene, "revision": self._served[0]}
+
+    def _show(self, shown: Shown[Subject]) -> None:
+        """Change every trait before any observer runs, so that none sees half of a change."""
+        self._tried, before = None, self._shown
+        if shown is before:
+            return
+        scene = self._adopt(shown)
+        changes = [(name, before.traits[name], new) for name, new in shown.traits.items()]
+        if self.selection is not None and not _inside(self.selection, shown.shape):
+            changes.append(("selection", self.selection, None))
+            self._trait_values["selection"] = None
+        with self.hold_sync():
+            self._scene = scene
+            for name, old, new in changes:
+                if old is not new and (isinstance(new, Tensor) or old != new):
+                    self._notify_trait(name, old, new)
+
+    @traitlets.validate("selection")
+    def _check_selection(self, proposal: traitlets.Bunch) -> tuple[int, ...] | None:
+        return None if proposal.value is None else checked_index(self._shown.shape, proposal.value)
+
+    def _ipython_display_(self) -> None:
+        """Show a large tensor at once, and its PNG in a second output that JupyterLab hides."""
+        if math.prod(self._shown.shape) < LARGE:
+            raise NotImplementedError  # IPython goes on to `_repr_mimebundle_`
+        from IPython import display
+
+        publish: Any = display.publish_display_data
+        publish(_live(self, repr(self)))
+        png = io.BytesIO()
+        self.figure().savefig(png, format="png")
+        publish({**_live(_blank(), ""), "image/png": png.getvalue()})
+
+
+@cache
+def _blank() -> Any:
+    return ipywidgets.Box(layout={"display": "none"})
+
+
+def _live(widget: Any, text: str) -> dict[str, Any]:
+    view = {"version_major": 2, "version_minor": 1, "model_id": widget.model_id}
+    return {"text/plain": text, "application/vnd.jupyter.widget-view+json": view}
+
+
+def _inside(index: tuple[int, ...], shape: tuple[int, ...]) -> bool:
+    return len(index) == len(shape) and all(i < n for i, n in zip(index, shape, strict=True))

@@ -1,0 +1,4 @@
+import { entry } from "../core/view";
+import { Channels } from "../views/channels";
+
+export default entry("channels", Channels);

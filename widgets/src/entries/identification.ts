@@ -1,0 +1,4 @@
+import { entry } from "../core/view";
+import { Identification } from "../views/identification";
+
+export default entry("identification", Identification);

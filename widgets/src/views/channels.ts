@@ -1,0 +1,179 @@
+import "./channels.css";
+import { button, Choices, Code, textField } from "../core/controls";
+import { element, fill } from "../core/dom";
+import type { Sheet } from "../core/paint";
+import { Pair } from "../core/pair";
+import { Pane } from "../core/pane";
+import { LANE_LETTERS } from "../core/placement";
+import { type ColourMode, Scene, type SceneData } from "../core/scene";
+import type { Cells, SheetData } from "../core/values";
+import { shapeTitle, type Traits, View } from "../core/view";
+import { Histogram, type Range } from "./histogram";
+
+interface Data extends SceneData {
+  planes: SheetData[];
+  fates: string[];
+  presets: number[][];
+  histogram: number[];
+  code: string;
+  tfjs_code: string;
+}
+
+interface ChannelTraits extends Traits<Data> {
+  channels: string;
+  shape: number[] | null;
+  flip_y: boolean;
+  value_range: Range | null;
+  color_by: ColourMode;
+}
+
+const PRESETS = ["rows", "pixels", "flat"];
+const TALLEST = { pair: 280, plane: 130 };
+
+/** A texture's planes, the lanes that are read from them, and the tensor that results. */
+export class Channels extends View<ChannelTraits> {
+  private scene: Scene | null = null;
+  private planes: Cells[] = [];
+  private readonly pair = new Pair(
+    this.selectionIn(() => this.scene?.data.placement.shape ?? []),
+    TALLEST.pair,
+  );
+  private readonly title = element("span", "");
+  private readonly chips = element("span", "choices");
+  private readonly tiles = element("div", "tiles planes");
+  private readonly shape = textField("shape", "sizes");
+  private readonly presets = new Choices("shape", (name) =>
+    this.set(
+      "shape",
+      name === PRESETS[0] ? null : this.get("_scene").presets[PRESETS.indexOf(name)],
+    ),
+  );
+  private readonly flip = new Choices("rows", () => this.set("flip_y", !this.get("flip_y")));
+  private readonly histogram = new Histogram((range) => this.set("value_range", range));
+  private readonly calls = [new Code("glab"), new Code("tfjs")];
+
+  start(): void {
+    this.chips.role = "group";
+    this.chips.ariaLabel = "channels";
+    this.shape.addEventListener("change", () => this.typeShape());
+    this.presets.root.append(this.shape);
+    const chips = element("span", "control", element("span", "label", "read"), this.chips);
+    const title = element(
+      "div",
+      "title",
+      this.title,
+      element("span", "cost", this.colourChoices()),
+    );
+    const controls = element("div", "controls", chips, this.presets.root, this.flip.root);
+    const footer = element(
+      "div",
+      "footer",
+      this.histogram.root,
+      ...this.calls.map(({ root }) => root),
+    );
+    const toolbar = element("div", "toolbar", title, controls, this.error);
+    fill(this.root, toolbar, this.tiles, this.pair.root, footer);
+    this.follow(["_scene", "color_by", "value_range"], () => this.showScene());
+    this.follow(["_scene", "channels", "shape", "flip_y"], () => this.showControls());
+    this.follow(["selection"], () => this.pair.board.showSelection());
+  }
+
+  protected arrange(): void {
+    this.pair.arrange();
+    Pane.arrange(this.pair.board.panes.slice(2), TALLEST.plane);
+  }
+
+  private showScene(): void {
+    const [data, range] = [this.get("_scene"), this.get("value_range")];
+    if (this.scene?.data !== data) {
+      this.scene = new Scene(data, this.load);
+      this.planes = data.planes.map(this.load);
+    }
+    const { slotOf, elementAt } = this.scene.placement;
+    const { lanes } = data.placement;
+    const extras = (texture: Sheet) =>
+      this.planes.map((cells, lane) => {
+        const slotAt = (texel: number) => texel * lanes + lane;
+        const colour = (texel: number, value: number) => texture.colour(slotAt(texel), value);
+        return {
+          name: LANE_LETTERS[lane],
+          caption: data.fates[lane],
+          sheet: { ...cells, dtype: data.dtype, colour },
+          slotAt,
+          elementAt: (texel: number) => elementAt(slotAt(texel)),
+          offsetOf: (at: number) =>
+            slotOf(at) % lanes === lane ? (slotOf(at) - lane) / lanes : -1,
+        };
+      });
+    const palette = range ? { ...data.palette, low: range[0], high: range[1] } : data.palette;
+    this.pair.show(this.scene, { mode: this.get("color_by"), palette, extras });
+    if (!this.tiles.hasChildNodes()) {
+      const tiles = this.pair.board.panes.slice(2).map(({ root }, lane) => {
+        const tile = element("div", "tile", root);
+        tile.style.setProperty("--glab-accent", data.palette.lanes[lane]);
+        return tile;
+      });
+      fill(this.tiles, ...tiles);
+    }
+    this.histogram.show(data.histogram, data.palette, range);
+    this.calls[0].show(data.code);
+    this.calls[1].show(data.tfjs_code);
+    fill(this.title, shapeTitle(data));
+  }
+
+  private showControls(): void {
+    const { placement, presets } = this.get("_scene");
+    const shape = (this.get("shape") ?? presets[0]).join(", ");
+    this.shape.value = shape;
+    this.presets.update(
+      presets.map((sizes, i) => {
+        const text = sizes.join(", ");
+        return { value: PRESETS[i], hint: `(${text})`, pressed: text === shape };
+      }),
+    );
+    const hint = "Read the last row first, as for a render target";
+    this.flip.update([{ value: "flip", hint, pressed: this.get("flip_y") }]);
+    this.showChips(LANE_LETTERS.slice(0, placement.lanes));
+  }
+
+  /** The channels that are read, in order and with a swap between neighbours; then the others. */
+  private showChips(available: string): void {
+    const read = [...this.get("channels")];
+    const choose = (letters: string[]) => this.set("channels", letters.join(""));
+    const chip = (letter: string) => {
+      const on = read.includes(letter);
+      const node = button(letter, on ? `Skip ${letter}` : `Read ${letter} last`, () =>
+        choose(on ? read.filter((other) => other !== letter) : [...read, letter]),
+      );
+      node.ariaPressed = String(on);
+      node.style.setProperty(
+        "--glab-accent",
+        this.get("_scene").palette.lanes[available.indexOf(letter)],
+      );
+      return node;
+    };
+    const swap = (i: number) => {
+      const hint = `Swap ${read[i - 1]} and ${read[i]}`;
+      const node = button("⇄", hint, () => choose(read.toSpliced(i - 1, 2, read[i], read[i - 1])));
+      node.ariaLabel = hint;
+      node.classList.add("glab-swap");
+      return node;
+    };
+    const skipped = [...available].filter((letter) => !read.includes(letter));
+    const focused = [...this.chips.children].indexOf(document.activeElement as Element);
+    const nodes = [
+      ...read.flatMap((each, i) => (i ? [swap(i), chip(each)] : [chip(each)])),
+      ...skipped.map(chip),
+    ];
+    fill(this.chips, ...nodes);
+    if (focused >= 0) (nodes[focused] ?? nodes[0]).focus({ preventScroll: true });
+  }
+
+  private typeShape(): void {
+    const text = this.shape.value.trim();
+    const sizes = text.split(/[\s,×x()[\]]+/).filter(Boolean);
+    const valid = sizes.every((size) => /^\d{1,10}$/.test(size));
+    this.error.textContent = valid ? "" : `a shape is whole numbers such as 4, 6, 2, not ${text}`;
+    if (valid) this.set("shape", text ? sizes.map(Number) : null);
+  }
+}

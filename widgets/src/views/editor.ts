@@ -1,0 +1,93 @@
+import "./editor.css";
+import { type Choice, Choices, Code, textField } from "../core/controls";
+import { element, fill } from "../core/dom";
+import { Pair } from "../core/pair";
+import { type ColourMode, Scene, type SceneData } from "../core/scene";
+import { cost, shapeTitle, type Traits, View } from "../core/view";
+
+interface Data extends SceneData {
+  text: string;
+  problem: string | null;
+  span: [start: number, stop: number] | null;
+  examples: (Omit<Choice, "pressed"> & { text: string })[];
+  code: string;
+}
+
+interface EditorTraits extends Traits<Data> {
+  pattern: string;
+  color_by: ColourMode;
+}
+
+const TALLEST = 340;
+const HELP = "axes -> targets (x, y, layer, lane, texel, flat), then sizes. (a b) splits an axis.";
+
+/** A field for a pattern, over the tensor in the last layout that worked. */
+export class Editor extends View<EditorTraits> {
+  private scene = new Scene(this.get("_scene"), this.load);
+  private readonly pair = new Pair(
+    this.selectionIn(() => this.scene.data.placement.shape),
+    TALLEST,
+  );
+  private readonly title = element("div", "title");
+  private readonly colours = this.colourChoices();
+  private readonly input = textField("pattern", "pattern");
+  /** The same text beneath the field, unseen but for the mark on the mistake. */
+  private readonly backdrop = element("div", "field pattern backdrop");
+  private readonly problem = element("div", "problem");
+  private readonly code = new Code("use it");
+  private readonly examples = new Choices("examples", (name) => {
+    const example = this.get("_scene").examples.find(({ value }) => value === name);
+    this.set("pattern", example?.text ?? name);
+  });
+
+  start(): void {
+    const { input, backdrop } = this;
+    input.addEventListener("input", () => this.set("pattern", input.value));
+    input.addEventListener("scroll", () => backdrop.scrollTo(input.scrollLeft, 0));
+    this.problem.ariaLive = "polite";
+    const field = element("div", "layered", backdrop, input);
+    const controls = element("div", "controls", this.examples.root);
+    const toolbar = element(
+      "div",
+      "toolbar",
+      this.title,
+      field,
+      this.problem,
+      controls,
+      this.error,
+    );
+    fill(this.root, toolbar, this.pair.root, element("div", "footer", this.code.root));
+    this.follow(["_scene", "color_by"], () => {
+      if (this.scene.data !== this.get("_scene"))
+        this.scene = new Scene(this.get("_scene"), this.load);
+      this.pair.show(this.scene, { mode: this.get("color_by") });
+    });
+    this.follow(["_scene", "pattern"], () => this.showText());
+    this.follow(["selection"], () => this.pair.board.showSelection());
+  }
+
+  protected arrange(): void {
+    this.pair.arrange();
+  }
+
+  private showText(): void {
+    const [data, text] = [this.get("_scene"), this.get("pattern")];
+    if (this.input.value !== text) this.input.value = text;
+    const current = data.text === text;
+    this.root.ariaBusy = String(!current);
+    this.input.ariaInvalid = String(data.problem !== null);
+    this.pair.root.classList.toggle("glab-stale", data.problem !== null);
+    fill(this.problem, data.problem ?? element("span", "hint", HELP));
+    fill(this.backdrop, ...(current && data.span ? marked(text, data.span) : []));
+    this.backdrop.scrollTo(this.input.scrollLeft, 0);
+    fill(this.title, shapeTitle(data), this.colours, cost(data));
+    this.examples.update(data.examples.map((each) => ({ ...each, pressed: each.text === text })));
+    this.code.show(data.code);
+  }
+}
+
+function marked(text: string, [start, stop]: number[]): (string | Node)[] {
+  const letters = [...text]; // Python counts code points
+  const part = (from: number, to?: number) => letters.slice(from, to).join("");
+  return [part(0, start), element("mark", "mistake", part(start, stop) || " "), part(stop)];
+}

@@ -1,0 +1,63 @@
+import { type Choice, Choices } from "../core/controls";
+import { element, fill } from "../core/dom";
+import { Pair } from "../core/pair";
+import { LANE_LETTERS } from "../core/placement";
+import { type ColourMode, Scene, type SceneData } from "../core/scene";
+import { cost, shapeTitle, type Traits, View } from "../core/view";
+
+export interface ExplorerTraits<More = unknown>
+  extends Traits<SceneData & { layouts: Omit<Choice, "pressed">[] } & More> {
+  texel_layout: string;
+  lanes: string;
+  color_by: ColourMode;
+}
+
+/** The tensor beside its texture. Pointing at either lights up the other. */
+export class Explorer<More = unknown> extends View<ExplorerTraits<More>> {
+  protected scene = new Scene(this.get("_scene"), this.load);
+  protected readonly selection = this.selectionIn(() => this.scene.data.placement.shape);
+  protected readonly pair: Pair = new Pair(this.selection);
+  private readonly title = element("div", "title");
+  private readonly layouts = new Choices("layout", (name) => this.set("texel_layout", name));
+  private readonly lanes = new Choices("lanes", (toggled) => {
+    const on = (letter: string) => this.get("lanes").includes(letter) !== (letter === toggled);
+    this.set("lanes", [...LANE_LETTERS].filter(on).join(""));
+  });
+
+  start(): void {
+    const controls = [this.layouts.root, this.lanes.root, this.colourChoices()];
+    const toolbar = [this.title, element("div", "controls", ...controls), this.error];
+    fill(this.root, element("div", "toolbar", ...toolbar), this.pair.root);
+    this.follow(["_scene", "lanes", "color_by"], () => {
+      if (this.scene.data !== this.get("_scene"))
+        this.scene = new Scene(this.get("_scene"), this.load);
+      this.pair.show(this.scene, { mode: this.get("color_by"), lanes: this.get("lanes") });
+    });
+    this.follow(["_scene", "lanes", "texel_layout"], () => this.showControls());
+    this.follow(["selection"], () => this.pair.board.showSelection());
+  }
+
+  protected arrange(): void {
+    this.pair.arrange();
+  }
+
+  private showControls(): void {
+    const data = this.get("_scene");
+    const chosen = this.get("texel_layout");
+    this.root.ariaBusy = String(chosen !== data.layout);
+    fill(this.title, shapeTitle(data), cost(data));
+    this.layouts.update(data.layouts.map((each) => ({ ...each, pressed: each.value === chosen })));
+    this.lanes.update(
+      [...LANE_LETTERS].map((value, lane) => {
+        const held = lane < data.placement.lanes;
+        return {
+          value,
+          pressed: held && this.get("lanes").includes(value),
+          disabled: !held,
+          hint: held ? `Show or dim lane ${value}` : `These texels have no ${value}`,
+          colour: data.palette.lanes[lane],
+        };
+      }),
+    );
+  }
+}

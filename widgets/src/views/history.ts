@@ -1,0 +1,209 @@
+import "./history.css";
+import { Board, DIRECT, type Focus } from "../core/board";
+import { button, Code } from "../core/controls";
+import { element, fill } from "../core/dom";
+import { legend } from "../core/legend";
+import { counted } from "../core/numbers";
+import { textureFace } from "../core/pair";
+import { Pane } from "../core/pane";
+import { unravel } from "../core/placement";
+import { describeElement, describeTexel } from "../core/readout";
+import { Scene, type SceneData } from "../core/scene";
+import { Lit } from "../core/spotlight";
+import { aligned } from "../core/values";
+import { offsetIn, type Traits, View } from "../core/view";
+
+interface StageData {
+  name: string;
+  cost: string;
+  glsl: string | null;
+  result: boolean;
+  sources: string[];
+  scene: SceneData;
+}
+
+interface Data {
+  name: string;
+  nan: [stage: string, index: number[]] | null;
+  stages: StageData[];
+}
+
+interface HistoryTraits extends Traits<Data> {
+  stage: string;
+  /** `at` makes a repeated pick a change. */
+  _picked: { stage: string; index: number[] | null; at: number };
+  _reads: { offsets?: [stage: string, DataView][]; problem?: string };
+}
+
+interface Tile {
+  data: StageData;
+  scene: Scene;
+  board: Board;
+  root: HTMLElement;
+  tally: HTMLElement;
+  focus: Focus | null;
+}
+
+const TALLEST = 120;
+
+/** A strip of a function's inputs and passes, lit by what one element read. */
+export class History extends View<HistoryTraits> {
+  private readonly tiles = this.get("_scene").stages.map((data) => this.makeTile(data));
+  private readonly answer = element("div", "answer");
+  private readonly note = element("div", "note");
+  private readonly code = new Code("GLSL");
+
+  start(): void {
+    const { name, stages } = this.get("_scene");
+    const passes = stages.filter(({ glsl }) => glsl !== null).length;
+    const title = element(
+      "span",
+      "shape",
+      element("b", "", name),
+      ` ${passes} pass${passes === 1 ? "" : "es"}`,
+    );
+    const find = button("find the first NaN", "Go to the first pass that wrote a NaN", () =>
+      this.findNaN(),
+    );
+    const tools = element("span", "cost", element("span", "choices", find));
+    this.note.role = "status";
+    fill(
+      this.root,
+      element("div", "toolbar", element("div", "title", title, tools), this.error),
+      element("div", "tiles", ...this.tiles.map(({ root }) => root)),
+      element("div", "footer", element("div", "", this.answer, this.note), this.code.root),
+    );
+    this.arrange();
+    this.follow(["stage", "selection", "_reads"], () => this.showReads());
+  }
+
+  protected arrange(): void {
+    for (const side of [0, 1]) {
+      Pane.arrange(
+        this.tiles.flatMap(({ board }) => board.panes.slice(side, side + 1)),
+        TALLEST,
+      );
+    }
+  }
+
+  private makeTile(data: StageData): Tile {
+    const scene = new Scene(data.scene, this.load);
+    const { shape } = data.scene.placement;
+    const selection = {
+      get: () => (this.get("stage") === data.name ? offsetIn(shape, this.get("selection")) : null),
+      set: (at: number | null) => this.pick(data.name, at === null ? null : unravel(at, shape)),
+    };
+    const board = new Board(selection, (focus) => {
+      tile.focus = focus;
+      this.showFocus();
+    });
+    const { captions } = data.scene;
+    const sheets = scene.sheets();
+    if (sheets) {
+      const tensor = { name: "tensor", caption: "", sheet: sheets.tensor, ...DIRECT };
+      board.show([tensor, { ...textureFace(scene, sheets.texture), caption: "" }]);
+    }
+    const name = button(data.name, "Show this stage", () => this.pick(data.name, null));
+    const role = data.result ? "result" : data.glsl === null ? "input" : "";
+    const from =
+      data.sources.length > 0 && element("span", "hint", `reads ${data.sources.join(", ")}`);
+    const tally = element("b", "count");
+    const keys = legend(scene, "value", (at) => board.inspect(0, at));
+    const root = element(
+      "div",
+      "tile",
+      element("div", "stage-name", name, element("span", "hint", role)),
+      element(
+        "div",
+        "facts",
+        element("span", "", captions.shape),
+        from || element("span", "hint", data.scene.dtype),
+      ),
+      ...board.panes.map((pane) => pane.root),
+      element(
+        "div",
+        "facts",
+        element("span", "", captions.texture),
+        element("span", "", data.cost),
+      ),
+      element("div", "legend", ...keys),
+      tally,
+    );
+    for (const fact of root.querySelectorAll<HTMLElement>(".glab-facts > *")) {
+      fact.title = fact.textContent ?? ""; // in case it is cut short
+    }
+    root.dataset.stage = data.name;
+    const tile: Tile = { data, scene, board, root, tally, focus: null };
+    return tile;
+  }
+
+  private pick(stage: string, index: number[] | null): void {
+    this.set("_picked", { stage, index, at: performance.now() });
+  }
+
+  private findNaN(): void {
+    const { nan } = this.get("_scene");
+    if (nan) this.pick(...nan);
+    else this.note.textContent = "No pass wrote a NaN.";
+  }
+
+  private showReads(): void {
+    const { offsets = [], problem = "" } = this.get("_reads");
+    const reads = new Map(offsets.map(([name, view]) => [name, new Int32Array(aligned(view))]));
+    for (const { data, scene, board, root, tally } of this.tiles) {
+      const chosen = data.name === this.get("stage");
+      const elements = chosen ? undefined : reads.get(data.name);
+      const slots = elements?.map(scene.placement.slotOf);
+      const texels = slots && countTexels(slots, scene);
+      board.panes[0]?.light(elements ? new Lit(elements) : null);
+      board.panes[1]?.light(slots ? new Lit(slots) : null);
+      board.showSelection();
+      root.ariaCurrent = String(chosen);
+      tally.textContent = texels
+        ? `${elements?.length.toLocaleString("en")} read, ${counted(texels, "texel")}`
+        : texels === 0
+          ? "not read"
+          : "";
+      if (chosen)
+        this.code.show(
+          data.glsl ?? `// ${JSON.stringify(data.name)} is an input, so it has no shader.`,
+        );
+    }
+    this.note.textContent = problem || this.nanNote();
+  }
+
+  private nanNote(): string {
+    const { nan, stages } = this.get("_scene");
+    if (JSON.stringify(nan) !== JSON.stringify([this.get("stage"), this.get("selection")]))
+      return "";
+    const given = stages.filter(({ glsl, scene }) => glsl === null && scene.special.nan);
+    const already = ` Note that ${given.map(({ name }) => name).join(", ")} held a NaN already.`;
+    return `${this.get("stage")} is the first to write a NaN.${given.length ? already : ""}`;
+  }
+
+  private showFocus(): void {
+    const lit = this.tiles.filter(({ focus }) => focus);
+    const { data, scene, focus } = lit.find((tile) => !tile.focus?.pinned) ?? lit[0] ?? {};
+    if (!data || !scene || !focus) {
+      fill(this.answer, element("span", "hint", "Click an element to light all that it read."));
+      return;
+    }
+    const slot = focus.face === 1 ? focus.offset : scene.placement.slotOf(focus.element);
+    const what = describeElement(scene, { side: "tensor", element: focus.element, slot });
+    const arrow = element("span", "arrow", " → ");
+    fill(
+      this.answer,
+      element("span", "hint", `${data.name}: `),
+      what,
+      arrow,
+      describeTexel(scene, slot),
+    );
+  }
+}
+
+function countTexels(slots: Int32Array, { placement }: Scene): number {
+  const [layers, height, width, lanes] = placement.texelShape;
+  const touched = new Uint8Array(layers * height * width);
+  for (const slot of slots) touched[Math.floor(slot / lanes)] = 1;
+  return touched.reduce((a, b) => a + b, 0);
+}

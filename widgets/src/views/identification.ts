@@ -1,0 +1,143 @@
+import "./identification.css";
+import { Board, DIRECT, type Face, type Focus } from "../core/board";
+import { PADDING, type Palette, valueColours } from "../core/colours";
+import { button, meter, rampKey, swatch } from "../core/controls";
+import { element, fill } from "../core/dom";
+import { counted, fullText, roundText } from "../core/numbers";
+import { Pane } from "../core/pane";
+import { LANE_LETTERS, Placement, type PlacementData, unravel } from "../core/placement";
+import { Lit } from "../core/spotlight";
+import { aligned, type SheetData } from "../core/values";
+import { type Traits, View } from "../core/view";
+
+interface Data {
+  verdict: string;
+  fits: boolean;
+  shape: number[];
+  ranking: { name: string; mismatches: number }[];
+  /** Null when no explanation has room, and then "expected" is the only sheet. */
+  placement: PlacementData | null;
+  bytes?: boolean;
+  wrong: DataView;
+  palette: Palette;
+  sheets: Record<string, SheetData>;
+}
+
+interface IdentificationTraits extends Traits<Data> {
+  choice: number;
+}
+
+const LISTED = 5;
+const TALLEST = 260;
+
+/** The explanations of a dump, over the expected array, the decoded one and the dump itself. */
+export class Identification extends View<IdentificationTraits> {
+  private faces: Face[] = [];
+  private placement: Placement | null = null;
+  private wrong = new Lit(new Int32Array());
+  private readonly board = new Board(
+    this.selectionIn(() => this.get("_scene").shape),
+    (focus) => this.showFocus(focus),
+  );
+  private readonly ranking = element("div", "ranking");
+  private readonly panes = element("div", "panes");
+  private readonly legend = element("div", "legend");
+  private readonly answer = element("div", "answer");
+
+  start(): void {
+    const { verdict, fits } = this.get("_scene");
+    const said = element("div", fits ? "verdict verdict-fits" : "verdict", verdict);
+    const toolbar = element("div", "toolbar", said, this.ranking, this.error);
+    fill(this.root, toolbar, this.panes, this.legend, element("div", "readout", this.answer));
+    this.follow(["_scene", "choice"], () => this.showRanking());
+    this.follow(["_scene"], () => this.showScene());
+    this.follow(["selection"], () => this.board.showSelection());
+  }
+
+  protected arrange(): void {
+    Pane.arrange(this.board.panes, TALLEST);
+  }
+
+  private showRanking(): void {
+    const { ranking, shape } = this.get("_scene");
+    const size = shape.reduce((a, b) => a * b, 1);
+    const rows = ranking.map(({ name, mismatches }, i) => {
+      const row = button(element("span", "", name), name, () => this.set("choice", i));
+      const score = mismatches ? `${mismatches.toLocaleString("en")} wrong` : "all match";
+      row.append(meter(1 - mismatches / size, "bar"), element("span", "", score));
+      row.ariaPressed = String(i === this.get("choice"));
+      row.classList.toggle("glab-exact", mismatches === 0);
+      return row;
+    });
+    fill(this.ranking, ...rows.slice(0, Math.max(LISTED, this.get("choice") + 1)));
+  }
+
+  private showScene(): void {
+    const data = this.get("_scene");
+    const placement = data.placement && new Placement(data.placement);
+    const byValue = valueColours(data.palette);
+    this.placement = placement;
+    this.wrong = new Lit(new Int32Array(aligned(data.wrong)));
+    this.faces = ["expected", "decoded", "dump"].flatMap((name): Face[] => {
+      if (!data.sheets[name]) return [];
+      const cells = { ...this.load(data.sheets[name]), dtype: data.sheets[name].overview.type };
+      if (name !== "dump" || !placement) {
+        const sheet = { ...cells, colour: (_: number, value: number) => byValue(value) };
+        return [{ name, caption: "", sheet, ...DIRECT }];
+      }
+      const { slotOf, elementAt } = placement;
+      const colour = (slot: number, value: number) =>
+        elementAt(slot) < 0 ? PADDING : byValue(data.bytes ? value / 255 : value);
+      return [{ name, caption: "", sheet: { ...cells, colour }, offsetOf: slotOf, elementAt }];
+    });
+    if (this.board.show(this.faces)) fill(this.panes, ...this.board.panes.map(({ root }) => root));
+    const { offsets } = this.wrong;
+    this.faces.forEach(({ offsetOf }, i) => {
+      this.board.panes[i].light(offsets.length ? new Lit(offsets.map(offsetOf)) : null);
+    });
+    const { value, low, high } = data.palette;
+    const next = () => {
+      const from = this.selectionIn(() => data.shape).get() ?? -1;
+      this.board.inspect(0, offsets.find((at) => at > from) ?? offsets[0]);
+    };
+    const label = `${counted(offsets.length, "difference")} lit · go to the next`;
+    fill(
+      this.legend,
+      rampKey(value, roundText(low, "float32"), roundText(high, "float32")),
+      placement?.padded === true && swatch("var(--glab-hatch)", "not used"),
+      offsets.length > 0 && element("span", "choices key-texel", button(label, "", next)),
+    );
+    this.arrange();
+    this.board.showSelection();
+  }
+
+  private showFocus(focus: Focus | null): void {
+    if (!focus) {
+      fill(this.answer, element("span", "hint", "Point at a value to find it in the dump."));
+      return;
+    }
+    const text = (face: number, offset: number) => {
+      const { values, dtype } = this.faces[face].sheet;
+      const value = values.at(offset);
+      return element("b", "", value === undefined ? "…" : fullText(value, dtype));
+    };
+    const { element: at } = focus;
+    if (at < 0) {
+      fill(this.answer, element("span", "", "not used, holds ", text(focus.face, focus.offset)));
+      return;
+    }
+    const index = unravel(at, this.get("_scene").shape).join(", ") || "()";
+    fill(this.answer, element("span", "", `expected[${index}] = `, text(0, at)));
+    if (!this.placement) return;
+    const [layer, y, x, lane] = unravel(this.placement.slotOf(at), this.placement.texelShape);
+    const deep = this.placement.data.layers > 1 ? `, layer=${layer}` : "";
+    this.answer.append(
+      element(
+        "span",
+        this.wrong.has(at) ? "differs" : "arrow",
+        this.wrong.has(at) ? " ≠ " : " matches ",
+      ),
+      element("span", "", text(1, at), ` in texel (x=${x}, y=${y}${deep}).${LANE_LETTERS[lane]}`),
+    );
+  }
+}
