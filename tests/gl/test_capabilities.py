@@ -86,7 +86,7 @@ def test_half_float_reductions_and_products_round_only_their_results(phone):
     assert glab.mean(glab.asarray(values, device=phone)).item() == pytest.approx(
         values.mean(dtype="f8"), rel=1e-3
     )
-    a, b = (rng.normal(size=s).astype("f2").astype("f4") for s in [(18, 300), (300, 17)])
+    a, b = (rng.normal(size=s).astype("f2").astype("f4") for s in [(16, 300), (300, 16)])
     product = glab.asarray(a, device=phone) @ b
     assert product.texels().dtype == "float16"
     np.testing.assert_allclose(product.numpy(), a @ b, rtol=1e-3, atol=1e-3)

@@ -111,6 +111,15 @@ def test_a_sliders_callback_on_another_thread():
     assert seen == [[2, 3]]
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts its background jobs with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_an_interrupt_stops_a_program_between_passes(device, bystander, monkeypatch):
     program = glab.fuse(lambda x: glab.sum(x - glab.max(x)))
     assert len(program.program(bystander).passes) > 1
