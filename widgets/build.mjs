@@ -1,6 +1,6 @@
 // Each file in src/entries/ becomes one self-contained ES module in glab/widgets/static/, with
 // the CSS that it imports beside it. anywidget loads from a blob URL, so chunks cannot be shared.
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { build } from "esbuild";
 
@@ -19,6 +19,9 @@ const { metafile } = await build({
   metafile: true,
   logLevel: "warning",
 });
+
+const licence = readFileSync(`${import.meta.dirname}/node_modules/three/LICENSE`, "utf8");
+appendFileSync(`${outdir}/runtime.js`, `/*! three.js\n\n${licence}*/\n`);
 
 // Clean up afterwards, so that a running kernel never finds its bundle missing.
 for (const output of Object.keys(metafile.outputs)) stale.delete(basename(output));

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from glab.plot.explorer import DPI, NotebookFigure
+from glab.plot.page import DPI, NotebookFigure
 
 _WIDTH, _TITLE = 360, 28  # pixels
 

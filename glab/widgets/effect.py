@@ -17,9 +17,10 @@ from glab.array import Tensor, asarray, concat, image
 from glab.array.executable import is_uniform
 from glab.array.frames import FrameProgram, as_rgba, compile_effect
 from glab.errors import BrowserError, GlabValueError
-from glab.io.threejs.parameters import Slider, function_name, parameters_of, slider
+from glab.io.threejs.parameters import Slider, function_name, like_default, parameters_of, slider
 from glab.plot.frames import frames_figure
 from glab.widgets import effect_data
+from glab.widgets.pixels import as_floats
 from glab.widgets.sources import Picture, Source, as_source
 from glab.widgets.stage import Read, Size, Stage
 
@@ -71,6 +72,7 @@ class Effect(Stage):
         parameters_of(function, self._options)
         self._sliders: dict[str, Slider] = {}
         self._defaults: dict[str, Any] = {}
+        self._values: dict[str, Any] = {}
         self._followed: list[tuple[Any, Callable[[Any], None], str | list[str]]] = []
         self._input = as_source(source)
         self._owns_input = self._input is not source
@@ -132,8 +134,8 @@ class Effect(Stage):
     def figure(self) -> Figure:
         """Before and after. The kernel can draw a picture's; a scene's are the last captured."""
         before, after = self._input._still, self._still
-        if isinstance(self._input, Picture) and before is not None:
-            frame = asarray(before)
+        if isinstance(self._input, Picture):
+            frame = asarray(as_floats(self._input.image))
             if not self._input.linear:
                 frame = _on_colours(image.srgb_to_linear, frame)
             inputs = {"frame": frame, "previous": frame * 0, "time": 0.0}
@@ -144,10 +146,10 @@ class Effect(Stage):
 
     def close(self) -> None:
         """Free the effect's GL objects, and its source too if the effect made it."""
-        for widget, handler, names in vars(self).pop("_followed", ()):
+        for widget, handler, names in self.__dict__.pop("_followed", ()):
             widget.unobserve(handler, names)
         super().close()
-        if vars(self).pop("_owns_input", False):
+        if self.__dict__.pop("_owns_input", False):
             self._input.close()
 
     @traitlets.validate("function")
@@ -164,7 +166,7 @@ class Effect(Stage):
         parameters = parameters_of(function)
         given, bounds = {}, {}
         for name in self._options.keys() & parameters.keys():
-            given[name], bounds[name] = _interpret(self._options[name], parameters[name].default)
+            given[name], bounds[name] = _interpret(self._options[name], parameters[name])
         compiled = compile_effect(function, self.size, given)
         if "depth" in compiled.textures and not self.has_depth:
             raise GlabValueError("the effect asks for depth, which only a 3D scene has")
@@ -176,7 +178,7 @@ class Effect(Stage):
             for name, value in defaults.items()
         }
         # A slider stays where it was put, unless its default has been edited.
-        kept = {k: v for k, v in self.values.items() if self._defaults[k] == defaults.get(k)}
+        kept = {k: v for k, v in self._values.items() if self._defaults[k] == defaults.get(k)}
         values = {name: sliders[name].checked(value) for name, value in defaults.items()}
         values |= {name: type(values[name])(value) for name, value in kept.items()}
         self._compiled, self._given, self._still = compiled, given, None
@@ -207,8 +209,9 @@ class Effect(Stage):
     def _check_values(self, proposal: Any) -> dict[str, Any]:
         if unknown := [name for name in proposal.value if name not in self._sliders]:
             raise GlabValueError(f"there is no slider {unknown[0]!r}; there are {[*self._sliders]}")
-        merged = self.values | proposal.value
-        return {name: each.checked(merged[name]) for name, each in self._sliders.items()}
+        merged = self._values | proposal.value  # during a sync, `values` is already the proposal
+        self._values = {name: each.checked(merged[name]) for name, each in self._sliders.items()}
+        return dict(self._values)
 
     @traitlets.validate("view")
     def _check_view(self, proposal: Any) -> int | None:
@@ -239,18 +242,16 @@ class Effect(Stage):
         self._follow(self, push, "values")
 
 
-def _interpret(option: Any, default: Any) -> tuple[Any, Any]:
+def _interpret(option: Any, parameter: inspect.Parameter) -> tuple[Any, Any]:
     """A keyword's first value, and its slider's range if it gives one."""
-    bounds = None
-    if isinstance(option, ipywidgets.fixed):
-        return option.value, None
+    bounds, default = None, parameter.default
     if isinstance(option, ipywidgets.ValueWidget):
         if hasattr(option, "min") and hasattr(option, "max"):
             bounds = option.min, option.max
         option = option.value
     elif isinstance(option, tuple) and (is_uniform(default) or default is inspect.Parameter.empty):
         bounds, known = option, is_uniform(default)
-        slider("the parameter", 0, bounds=bounds)  # refuses a faulty range
+        slider(parameter.name, 0, bounds=bounds)  # refuses a faulty range
         option = default if known else sum(bounds[:2]) / 2
         if not bounds[0] <= option <= bounds[1]:
             option = bounds[0] if option < bounds[0] else bounds[1]
@@ -258,9 +259,7 @@ def _interpret(option: Any, default: Any) -> tuple[Any, Any]:
             option = float(option)
         elif not known:
             option = int(option)
-    if isinstance(default, float) and is_uniform(option):
-        option = float(option)
-    return option, bounds
+    return like_default(parameter, option), bounds
 
 
 def _call(function: Callable[..., Any], inputs: Mapping[str, Any]) -> Tensor:

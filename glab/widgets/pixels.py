@@ -40,6 +40,10 @@ def rgba(image: Any) -> np.ndarray:
     return np.concatenate([array, opaque], axis=2).take(_LANES[array.shape[2]], axis=2)
 
 
+def as_floats(pixels: np.ndarray) -> np.ndarray:
+    return pixels / np.float32(255) if pixels.dtype == np.uint8 else pixels
+
+
 class TensorTexture(pythreejs.DataTexture):  # type: ignore[misc]
     """A tensor as a pythreejs texture, upright on a mesh. Set `tensor` to update it.
 
@@ -51,6 +55,7 @@ class TensorTexture(pythreejs.DataTexture):  # type: ignore[misc]
     """
 
     tensor = traitlets.Any()
+    data: np.ndarray
 
     def __init__(self, tensor: Any, **options: Any) -> None:
         super().__init__(_texels(tensor), "RGBAFormat", "FloatType", **options)
@@ -70,5 +75,4 @@ class TensorTexture(pythreejs.DataTexture):  # type: ignore[misc]
 
 
 def _texels(image: Any) -> np.ndarray:
-    pixels = rgba(image)[::-1]
-    return np.ascontiguousarray(pixels / 255 if pixels.dtype == np.uint8 else pixels, np.float32)
+    return np.ascontiguousarray(as_floats(rgba(image))[::-1])

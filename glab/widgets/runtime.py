@@ -56,7 +56,7 @@ class Runtime(Widget):
         self, request: dict[str, Any], size: int, timeout: float, progress: Progress
     ) -> tuple[dict[str, Any], bytearray]:
         """What the browser says about a frame, and its `size` bytes. `timeout` limits a silence."""
-        if not hasattr(IPython.get_ipython(), "kernel"):  # type: ignore[attr-defined,no-untyped-call]
+        if not hasattr(IPython.get_ipython(), "kernel"):
             raise BrowserError(
                 "there is no browser to draw the frame; run this in a JupyterLab notebook"
             )

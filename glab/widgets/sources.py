@@ -18,7 +18,7 @@ from glab.errors import GlabTypeError, GlabValueError
 from glab.io import files as io_files
 from glab.io.threejs import assets
 from glab.io.threejs.gltf import gltf_files
-from glab.widgets.pixels import rgba
+from glab.widgets.pixels import as_floats, rgba
 from glab.widgets.runtime import runtime
 from glab.widgets.stage import Size, Stage, checked_side
 
@@ -166,7 +166,7 @@ class Picture(Source):
                 "texels": pixels[::-1].tobytes(),
             }
             self.height, self.width = height, width
-        self._still = pixels / np.float32(255) if pixels.dtype == np.uint8 else pixels
+        self._still = as_floats(pixels)
         return pixels
 
 
@@ -190,7 +190,7 @@ class PythreejsSource(Source):
         return True
 
     def close(self) -> None:
-        for link in vars(self).pop("_links", ()):
+        for link in self.__dict__.pop("_links", ()):
             link.unlink()
         super().close()
 
@@ -216,7 +216,7 @@ def as_source(source: Any) -> Source:
         return source
     if isinstance(source, pythreejs.Renderer):
         return PythreejsSource(source)
-    if isinstance(source, str) and source in assets.SCENES:
+    if isinstance(source, str) and source.isidentifier() and not Path(source).exists():
         return Scene(source)
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".glb", ".gltf"):
         return Scene.from_gltf(source)

@@ -46,7 +46,8 @@ def test_scalars_may_be_any_float(runner, value):
 
 
 def test_a_draw_can_write_several_layers(runner):
-    a, b = np.random.default_rng(0).random((2, 96, 96), np.float32)
+    a, b = np.random.default_rng(0).random((2, 128, 128), np.float32)
+    assert max(step.targets for step in glab.fuse(glab.matmul).program(a, b).passes) > 1
     np.testing.assert_allclose(
         through(runner, lambda a, b: (a @ b).sum(axis=0), a, b), (a @ b).sum(0), rtol=1e-5
     )

@@ -19,7 +19,7 @@ from glab.array.frames import WEBGL2, FrameProgram, compile_effect
 from glab.errors import FileError, GlabValueError
 from glab.io import files
 from glab.io.threejs import assets, javascript
-from glab.io.threejs.parameters import function_name, parameters_of, slider
+from glab.io.threejs.parameters import function_name, like_default, parameters_of, slider
 
 # A render target of three.js can have only one of its layers drawn to at a time.
 _THREE = replace(WEBGL2, max_targets=1)
@@ -55,7 +55,8 @@ def export_threejs(
     """
     destination = files.as_path(path)
     parameters = parameters_of(function, values or ())
-    effect = compile_effect(function, values=values, target=_THREE)
+    given = {name: like_default(parameters[name], value) for name, value in (values or {}).items()}
+    effect = compile_effect(function, values=given, target=_THREE)
     if taken := [name for name in effect.scalars if _MEMBERS.fullmatch(name)]:
         raise GlabValueError(f"a three.js pass has its own {taken[0]!r}; rename that parameter")
     words = re.findall(r"[A-Za-z][A-Za-z0-9]*", function_name(function))
@@ -98,7 +99,7 @@ def _module(function: Callable[..., Any], name: str, effect: FrameProgram) -> st
     example += [f"{key}: {javascript.literal(value)}" for key, value in first]
     return assets.text(
         "pass.js",
-        heading="\n// ".join(heading).replace("// \n", "//\n"),
+        heading="\n//".join(f" {line}".rstrip() for line in heading).lstrip(),
         name=name,
         example=f"{{ {', '.join(example)} }}" if example else "",
         **javascript.tables(effect),

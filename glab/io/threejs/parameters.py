@@ -61,6 +61,15 @@ def parameters_of(
     return found
 
 
+def like_default(parameter: inspect.Parameter, value: Any) -> Any:
+    """A value for a parameter: a float if its default is one, and a number if its default is."""
+    if isinstance(parameter.default, float) or (
+        isinstance(parameter.default, int) and not isinstance(value, int | np.integer | np.bool_)
+    ):
+        return Slider(parameter.name, "float", 0, 1, 1).checked(value)
+    return value
+
+
 def slider(name: str, value: Any, annotation: Any = None, bounds: Any = None) -> Slider:
     """The range is `bounds`, or `Annotated[float, low, high]`, or the one `interact` would pick.
 

@@ -113,10 +113,10 @@ export class CanvasSource extends Source {
         Object.assign(canvas, { width, height });
       }
     }
-    const update = await runSnippet(code, { ctx, canvas: ctx.canvas, width, height });
+    const { returned } = await runSnippet(code, { ctx, canvas: ctx.canvas, width, height });
     if (this.building?.key !== key) return;
     this.page = ctx;
-    this.update = guarded(update, code);
+    this.update = guarded(returned, code);
     this.animated = this.update !== undefined;
   }
 }

@@ -105,12 +105,13 @@ export class Player extends EventTarget {
       if (!this.screens.size || this.signal.aborted) return;
       const pipeline = await this.ready();
       const began = performance.now();
+      const first = !pipeline.drawn;
       const playing = this.animated && this.model.get("playing");
       if (playing) this.source.advance(stamp, since ?? stamp);
-      if (this.stale || playing || !pipeline.drawn) {
+      if (this.stale || playing || first) {
         pipeline.draw(this.source.time, this.model.get("values"));
       }
-      this.stale = false;
+      this.stale = first; // its time is mostly that of compiling, so draw another
       pipeline.present(this.model.get("wipe") ?? 0, this.screens);
       this.milliseconds = since === undefined ? performance.now() - began : stamp - since;
       if (playing) this.stamp = stamp;
@@ -124,7 +125,7 @@ export class Player extends EventTarget {
     this.error = error;
     if (error !== this.model.get("_fault")) commit(this.model, "_fault", error);
     this.dispatchEvent(new Event("frame"));
-    if (this.running) this.wake();
+    if (this.running || (this.stale && !error && this.screens.size)) this.wake();
   }
 
   private drop(): void {

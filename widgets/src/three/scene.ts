@@ -50,15 +50,15 @@ class World {
     const { scene, camera, controls } = this;
     const renderer = this.facade();
     const scope = { THREE, ...ADDONS, scene, camera, controls, renderer, width, height };
-    const made = await runSnippet(code, { ...scope, files: Object.fromEntries(urls) });
-    const parts = (typeof made === "function" ? { update: made } : (made ?? {})) as Partial<World>;
+    const named = Object.fromEntries(urls);
+    const { returned, final } = await runSnippet(code, { ...scope, files: named });
     await loading;
-    this.scene = parts.scene ?? scene;
-    this.camera = controls.object = parts.camera ?? camera;
-    this.update = guarded(parts.update, code);
-    if (!this.scene.isScene || !this.camera.isCamera) {
-      throw new Error("your JavaScript must return a THREE.Scene as scene, and a camera as camera");
+    if (!final.scene?.isScene || !final.camera?.isCamera) {
+      throw new Error("your JavaScript must leave a THREE.Scene in scene, and a camera in camera");
     }
+    this.scene = final.scene;
+    this.camera = controls.object = final.camera;
+    this.update = guarded(returned, code);
     this.camera.updateProjectionMatrix();
     // The controls turn the camera to their target, so put that where the code left it looking.
     if (controls.target.length() > 0) controls.update();
@@ -94,7 +94,7 @@ class World {
     const free = (value: unknown, depth: number): void => {
       if (!value || typeof value !== "object" || value instanceof THREE.Object3D) return;
       if (ArrayBuffer.isView(value)) return;
-      (value as { dispose?(): void }).dispose?.();
+      if ("dispose" in value && typeof value.dispose === "function") value.dispose();
       if (depth > 0) for (const part of Object.values(value)) free(part, depth - 1);
     };
     this.scene.traverse((object) => {
@@ -108,13 +108,18 @@ class World {
   }
 
   private facade(): THREE.WebGLRenderer {
-    const setClearColor = (colour: THREE.ColorRepresentation, alpha = 1) => {
-      this.clear = [colour, alpha];
+    const methods = {
+      setClearColor: (colour: THREE.ColorRepresentation, alpha = 1) => {
+        this.clear = [colour, alpha];
+      },
+      setAnimationLoop: () => {
+        throw new Error("glab runs the loop; to animate, return a function of the time");
+      },
     };
     const owner = (key: string | symbol) =>
-      Object.hasOwn(this.settings, key) ? this.settings : this.host.renderer;
+      [methods, this.settings].find((each) => Object.hasOwn(each, key)) ?? this.host.renderer;
     return new Proxy(this.host.renderer, {
-      get: (_, key) => (key === "setClearColor" ? setClearColor : Reflect.get(owner(key), key)),
+      get: (_, key) => Reflect.get(owner(key), key),
       set: (_, key, value) => Reflect.set(owner(key), key, value),
     });
   }

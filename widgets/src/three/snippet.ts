@@ -4,12 +4,17 @@ const AsyncFunction = (async () => {}).constructor as FunctionConstructor;
 const NAME = "glab-snippet.js";
 const LINES_ADDED = 2; // by the function's heading
 
-/** Runs `code` as the body of an async function that can see the names in `scope`. */
-export async function runSnippet(code: string, scope: Record<string, unknown>): Promise<unknown> {
+/**
+ * Runs `code` as the body of an async function that can see the names in `scope`. Gives what it
+ * returned, and what those names stood for at its end, since it may declare its own.
+ */
+export async function runSnippet<Scope extends object>(code: string, scope: Scope) {
+  const names = Object.keys(scope);
+  const body = `"use strict"; { this.look = () => ({ ${names} }); ${code}\n}\n//# sourceURL=${NAME}`;
+  const spy = { look: () => scope };
   try {
-    // The block lets the code declare a `scene` or a `camera` of its own.
-    const body = `"use strict"; {${code}\n}\n//# sourceURL=${NAME}`;
-    return await new AsyncFunction(...Object.keys(scope), body)(...Object.values(scope));
+    const returned = await new AsyncFunction(...names, body).apply(spy, Object.values(scope));
+    return { returned: returned as unknown, final: spy.look() };
   } catch (error) {
     throw blamed(error, code);
   }

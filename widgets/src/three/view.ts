@@ -129,7 +129,7 @@ class View {
     this.title.textContent = effect?.name ?? name;
     this.size.textContent = `${effect ? `on ${name} · ` : ""}${width} × ${height}`;
     this.root.style.setProperty("--glab-width", `${width}px`);
-    this.frame.style.aspectRatio = `${width} / ${height}`;
+    this.root.style.setProperty("--glab-aspect", String(width / height));
     this.canvas.classList.toggle("glab-pixelated", width <= 200);
     this.play.textContent = this.model.get("playing") ? "pause" : "play";
     if (effect) {
@@ -175,7 +175,7 @@ class View {
     const { pipeline, effect, error } = this.player;
     if (this.readout.hidden) return;
     if (!this.readout.hasChildNodes()) fill(this.readout, "point at the picture");
-    if (!this.pointer || !pipeline?.drawn || error) return;
+    if (!this.pointer || !pipeline?.drawn || error || pipeline.host.gl.isContextLost()) return;
     const viewed = this.model.get("_viewer") ? this.model.get("view") : null;
     const names = ["frame", viewed === null ? "result" : `pass ${viewed + 1}`];
     const lanes = [4, effect?.steps[viewed]?.lanes ?? 4];

@@ -1,0 +1,198 @@
+"""Live effects in JupyterLab."""
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.live import (
+    calls,
+    expect_pixel,
+    prepared,
+    shown,
+    wait_for_draws,
+    wait_frames,
+)
+
+GREY = """
+def brighten(frame, gain=1.0):
+    return frame[..., :3] * gain
+code = "scene.background = new THREE.Color(0.5, 0.5, 0.5); return () => {}"
+grey = Scene(code, width=120, height=40)
+effect = Effect(grey, brighten, gain=(0, 2))
+effect
+"""
+PATIENT = {"timeout": 60_000}
+
+
+@pytest.fixture
+def lab(lab):
+    yield from prepared(lab)
+
+
+def drag(page, start, by):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(start[0] + by[0], start[1] + by[1], steps=2)
+    page.mouse.up()
+
+
+def test_the_gallery_matches_the_kernel(lab):
+    lab.run("""
+effect = Effect(Scene("shapes", width=67, height=45), effects.sobel)
+for name in effects.__all__:
+    effect.function = getattr(effects, name)
+    first, second = await effect.check(time=0), await effect.check(time=1)
+    assert max(first.largest_difference, second.largest_difference) < 1e-4, name
+    assert second.browser.numpy()[..., :3].std() > 0.05, name
+    if name == "trails":
+        close(second.inputs["previous"].numpy(), first.browser.numpy(), atol=0)
+effect.source.close()
+""")
+
+
+def test_each_source_feeds_an_effect_as_numpy_would(lab):
+    lab.run("""
+table = glab.asarray(np.float32([[1, 2, 3], [4, 5, 6], [7, 8, 9], [0, 1, 0]]))
+def mixed(frame, time, gain=2.0, steps=3, on=True):
+    return glab.where(on, frame[::-1, :, :3] * gain + table[:, None] * steps + time, 0)
+
+size = {"width": 6, "height": 4}
+for source in flag_renderer(), Scene(FLAG_SCENE, **size), Canvas(FLAG_CANVAS, **size), FLAG:
+    effect = Effect(source, mixed, steps=1)
+    found = await glab.capture(effect, "RGB", linear=True, time=0.25)
+    close(found.numpy(), decode(FLAG)[::-1, :, :3] * 2 + table.numpy()[:, None] + 0.25)
+    effect.close()
+
+effect = Effect(flag_renderer(), lambda frame, depth: depth)
+close((await glab.capture(effect, "G", linear=True)).numpy(), FLAG_DEPTH)
+smaller = await glab.capture(effect, "G", linear=True, size=(2, 3))
+close(smaller.numpy()[:, ::2, 0], [[2, 4], [9, 9]])
+
+bump = 0.0
+effect = Effect(FLAG, lambda frame: frame + bump)
+bump = 0.5  # which the browser's copy does not know
+assert (await effect.check()).largest_difference == pytest.approx(0.5)
+""")
+
+
+def test_frames_and_sliders_need_no_readback_compile_or_kernel(lab):
+    output, page = lab.run(GREY), lab.page
+    expect_pixel(output, 20, 100, (188, 188, 188))
+    before = calls(page)
+    wait_for_draws(page, 20)
+    assert calls(page)["comm"] == before["comm"]
+    assert calls(page)["createTexture"] == before["createTexture"]
+
+    output.get_by_role("slider", name="gain").fill("2")
+    expect_pixel(output, 20, 100, (255, 255, 255))
+    expect_pixel(output, 20, 20, (188, 188, 188))  # left of the wipe
+    lab.expect_value("effect.values", {"gain": 2.0})
+    lab.run("effect.values = {'gain': 0}")
+    expect_pixel(output, 20, 100, (0, 0, 0))
+    for name in ("readPixels", "linkProgram"):
+        assert calls(page)[name] == before[name]
+    expect(output.locator(".glab-clock")).to_contain_text("fps", **PATIENT)
+
+    knob = output.locator(".glab-knob").bounding_box()
+    drag(page, (knob["x"] + 13, knob["y"] + 13), (-300, 0))
+    expect_pixel(output, 20, 2, (0, 0, 0))
+    lab.expect_value("effect.wipe", 0)
+
+
+def test_passes_can_be_viewed_and_probed(lab):
+    output = lab.run("""
+def centred(frame):
+    return frame[..., :3] - frame[..., 0].max(axis=1)[:, None, None]
+effect = Effect(FLAG.repeat(10, 0).repeat(20, 1), centred, wipe=0)
+effect
+""")
+    expect_pixel(output, 0, 0, (0, 0, 0))
+    output.get_by_role("button", name="probe").click()
+    output.locator("canvas").hover(position={"x": 302, "y": 5})
+    probe = output.locator(".glab-probe > div")
+    expected = ["frame[1, 90]" + "0.2159" * 3 + "1", "result[1, 90]" + "-0.7841" * 3 + "1"]
+    expect(probe).to_have_text(expected, **PATIENT)
+
+    rows = output.get_by_role("button").filter(has_text=re.compile(r"^\d+: 40(×1)*$"))
+    rows.click(timeout=30_000)  # each row's largest red, laid out from left to right
+    expect_pixel(output, 0, 0, (255, 255, 255))
+    np.testing.assert_array_equal(shown(output)[0, :, 0], [1] * 60 + [0] * 60)
+    assert lab.value("effect.view") == int(rows.inner_text().partition(":")[0]) - 1
+
+
+def test_swapping_and_errors(lab):
+    output = lab.run(GREY)
+    error = output.locator(".glab-error")
+    lab.run("effect.function = lambda frame, level=1.0: frame * level * np.int32([1, 0, 0, 1])")
+    expect_pixel(output, 20, 100, (188, 0, 0))
+    expect(output.locator(".glab-slider .glab-label")).to_have_text(["level"], **PATIENT)
+
+    lab.run("with pytest.raises(ValueError):\n    effect.function = lambda frame: frame[1:]")
+    expect(error).to_contain_text("this one returned (39, 120, 4)", **PATIENT)
+    lab.run("effect.function = brighten; grey.code = 'nothing.here()'")
+    expect(error).to_contain_text("line 1: ReferenceError", **PATIENT)
+    lab.expect_value("'nothing is not defined' in effect.error", True)
+
+    lab.run("grey.code = 'scene.background = new THREE.Color(0x00ff00)'; grey.width = 150")
+    expect_pixel(output, 20, 140, (0, 255, 0))
+    expect(error).to_be_hidden()
+
+
+def test_it_rests_off_screen_recovers_its_context_and_frees_what_it_made(lab):
+    output, page = lab.run(GREY), lab.page
+    expect_pixel(output, 20, 100, (188, 188, 188))
+    output.evaluate("node => { node.style.display = 'none'; }")
+    wait_frames(page, 5)
+    resting = calls(page)["drawArrays"]
+    wait_frames(page, 10)
+    assert calls(page)["drawArrays"] == resting
+    output.evaluate("node => { node.style.display = ''; }")
+    wait_for_draws(page, 4)
+
+    page.evaluate("window.lost = spy.gl; lost.getExtension('WEBGL_lose_context').loseContext()")
+    lab.run("effect.values = {'gain': 2}")
+    expect_pixel(output, 20, 100, (255, 255, 255))
+    assert page.evaluate("spy.gl !== lost")
+
+    lab.run("effect.close(); grey.close(); await glab.capture(Scene('', width=1, height=1))")
+    cycle = """
+for source in Scene("neon", width=16, height=9), flag_renderer():
+    effect = Effect(source, effects.trails)
+    await effect.check()
+    effect.close(), source.close()
+await glab.capture(FLAG)
+"""
+    lab.run(cycle)  # three.js keeps a few objects of its own from the first use
+    wait_frames(page, 3)
+    page.evaluate("spy.live.clear()")
+    made = calls(page)["createTexture"]
+    lab.run(cycle.replace(", flag_renderer()", ","))
+    assert calls(page)["createTexture"] > made
+    page.wait_for_function("spy.live.size === 0", timeout=30_000)
+
+
+def test_dragging_orbits_both_kinds_of_scene(lab):
+    lab.run("""
+cube = p3.Mesh(p3.BoxGeometry(3, 3, 3), p3.MeshNormalMaterial())
+camera = p3.PerspectiveCamera(position=(0, 0, 5), aspect=2)
+controls = [p3.OrbitControls(camera)]
+old = p3.Renderer(p3.Scene(children=[cube]), camera, controls, width=80, height=40)
+code = "scene.add(new THREE.Mesh(new THREE.BoxGeometry(3, 3, 3), new THREE.MeshNormalMaterial()))"
+new = Scene(code, width=80, height=40)
+""")
+    for source in ("old", "new"):
+        output = lab.run(f"Effect({source}, lambda frame: frame[..., 2] > 0.999, wipe=0)")
+        expect_pixel(output, 20, 40, (255, 255, 255))  # a face that looks straight at the camera
+        box = output.locator("canvas").bounding_box()
+        drag(lab.page, (box["x"] + 100, box["y"] + 50), (20, 10))
+        expect_pixel(output, 20, 40, (0, 0, 0))
+    lab.expect_value("camera.position[0] < 0", True)
+
+
+def test_an_effect_survives_a_reload(lab):
+    lab.run(GREY.replace("(0, 2)", "2"))
+    lab.reload()
+    expect_pixel(lab.notebook.locator(".glab-live"), 20, 100, (255, 255, 255))
+    lab.run("close((await glab.capture(effect)).numpy(), 1)")

@@ -1,0 +1,57 @@
+"""Textures pass between real TensorFlow.js and glab's runner, in one context."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+import glab
+from glab.array.frames import PIXELS, WEBGL2
+from glab.array.trace import Trace, Traced, node_of
+from glab.compiler.build import build, tensor_slot
+from glab.layout.layout import DENSE
+from tests.browser.chromium import load_module
+
+TFJS = Path(__file__).parents[2] / "widgets/node_modules/@tensorflow/tfjs/dist/tf.min.js"
+ROUND_TRIP = """async ([program, values, [height, width]]) => {
+  await tf.setBackend("webgl");
+  tf.env().set("WEBGL_CPU_FORWARD", false);
+  const { gl } = tf.backend().gpgpu;
+  const theirs = tf.tensor(values, [height, width, 3]).square().dataToGPU();
+  let reads = 0;
+  const readPixels = gl.readPixels;
+  gl.readPixels = (...args) => { reads++; readPixels.apply(gl, args); };
+
+  const ours = passes.preserving(gl, () => {
+    const runner = new passes.Runner(gl);
+    return runner.session(() => {
+      const plan = new passes.Plan(runner, JSON.parse(program));
+      plan.held[0] = { ...passes.formatOf(plan.program.slots[0], {}), handle: theirs.texture };
+      plan.run([]);
+      return plan.held[plan.program.outputs[0]];
+    });
+  });
+  const texture = { texture: ours.handle, height, width, channels: "BR" };
+  const back = tf.tensor(texture, [height, width, 2]);
+  const result = back.add(1);
+  return { reads, texShape: theirs.texShape, result: await result.array() };
+}"""
+
+
+def test_a_tensor_goes_from_tfjs_through_a_pass_and_back_with_no_readback(page):
+    height, width = 5, 7
+    x = np.random.default_rng(0).random((height, width, 3), np.float32)
+    trace = Trace(glab.default_device(), WEBGL2)
+    with trace.recording():
+        slot = tensor_slot("squares", x.shape, x.dtype, DENSE, WEBGL2)
+        squares = Traced(trace.input(slot, "squares"))
+        pixels = glab.pad(squares[::-1] * 2, ((0, 0), (0, 0), (0, 1)))
+        program, _ = build(trace.inputs, [(node_of(pixels), PIXELS)], WEBGL2)
+
+    page.add_script_tag(path=TFJS)
+    load_module(page, "runner/index.ts", "passes")
+    found = page.evaluate(ROUND_TRIP, [json.dumps(program.to_json()), x.ravel().tolist(), x.shape])
+
+    assert found["texShape"] == [slot.placement.height, slot.placement.width]
+    assert found["reads"] == 0
+    np.testing.assert_allclose(found["result"], (x[::-1] ** 2 * 2 + 1)[..., [2, 0]], atol=1e-6)
