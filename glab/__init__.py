@@ -31,7 +31,7 @@ _LAZY = {
     "save_image": "glab.io",
     "show": "glab.widgets",
 }
-_LAZY_MODULES = ("effects", "plot", "widgets")
+_LAZY_MODULES = ("effects", "plot", "puzzles", "samples", "widgets")
 
 __all__ = ["Device", "GlabError", "Layout", "Placement", "Texture", "default_device", "place"]
 __all__ += ["e", "inf", "nan", "newaxis", "pi"]

@@ -1,0 +1,111 @@
+"""Puzzles whose answer is GLSL, which runs as the body of a `glab.kernel`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from glab.array import asarray, kernel
+from glab.errors import GlabTypeError
+from glab.layout import place
+from glab.plot.page import Panel
+from glab.puzzles.puzzle import BlankAnswerError, puzzle
+from glab.puzzles.verdict import Verdict, differences, holds_element, numbered, panel
+
+Shape = tuple[int, ...]
+
+
+def _body(answer: Any) -> str:
+    if not isinstance(answer, str):
+        raise GlabTypeError(f"The answer should be GLSL in a string, not {type(answer).__name__}.")
+    if any("..." in line.partition("//")[0] for line in answer.splitlines()):
+        raise BlankAnswerError
+    return answer
+
+
+def _packed(tensor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The texels, and which of their lanes hold elements."""
+    placement = place(tensor.shape, "packed")
+    return placement.pack(tensor), holds_element(placement)
+
+
+def _example(shape: Shape) -> list[Panel]:
+    tensor = numbered(shape)
+    titles = (f"a, for shape {shape}", "the texture to write")
+    pairs = zip(titles, map(_packed, (tensor, tensor.mT)), strict=True)
+    return [panel(title, texels, held=held) for title, (texels, held) in pairs]
+
+
+def _transposes(answer: Any, shapes: Sequence[Shape]) -> Verdict:
+    for shape in shapes:
+        tensor = numbered(shape)
+        (source, _), (wanted, held) = _packed(tensor), _packed(tensor.mT)
+        run = kernel(_body(answer), "y x lane", shape=wanted.shape[1:])
+        blocks = {"rows": (shape[-2] + 1) // 2, "cols": (shape[-1] + 1) // 2}
+        found = run(a=asarray(source[0]), width=wanted.shape[2], **blocks).numpy()[None]
+        if (mistake := differences(found, wanted, f"For shape {shape}", held)) is not None:
+            return mistake
+    return Verdict("solved", f"Right for the shapes {', '.join(map(str, shapes))}.")
+
+
+@puzzle(
+    question="""
+    Write the GLSL body of a `glab.kernel` that turns a matrix a quarter turn clockwise. It returns
+    the result's element at `row` and `col`. The input is `a(i, j)`, of `a_shape[0]` rows.""",
+    hints=[
+        "A shader gathers: ask where each *output* comes from. The top left was the bottom left.",
+        "The result's rows are the input's columns, read from the bottom up.",
+    ],
+    solution='answer = "return a(a_shape[0] - 1 - col, row);"',
+    given=lambda: [panel("a", numbered((3, 5))), panel("wanted", np.rot90(numbered((3, 5)), -1))],
+)
+def turn_the_picture(answer: Any) -> Verdict:
+    for shape in [(3, 5), (6, 4)]:
+        matrix = numbered(shape)
+        found = kernel(_body(answer), "row col", shape=shape[::-1])(a=asarray(matrix))
+        mistake = differences(found, np.rot90(matrix, -1), f"For shape {shape}")
+        if mistake is not None:
+            return mistake
+    return Verdict("solved", "Each output fetched its own input.")
+
+
+@puzzle(
+    question="""
+    Transpose a matrix without unpacking it. `a(y, x, lane)` reads its `packed` texture, which has
+    one texel for each 2×2 block. Return what the transpose's texture holds at `y`, `x` and
+    `lane`.""",
+    hints=[
+        "Two things are transposed: the grid of blocks, and the inside of each block.",
+        "Within a block, R and A stay where they are, and G and B change places.",
+    ],
+    solution='answer = "return a(x, y, lane % 2 * 2 + lane / 2);"',
+    given=lambda: _example((4, 6)),
+)
+def transpose_packed(answer: Any) -> Verdict:
+    return _transposes(answer, [(4, 6), (5, 3)])
+
+
+@puzzle(
+    question="""
+    The same for a batch of matrices, whose blocks are numbered through the batch and wrapped into
+    rows. Each input matrix has `rows` by `cols` blocks. The input texture is `a_shape[1]` texels
+    wide, and yours is `width`. What you write into padding does not matter.""",
+    hints=[
+        "Chain three of your answers: the inverse of `packed`, the transpose, and `packed`.",
+        "`y * width + x` is the output block's number. An output matrix has `cols` rows of `rows` "
+        "blocks. Find the input block's number, and wrap it by `a_shape[1]`.",
+    ],
+    solution='''
+    answer = """
+        int block = y * width + x;
+        int matrix = block / (rows * cols);
+        int row = block / rows % cols, col = block % rows;  // in the transpose
+        int source = (matrix * rows + col) * cols + row;
+        return a(source / a_shape[1], source % a_shape[1], lane % 2 * 2 + lane / 2);
+    """''',
+    given=lambda: _example((2, 4, 6)),
+)
+def transpose_a_batch(answer: Any) -> Verdict:
+    return _transposes(answer, [(2, 4, 6), (3, 3, 5), (5, 1, 4)])

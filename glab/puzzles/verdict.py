@@ -1,0 +1,152 @@
+"""What a check finds, and the pictures that show it."""
+
+from __future__ import annotations
+
+import base64
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from html import escape
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from glab.errors import GlabValueError
+from glab.layout import Placement
+from glab.plot import colours
+from glab.plot.grid import tensor_grid, texture_grid
+from glab.plot.page import Panel, page
+from glab.plot.pane import FAINT
+from glab.plot.scene import Sheet, index_of
+
+RIGHT, WRONG, HIDDEN = "#cfe3f2", "#d55e00", "#30343a"
+STATES = {
+    "solved": ("Solved.", "var(--jp-success-color1,#388e3c)"),
+    "wrong": ("Not yet.", WRONG),
+    "untried": ("Your turn.", "var(--jp-border-color1,#bbb)"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """The result of `Puzzle.check`. It is true if the puzzle was solved.
+
+    >>> bool(Verdict("wrong", "Two elements share a lane."))
+    False
+    """
+
+    state: Literal["solved", "wrong", "untried"]
+    message: str
+    panels: Sequence[Panel] = ()
+
+    def figure(self) -> Figure | None:
+        """The picture, if there is one. What is wrong is orange, and the first of it is ringed."""
+        return page("", "", [self.panels]) if self.panels else None
+
+    def __bool__(self) -> bool:
+        return self.state == "solved"
+
+    def __repr__(self) -> str:
+        return f"{STATES[self.state][0]} {self.message}"
+
+    def _repr_html_(self) -> str:
+        word, colour = STATES[self.state]
+        text = f"<div style='white-space:pre-wrap'><b>{word}</b> {escape(self.message)}</div>"
+        style = f"border-left:4px solid {colour};padding:4px 12px"
+        return f"<div class='glab-verdict' style='{style}'>{text}{self._image()}</div>"
+
+    def _image(self) -> str:
+        if (figure := self.figure()) is None:
+            return ""
+        png = io.BytesIO()
+        figure.savefig(png, format="png", bbox_inches="tight", pad_inches=0.15)
+        source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+        titles = escape("; ".join(each.title for each in self.panels))
+        return f"<img src='{source}' alt='{titles}' style='margin:8px 0 0;border-radius:4px'>"
+
+
+def numbered(shape: Sequence[int]) -> np.ndarray:
+    """0, 1, 2, ... in row-major order."""
+    return np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+
+
+def holds_element(placement: Placement) -> np.ndarray:
+    """For each lane of the texture, whether it is not padding."""
+    return placement.pack(np.ones(placement.shape, bool))
+
+
+def panel(
+    title: str,
+    values: np.ndarray,
+    *,
+    held: np.ndarray | None = None,
+    wrong: np.ndarray | None = None,
+    shown: np.ndarray | None = None,
+    ring: int | None = None,
+) -> Panel:
+    """An array, coloured by value or else by what is `wrong`, and blank where not `shown`.
+
+    With `held`, which is false for padding, it is the texels of a texture.
+    """
+    if wrong is None:
+        rgb = colours.shade(values, *colours.Spread.of(values).scale)
+    else:
+        rgb = np.where(wrong[..., None], colours.rgb(WRONG), colours.rgb(RIGHT))
+        ring = int(wrong.argmax()) if ring is None and wrong.any() else ring
+    rgba = np.concatenate([rgb, np.full((*values.shape, 1), 255)], axis=-1).astype(np.uint8)
+    if held is not None:
+        rgba[~held if wrong is None else ~held & ~wrong] = 0
+    if shown is not None:
+        rgba[~shown] = (*colours.rgb(HIDDEN), FAINT)
+    grid = tensor_grid(values.shape) if held is None else texture_grid(values.shape)
+    cells = rgba.reshape(-1, 4)
+    return Panel(title, Sheet.of(values, grid), lambda offsets, _: cells[offsets], ring)
+
+
+def texture_panel(title: str, placement: Placement, **marks: Any) -> Panel:
+    """The texture that holds 0, 1, 2, ..."""
+    texels = placement.pack(numbered(placement.shape))
+    return panel(title, texels, held=holds_element(placement), **marks)
+
+
+def lane_name(offset: int, texel_shape: Sequence[int]) -> str:
+    layer, y, x, lane = index_of(offset, texel_shape)
+    within = f", layer={layer}" if texel_shape[0] > 1 else ""
+    return f"texel (x={x}, y={y}{within}).{'RGBA'[lane]}"
+
+
+def differences(
+    found: Any, wanted: np.ndarray, case: str, held: np.ndarray | None = None, rtol: float = 0.0
+) -> Verdict | None:
+    """Where `found` is not `wanted`, if anywhere. With `held` they are texels, padding apart."""
+    found = _numbers(found)
+    if found.shape != wanted.shape:
+        message = f"{case}, the result has shape {found.shape}, and should have {wanted.shape}."
+        yours = [panel("yours", found, wrong=np.ones(found.shape, bool))] if found.size else []
+        return Verdict("wrong", message, [panel("wanted", wanted), *yours])
+    wrong = ~np.isclose(found, wanted, rtol=rtol, atol=0) & (True if held is None else held)
+    if not wrong.any():
+        return None
+    first = int(wrong.argmax())
+    where = list(index_of(first, wrong.shape)) if held is None else lane_name(first, wrong.shape)
+    message = (
+        f"{case}, {wrong.sum()} of {wrong.size if held is None else held.sum()} values are wrong. "
+        f"The first is at {where}: {found.flat[first]:g} in place of {wanted.flat[first]:g}."
+    )
+    return Verdict(
+        "wrong",
+        message,
+        [
+            panel("wanted", wanted, held=held, wrong=np.zeros_like(wrong), ring=first),
+            panel("yours, with the wrong values in orange", found, held=held, wrong=wrong),
+        ],
+    )
+
+
+def _numbers(result: Any) -> np.ndarray:
+    with suppress(ValueError):  # a ragged list
+        if (array := np.asarray(result)).dtype.kind in "fiub":
+            return array
+    raise GlabValueError(f"The result should be an array of numbers, not {result!r:.80}.")

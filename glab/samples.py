@@ -1,0 +1,75 @@
+"""A picture and a video clip to try things on. They are computed, so any size will do."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from glab.errors import GlabValueError
+from glab.layout.placement import integers
+
+__all__ = ["clip", "picture"]
+
+MOST_PIXELS = 1 << 24
+
+
+def picture(height: int = 48, width: int = 64) -> np.ndarray:
+    """A sunset over hills, as float32 `(height, width, 4)` in 0..1, top row first.
+
+    No two channels look alike and nothing is symmetric, so a swap or a flip shows at once. Alpha
+    fades towards the corners.
+
+    >>> picture(6, 8).shape
+    (6, 8, 4)
+    """
+    _check(height=height, width=width)
+    y, x = _centres(height), _centres(width).T
+    pixel, aspect = 1 / height, width / height
+    sky = _over(np.array([0.1, 0.25, 0.85]), (1.0, 0.5, 0.3), np.clip(y / 0.7, 0, 1) + 0 * x)
+    sun = np.hypot((x - 0.7) * aspect, y - 0.3) - 0.17
+    far_hill = 0.62 + 0.08 * np.sin(7 * x + 2.5) - y
+    near_hill = 0.68 + 0.25 * x + 0.04 * np.sin(9 * x) - y
+    rgb = _over(sky, (1.0, 0.9, 0.2), _coverage(sun, pixel))
+    rgb = _over(rgb, (0.25, 0.1, 0.45), _coverage(far_hill, pixel))
+    rgb = _over(rgb, (0.05, 0.65, 0.2), _coverage(near_hill, pixel))
+    alpha = np.clip(2.2 - 3 * np.hypot(x - 0.5, y - 0.5), 0, 1)
+    return np.dstack([rgb, alpha]).astype(np.float32)
+
+
+def clip(frames: int = 8, height: int = 24, width: int = 32) -> np.ndarray:
+    """A ball that bounces across `picture`, as float32 `(frames, height, width, 3)` in 0..1.
+
+    Only the ball moves.
+
+    >>> clip(4, 6, 8).shape
+    (4, 6, 8, 3)
+    """
+    _check(frames=frames, height=height, width=width)
+    y, x, time = _centres(height), _centres(width).T, _centres(frames)[..., None]
+    centre_x, centre_y = 0.05 + 0.9 * time, 0.8 - 0.6 * np.abs(np.cos(4 * time))
+    ball = np.hypot((x - centre_x) * width / height, y - centre_y) - 0.13
+    still = picture(height, width)[..., :3]
+    return _over(still, (1.0, 1.0, 1.0), _coverage(ball, 1 / height)).astype(np.float32)
+
+
+def _check(**sizes: int) -> None:
+    pixels = 1
+    for name, size in sizes.items():
+        if integers((size,), name)[0] < 1:
+            raise GlabValueError(f"{name} must be 1 or more, not {size}")
+        pixels *= int(size)
+    if pixels > MOST_PIXELS:
+        raise GlabValueError(f"{pixels:,} pixels are past the limit of {MOST_PIXELS:,}; use fewer")
+
+
+def _centres(count: int) -> np.ndarray:
+    """The middles of `count` equal parts of 0..1, as a column."""
+    return (np.arange(count)[:, None] + 0.5) / count
+
+
+def _coverage(distance: np.ndarray, pixel: float) -> np.ndarray:
+    """How much of each pixel a shape covers, from the distance to its edge (negative inside)."""
+    return np.clip(0.5 - distance / pixel, 0, 1)
+
+
+def _over(below: np.ndarray, colour: tuple[float, ...], coverage: np.ndarray) -> np.ndarray:
+    return np.asarray(below + coverage[..., None] * (np.array(colour) - below))

@@ -1,0 +1,150 @@
+"""Each puzzle accepts its solution, and rejects and draws a near miss."""
+
+import dataclasses
+import io
+
+import numpy as np
+import PIL.Image
+import pytest
+
+import glab
+from glab import puzzles
+from glab.plot.colours import rgb
+from glab.puzzles.verdict import WRONG
+
+each_puzzle = pytest.mark.parametrize("puzzle", puzzles.ALL, ids=lambda puzzle: puzzle.name)
+
+# One slip in the solution's text, and what the learner is then told.
+NEAR_MISSES = [
+    ("find_the_texel", "texel % 2, texel // 2", "texel % 2, texel // 4", "holds t[1, 3], not"),
+    ("name_the_element", "(1, 1, 3)", "(1, 1, 2)", "is in texel (x=1, y=2).B"),
+    ("waste_half", "(1, 18)", "(2, 3, 3)", "% padding"),
+    ("pick_the_channels", '"AR"', '"RA"', "at [0, 0]: 0 in place of 3"),
+    ("pick_the_channels", "(3, 4)", "(2, 6)", "has shape (2, 6), and should have (3, 4)"),
+    ("write_dense", "shape[1]", "6", "For shape (3, 5), 10 of 15 elements"),
+    ("write_packed", "(shape[1] + 1)", "shape[1]", "answer(2, 0, (3, 5), 3) gave (2, 0, 0)"),
+    ("write_packed", "(shape[1] + 1) // 2", "width", "For shape (3, 9)"),
+    ("write_the_inverse", " and col < shape[1]", "", "gave (0, 5), and should give None"),
+    ("write_dhwc4", "(channels + 3)", "channels", "For shape (2, 2, 2, 7), 28 of 56"),
+    ("serve_the_columns", "i=4", "i=2", "spread over 4 texels"),
+    ("leave_no_padding", "i=2, j=2", "i=1, j=4", "36 of its 144 lanes are padding"),
+    ("leave_no_padding", "i=2, j=2", "i=1, j=2", "uses 2 of"),
+    ("avoid_bank_conflicts", "col ^ row,", "col ^ row % 4,", "another of their column"),
+    ("avoid_bank_conflicts", "col ^ row, row", "row, col", "another of their row"),
+    ("avoid_bank_conflicts", "col ^ row,", "col + row,", "28 elements fall outside"),
+    ("avoid_bank_conflicts", "row, row", "row, 0", "64 elements share a texel"),
+    ("repair_the_dump", "[2, 1, 0, 3]", "[0, 1, 2, 3]", "24 of 48 values"),
+    ("survive_the_phone", "glab.maximum(x, y)", "1", "at [3]: inf in place of 500"),
+    ("turn_the_picture", "a_shape[0] - 1", "2", "For shape (6, 4)"),
+    ("transpose_packed", "lane % 2 * 2 + lane / 2", "lane", "(x=0, y=0).G: 1 in place of 6"),
+    ("transpose_a_batch", "block / rows % cols", "block / rows", "For shape (2, 4, 6)"),
+]
+
+
+@pytest.fixture(autouse=True)
+def _unsolved(monkeypatch):
+    for puzzle in puzzles.ALL:
+        monkeypatch.setattr(puzzle, "solved", False)
+
+
+def solution_of(puzzle):
+    return puzzle.solution().text.removeprefix("```python\n").removesuffix("\n```")
+
+
+def run(cell):
+    """The value of a cell's last line."""
+    body, _, last = cell.rpartition("\n")
+    names = {"glab": glab, "puzzles": puzzles}
+    exec(body, names)
+    return eval(last, names)
+
+
+def pixels(verdict):
+    png = io.BytesIO()
+    verdict.figure().savefig(png, format="png")
+    return np.asarray(PIL.Image.open(png))[..., :3]
+
+
+@each_puzzle
+def test_the_solution_is_accepted(puzzle):
+    verdict = run(solution_of(puzzle))
+    assert verdict, verdict
+    assert puzzle.solved
+    assert f"1 of {len(puzzles.ALL)} solved" in puzzles.progress().text
+
+
+@pytest.mark.parametrize(("name", "right", "slip", "told"), NEAR_MISSES)
+def test_a_near_miss_is_rejected_and_drawn(name, right, slip, told):
+    puzzle = getattr(puzzles, name)
+    assert right in solution_of(puzzle)
+    verdict = run(solution_of(puzzle).replace(right, slip))
+    assert (verdict.state, puzzle.solved) == ("wrong", False)
+    assert told in verdict.message
+    assert verdict.panels
+
+
+def test_there_are_enough_puzzles_and_each_has_a_near_miss():
+    assert len(puzzles.ALL) >= 12
+    assert {name for name, *_ in NEAR_MISSES} == {puzzle.name for puzzle in puzzles.ALL}
+
+
+def test_the_picture_marks_exactly_the_wrong_lanes():
+    verdict = puzzles.transpose_packed.check("return a(x, y, lane);")
+    yours = verdict.panels[1]
+    painted = yours.paint(np.arange(24), None)[:, :3]
+    assert (painted == rgb(WRONG)).all(axis=1).tolist() == [False, True, True, False] * 6
+    assert yours.ring == 1
+    assert (pixels(verdict) == rgb(WRONG)).all(axis=2).any()
+    wanted_alone = dataclasses.replace(verdict, panels=verdict.panels[:1])
+    assert not (pixels(wanted_alone) == rgb(WRONG)).all(axis=2).any()
+
+
+def test_other_right_answers_are_accepted():
+    assert puzzles.waste_half.check((9, 2, 1))
+    assert puzzles.serve_the_columns.check("h w -> flat=(w h)")
+    assert puzzles.avoid_bank_conflicts.check(lambda row, col: ((row + col) % 8, col))
+    assert puzzles.survive_the_phone.check(glab.fuse(lambda x, y: glab.sqrt(x * x + y * y)))
+
+
+def test_answers_that_dodge_the_question_are_rejected():
+    constant = puzzles.repair_the_dump.check(lambda dump: np.arange(48).reshape(6, 8))
+    assert "another dump" in constant.message
+    on_the_cpu = puzzles.survive_the_phone.check(lambda x, y: np.hypot(x.numpy(), y.numpy()))
+    assert "should be a tensor" in on_the_cpu.message
+    mixing = glab.Layout.from_functions(
+        lambda h, w, c: ((h * 18 + w * 3 + c) // 4, 0, 0, (h * 18 + w * 3 + c) % 4),
+        lambda x, y, layer, lane: ((x * 4 + lane) // 18, (x * 4 + lane) // 3 % 6, (x + lane) % 3),
+    )
+    assert "27 texels hold more than one" in puzzles.leave_no_padding.check(mixing).message
+
+
+@each_puzzle
+def test_no_answer_raises(puzzle):
+    untried = puzzle.check(...)
+    assert (untried.state, bool(untried)) == ("untried", False)
+    assert untried.panels
+    nonsense = [None, 3.5, "<b>", (), (1, 2), (99, 99, 99), (-1, -18), np.ones(3), {"a": 1}]
+    results = [None, "text", (0.5, 1), [[1], [1, 2]], (10**30, 1), np.ones((0, 2)), 7]
+    functions = [lambda *_: 1 / 0, lambda: 0, *(lambda *_, r=r: r for r in results)]
+    for answer in [*nonsense, *functions]:
+        assert puzzle.check(answer).state == "wrong", answer
+
+
+def test_a_blank_inside_an_answer_counts_as_untried():
+    assert puzzles.write_dense.check(lambda *_: (0, ..., ...)).state == "untried"
+    assert puzzles.transpose_packed.check("return ...;").state == "untried"
+
+
+def test_an_error_in_an_answer_is_explained_as_text():
+    verdict = puzzles.write_dense.check(lambda *_: {}["<img>"])
+    assert "answer(0, 0, (4, 6), 2) raised KeyError" in verdict.message
+    assert "&lt;img&gt;" in verdict._repr_html_()
+    assert "nonsense" in puzzles.turn_the_picture.check("return nonsense;").message
+
+
+@each_puzzle
+def test_hints_lead_to_the_solution(puzzle):
+    assert "hint(2)" in puzzle.hint().text
+    assert "solution()" in puzzle.hint(2).text
+    with pytest.raises(glab.GlabError, match="hints 1 to 2"):
+        puzzle.hint(3)
