@@ -118,7 +118,8 @@ class ByHand:
         return self.draw((256, 1024), body, a=texture, rows=rows)
 
     def transpose(self, a: np.ndarray) -> Any:
-        body = """uint b = x % 4u * 4u, d = x / 4u % 32u, first = x / 128u, c = y % 16u, e = y / 16u;
+        body = """uint b = x % 4u * 4u, d = x / 4u % 32u, first = x / 128u;
+            uint c = y % 16u, e = y / 16u;
             uint u = d * 8u + e / 4u, v = (first * 16u + b) * 16u + c, lane = e % 4u;
             for (uint k = 0u; k < 4u; k++) {
                 vec4 t = at(a, u, v + k * 16u);
@@ -128,7 +129,8 @@ class ByHand:
 
     def sobel(self, frame: np.ndarray) -> Any:
         body = """o[0] = vec4(0.299, 0.587, 0.114, 0) * mat4(
-            at(a, x * 4u, y), at(a, x * 4u + 1u, y), at(a, x * 4u + 2u, y), at(a, x * 4u + 3u, y));"""
+            at(a, x * 4u, y), at(a, x * 4u + 1u, y),
+            at(a, x * 4u + 2u, y), at(a, x * 4u + 3u, y));"""
         grey = self.draw((320, 720), body, a=self.texture((1280, 720), frame))
         body = """vec4 gx = vec4(0), gy = vec4(0);
             for (uint k = 0u; k < 3u; k++) {
@@ -144,7 +146,8 @@ class ByHand:
 
     def from_texture(self, frame: np.ndarray) -> Any:
         body = """vec4 p = at(a, x * 4u / 3u, y), q = at(a, x * 4u / 3u + 1u, y);
-            o[0] = x % 3u == 0u ? vec4(p.rgb, q.r) : x % 3u == 1u ? vec4(p.gb, q.rg) : vec4(p.b, q.rgb);"""
+            o[0] = x % 3u == 0u ? vec4(p.rgb, q.r)
+                : x % 3u == 1u ? vec4(p.gb, q.rg) : vec4(p.b, q.rgb);"""
         return self.draw((1440, 1080), body, a=self.texture((1920, 1080), frame))
 
     def readback(self, a: np.ndarray) -> Any:

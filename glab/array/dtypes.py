@@ -42,7 +42,7 @@ def check_fits(low: Any, high: Any, dtype: np.dtype) -> None:
             raise overflow(dtype, value)
 
 
-def overflow(dtype: np.dtype, value: Any) -> GlabOverflowError:
+def overflow(dtype: np.dtype, value: Any = "a value") -> GlabOverflowError:
     limits, wider = np.iinfo(dtype), "int32" if dtype == UINT8 else "float32"
     return GlabOverflowError(
         f"{value} does not fit {dtype} ({limits.min} to {limits.max}); use {wider}"

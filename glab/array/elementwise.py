@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from glab.array.operation import Operand, operation
 from glab.array.shapes import combined
 from glab.array.tensor import Tensor
 from glab.array.trace import Limit, Traced, cast, current, node_of
-from glab.compiler.graph import BOOL, FLOAT16, FLOAT32, INT32, Constant, Node, Scalar
+from glab.compiler.graph import BOOL, FLOAT16, FLOAT32, INT32, UINT8, Constant, Node, Scalar
 from glab.errors import GlabError, GlabTypeError, GlabValueError
 
 _ON_BOOLS = {"add": "bitwise_or", "multiply": "bitwise_and"}
@@ -239,6 +240,12 @@ def _clip(x: Any, *limits: Any, steps: tuple[str, ...]) -> Tensor:
     exact = dtype if dtype.kind == "f" else INT32  # a limit may lie beyond uint8
     node = node_of(x, exact)
     for op, limit in zip(steps, limits, strict=True):
+        value = getattr(limit.node, "value", 0)
+        if exact == INT32 and (value > 2**31 - 1 if op == "minimum" else value < -(2**31)):
+            continue
+        if dtype == UINT8 and limit._weak:  # it may be beyond the range only on its own side
+            ends = (-(2**31), 255) if op == "maximum" else (0, 2**31 - 1)
+            require_within(limit.node, *ends, partial(dtypes.overflow, dtype))
         node = combined(op, exact, node, node_of(limit, exact))
     return Traced(cast(node, dtype))
 

@@ -59,13 +59,13 @@ class Executable:
     ) -> Any:
         inputs = self.inputs(device, arguments, scalars)
         held = device._call(device._runner.run, self.program, inputs, scalars)
+        if self.structure == 0 and not self.errors:  # most ops, which should start quickly
+            return Tensor(self.slots[0], held[self.program.outputs[0]], device)
         outputs = zip(self.slots, self.program.outputs, strict=True)
         results = [Tensor(slot, held[index], device) for slot, index in outputs]
         for error, failed in zip(reversed(self.errors), reversed(results), strict=False):
             if failed:
                 raise error()
-        if self.structure == 0:
-            return results[0]
         return _map_tensors(self.structure, results.__getitem__)
 
 

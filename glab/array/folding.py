@@ -81,7 +81,8 @@ def _stage_length(length: Any, results: int) -> int | None:
     stage = min(max(work // _FRAGMENTS // 4 * 4, _SHORTEST_STAGE), LONGEST_STAGE)
     if length <= max(stage, 256) or (length <= LONGEST_STAGE and work <= _FRAGMENTS):
         return None
-    return next((n for n in range(stage, stage // 2, -4) if length % n == 0), stage)
+    evenly = range(stage, min(2 * stage, LONGEST_STAGE + 1), 4)  # these need no mask
+    return next((n for n in evenly if length % n == 0), stage)
 
 
 def scan(op: str, node: Node, axis: int) -> Node:

@@ -6,6 +6,7 @@ import functools
 import inspect
 import threading
 import types
+import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, overload
@@ -107,6 +108,11 @@ def _surroundings(function: Any, seen: set[int]) -> list[Any]:
     return readers + [inner for read in readers for inner in _surroundings(read(), seen)]
 
 
+def _checksum(value: Any) -> int:
+    """A checksum, since an array can change with no name being rebound."""
+    return zlib.crc32(value.tobytes()) if isinstance(value, np.ndarray) else 0
+
+
 def _contents(cell: types.CellType) -> Any:
     try:
         return cell.cell_contents
@@ -131,7 +137,7 @@ class Fused:
                 raise GlabValueError(f"static={item!r} is not one of the parameters {names}")
         self._static = {item if isinstance(item, str) else names[item] for item in wanted}
         self._cache: OrderedDict[Any, Executable] = OrderedDict()
-        self._watched: list[tuple[Callable[[], Any], Any]] = []
+        self._watched: list[tuple[Callable[[], Any], Any, int]] = []
         self._lock = threading.RLock()
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
@@ -193,11 +199,13 @@ class Fused:
                 kinds.append((tensors[-1]._slot, leaf.layout if isinstance(leaf, Tensor) else None))
         key = (device._reference, call.shape, tuple(kinds))
         with self._lock:
-            if any(read() is not value for read, value in self._watched):
+            if any(
+                read() is not value or _checksum(value) != was for read, value, was in self._watched
+            ):
                 self._cache.clear()
             if key not in self._cache:
                 self._cache[key] = self._trace(call, device, kinds)
-                self._watched = [(read, read()) for read in _surroundings(self, set())]
+                self._watched = [(r, r(), _checksum(r())) for r in _surroundings(self, set())]
                 if len(self._cache) > MAX_TRACES:
                     self._cache.popitem(last=False)
             self._cache.move_to_end(key)
@@ -224,8 +232,9 @@ def fuse(function: Callable[..., Any] | None = None, static: Static = ()) -> Any
     """Compile a function of tensors into as few passes as pay.
 
     It is traced once for each set of shapes, dtypes and layouts, and again if a name that it reads
-    from outside is rebound. Python scalars are uniforms, so changing one compiles nothing. The
-    arguments named in `static` are compiled in instead, so they may set shapes or decide an `if`.
+    from outside is rebound, or is a NumPy array that has changed. Python scalars are uniforms, so
+    changing one compiles nothing. The arguments named in `static` are compiled in instead, so they
+    may set shapes or decide an `if`.
 
     >>> import glab
     >>> @glab.fuse

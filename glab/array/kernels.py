@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from glab.array import shapes
 from glab.array.operation import Operand, operation, optional_dtype
 from glab.array.tensor import Tensor
-from glab.array.trace import Traced, node_of
+from glab.array.trace import Traced, cast, current, node_of
 from glab.compiler import graph, ops
 from glab.errors import GlabTypeError, GlabValueError
 from glab.layout.render import identifier
@@ -71,7 +72,28 @@ def _kernel(
     if len(size) != len(axes):
         raise GlabValueError(f"a result of shape {size} needs {len(size)} axes, not {axes}")
     dtype = optional_dtype(dtype, tensors[0].dtype if tensors else graph.FLOAT32)
-    text = body.removeprefix("\n").rstrip()
-    return Traced(
-        graph.Kernel(size, dtype, tuple(map(node_of, inputs)), text, axes, names, by_value)
+    returns = {"f": "float", "b": "bool"}.get(dtype.kind, "int")
+    trace = current()
+    watched = "llvmpipe" in trace.device.renderer and bool(re.search(r"\b(for|while)\b", body))
+    node = graph.Kernel(
+        size,
+        graph.FLOAT32 if returns == "float" else graph.INT32,
+        tuple(map(node_of, inputs)),
+        body.removeprefix("\n").rstrip(),
+        returns,
+        axes,
+        names,
+        by_value,
+        watched,
+    )
+    if watched:
+        bits = shapes.combined("float_bits", graph.INT32, node) if returns == "float" else node
+        trace.checks.append((node_of((Traced(bits) == graph.CUT_SHORT).any()), _cut_short))
+    return Traced(cast(node, dtype))
+
+
+def _cut_short() -> GlabValueError:
+    return GlabValueError(
+        "the driver stopped the kernel's loops after 65,535 iterations, counted over the elements "
+        "of one texel; loop over less, and finish with glab.sum or another reduction"
     )

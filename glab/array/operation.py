@@ -25,6 +25,7 @@ from glab.layout.placement import check_shape
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_SYMBOLIC = (Traced, Expr)
 Operand = Any  # a tensor, a NumPy array, nested lists or a number
 
 
@@ -59,7 +60,7 @@ def apply(
     chosen = None if device is None else resolve_device(device)
     real = False
     for operand in operands:
-        if isinstance(operand, Traced | Expr):
+        if isinstance(operand, _SYMBOLIC):
             return _record(current(), function, operands, args, kwargs)
         if isinstance(operand, Tensor):
             same_device(chosen or operand._device, operand._device)

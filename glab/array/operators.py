@@ -96,6 +96,15 @@ class Operators:
         order = axes[0] if len(axes) == 1 else axes or None
         return functions.permute_dims(self, range(self.ndim)[::-1] if order is None else order)
 
+    def ravel(self: Any) -> Tensor:
+        """The elements as a vector, in row-major order."""
+        return functions.reshape(self, -1)
+
+    flatten = ravel
+
+    def __divmod__(self: Any, other: Any) -> tuple[Tensor, Tensor]:
+        return self // other, self % other
+
     @property
     def T(self) -> Tensor:  # noqa: N802
         return self.transpose()

@@ -7,6 +7,7 @@ import math
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,7 @@ from glab.array import dtypes
 from glab.array.operators import Operators
 from glab.compiler.build import tensor_slot
 from glab.compiler.program import Slot, Target
-from glab.errors import GlabTypeError, GlabValueError
+from glab.errors import DeviceError, GlabTypeError, GlabValueError
 from glab.gl.device import Device, default_device, resolve_device
 from glab.gl.pool import Storage, format_of
 from glab.layout import Layout, Placement
@@ -188,9 +189,11 @@ class Tensor(Operators):
 
     def __repr__(self) -> str:
         facts = f"shape={self.shape}, dtype={self.dtype}, layout='{self.layout}'"
-        if self.size > 1 << 22 or self._device._closed:
-            return f"Tensor({facts})"
-        return f"Tensor({np.array2string(self.numpy(), separator=', ', prefix='Tensor(')}, {facts})"
+        if self.size <= 1 << 22:
+            with suppress(DeviceError):  # closed, or its context is not current
+                values = np.array2string(self.numpy(), separator=", ", prefix="Tensor(")
+                return f"Tensor({values}, {facts})"
+        return f"Tensor({facts})"
 
     def _repr_html_(self) -> str | None:
         from glab.plot.summary import summary_html

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from glab.compiler import ops
+from glab.compiler.ops import scalar_type
 from glab.compiler.program import Slot
-from glab.compiler.shader import Shader, Value, scalar_type, vector
+from glab.compiler.shader import Shader, Value, vector
 from glab.errors import GlabError
 from glab.layout import expr, mapping
 from glab.layout.expr import Expr, Index
@@ -48,31 +49,32 @@ class Reader:
         places = [mapping.locate(self.slot.mapping, element) for element in elements]
         runs = [_run(self.slot.mapping, place) for place in places]
         popular = Counter(run[0] for run in set(runs) if run)
-        return [
-            self.pick(
-                self.straddle(*run) if run and popular[run[0]] > 2 else self.fetch(*place[:3]),
-                place[3],
-            )
-            for place, run in zip(places, runs, strict=True)
-        ]
+        values = []
+        for place, run in zip(places, runs, strict=True):
+            cases = self.straddle(*run, place[3]) if run and popular[run[0]] > 2 else None
+            values.append(self.pick(*cases or (self.fetch(*place[:3]), place[3])))
+        return values
 
-    def straddle(self, line: tuple[Index, Index, int], k: int) -> list[Value]:
-        """Texel number `base + (e + k) // d`, as one of two that its neighbours use as well."""
+    def straddle(
+        self, line: tuple[Index, Index, int], k: int, lane: Index
+    ) -> tuple[list[Value], Index] | None:
+        """A value in texel number `base + (e + k) // d`, listed for each remainder `e % d`.
+
+        A run of values that starts within a texel then takes two fetches, and not four.
+        """
         base, e, d = line
         width, height, layers, _ = self.slot.mapping.extents
-        number = base + e // d + k // d
-        layer, y, x = expr.unravel(number, (layers, height, width))
-        near = self.fetch(x, y, layer)
-        if k % d == 0:
-            return near
-        layer, y, x = expr.unravel(number + 1, (layers, height, width))
-        far = self.fetch(x, y, layer)
-        stays = expr.less(e % d, d - k % d)
-        if isinstance(stays, int):
-            return near if stays else far
-        text = f"{self.shader.index(stays)} ? {vector(near)} : {vector(far)}"
-        depth = max(near[0].depth, self.shader.depth_of(stays))
-        return self.shader.values(near[0].scalar, 4, text, depth, f"{self.slot.name}_texel")
+        position = (e + k) % d
+        if not isinstance(position, Expr):
+            return None
+        lanes = [expr.substitute(lane, {position: (rest + k) % d}) for rest in range(d)]
+        if not all(isinstance(lane, int) for lane in lanes):
+            return None
+        cases = []
+        for rest, lane in enumerate(lanes):
+            layer, y, x = expr.unravel(base + e // d + (rest + k) // d, (layers, height, width))
+            cases.append(self.fetch(x, y, layer)[lane % 4])
+        return cases + cases[-1:] * (4 - d), e % d
 
     def pick(self, texel: list[Value], lane: Index) -> Value:
         if isinstance(lane, int):
@@ -81,7 +83,7 @@ class Reader:
         shader.suggest(lane, f"{self.slot.name}_lane", f"{self.slot.name}_at")
         function = shader.include(ops.find("pick_lane", ("int", *[scalar] * 4)))
         text = f"{function}({shader.integer(lane)}, {', '.join(map(str, texel))})"
-        depth = max(texel[0].depth, shader.depth_of(lane))
+        depth = max(shader.depth_of(lane), *(value.depth for value in texel))
         return shader.values(scalar, 1, text, depth, f"{self.slot.name}_value")[0]
 
 

@@ -19,6 +19,7 @@ from glab.layout.layout import DENSE, map_shape
 from glab.layout.placement import mapping_of
 
 MAX_PASSES = 4096
+_LARGE = 1 << 17  # elements from which an extra pass is cheap beside the work
 _ROW = 2048  # where a sequence of unknown length wraps; every WebGL2 allows this width
 
 
@@ -43,8 +44,7 @@ def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> S
     digits: list[tuple[str, Index]] = [(f"i{axis}", n) for axis, n in enumerate(node.shape)]
     left = [digit for digit, _ in digits]
     sizes, rest = {}, ""
-    last = [axis for axis, n in enumerate(node.shape) if expr.typical(n) > 1][-1:]
-    splits = [(axis, "lane", "c", 4) for axis in last]
+    splits = [(axis, "lane", "c", 4) for axis in node.long_axes[-1:]]
     if tile is not None:
         splits.append((tile.axis, "layer", "t", min(tile.rows, target.max_targets)))
     for axis, where, digit, n in splits:
@@ -79,40 +79,70 @@ def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> S
     return slot
 
 
+class _Builder:
+    def __init__(self, inputs: Sequence[Input], target: Target) -> None:
+        self.target = target
+        self.slots = [node.slot for node in inputs]
+        self.holds: dict[int, Node] = dict(enumerate(inputs))
+        self.stored: dict[Node, Slot] = {node: node.slot for node in inputs}
+        self.passes: list[Pass] = []
+
+    def draft(self, node: Node, slot: Slot, targets: int = 1) -> Pass | None:
+        if any(expr.same(n, 0) for n in node.shape):
+            return None
+        return lower(node, slot, targets, self.stored, [*self.slots, slot])
+
+    def keep(self, node: Node, slot: Slot, step: Pass | None) -> int:
+        if len(self.passes) == MAX_PASSES:
+            raise GlabValueError(
+                f"the program needs more than {MAX_PASSES} passes; fuse one step of the loop and "
+                "call that repeatedly"
+            )
+        self.holds[len(self.slots)] = node
+        self.slots.append(slot)
+        self.passes += [step] if step else []
+        return len(self.slots) - 1
+
+    def working(self, node: Node, tile: Tile | None = None) -> tuple[Slot, Pass | None]:
+        slot = _working_slot(f"step{len(self.passes) + 1}", node, tile, self.target)
+        return slot, self.draft(node, slot, int(slot.mapping.extents[2]))
+
+    def store(self, node: Node, slot: Slot, step: Pass | None) -> None:
+        self.keep(node, slot, step)
+        self.stored[node] = slot
+
+    def output(self, node: Node, layout: Layout) -> int:
+        slot = tensor_slot("output", node.shape, node.dtype, layout, self.target)
+        step = self.draft(node, slot)
+        # Where a texel straddles rows, its lanes share no fetches. Computing in whole rows and
+        # then copying may be cheaper.
+        if node.size >= _LARGE and _fetches(slot, step) > 4 * node.size:
+            aligned = self.working(node)
+            if _fetches(*aligned) + 2 * node.size < _fetches(slot, step):
+                self.store(node, *aligned)
+                step = self.draft(node, slot)
+        self.stored.setdefault(node, slot)
+        return self.keep(node, slot, step)
+
+
+def _fetches(slot: Slot, step: Pass | None) -> int:
+    texels = math.prod(map(expr.typical, slot.mapping.extents[:3]))
+    return texels * step.glsl.count("texelFetch(") if step else 0
+
+
 def build(
     inputs: Sequence[Input], outputs: Sequence[tuple[Node, Layout]], target: Target
 ) -> tuple[Program, dict[int, Node]]:
     """The program that computes each output in its layout, and the node that each slot holds."""
-    results = [node for node, _ in outputs]
-    plan = schedule(results) if results else None
-    slots = [node.slot for node in inputs]
-    holds: dict[int, Node] = dict(enumerate(inputs))
-    stored: dict[Node, Slot] = {node: node.slot for node in inputs}
-    passes: list[Pass] = []
-
-    def write(node: Node, slot: Slot, targets: int = 1) -> int:
-        holds[len(slots)] = node
-        slots.append(slot)
-        if not any(expr.same(n, 0) for n in node.shape):
-            if len(passes) == MAX_PASSES:
-                raise GlabValueError(
-                    f"the program needs more than {MAX_PASSES} passes; fuse one step of the "
-                    "loop and call that repeatedly"
-                )
-            passes.append(lower(node, slot, targets, stored, slots))
-        return len(slots) - 1
-
-    wanted = set(results)
+    layouts: dict[Node, list[Layout]] = {}
+    for node, layout in dict.fromkeys(outputs):
+        layouts.setdefault(node, []).append(layout)
+    plan, builder = schedule(list(layouts)), _Builder(inputs, target)
     written: dict[tuple[Node, Layout], int] = {}
-    for node in graph.ordered(results):
-        assert plan is not None
-        if node in plan.stored and (node not in wanted or node in plan.tiles):
-            slot = _working_slot(f"step{len(passes) + 1}", node, plan.tiles.get(node), target)
-            write(node, slot, int(slot.mapping.extents[2]))
-            stored[node] = slot
-        for layout in dict.fromkeys(layout for result, layout in outputs if result is node):
-            slot = tensor_slot("output", node.shape, node.dtype, layout, target)
-            written[node, layout] = write(node, slot)
-            stored.setdefault(node, slot)
-    program = Program(tuple(passes), tuple(slots), len(inputs), tuple(written[o] for o in outputs))
-    return program, holds
+    for node in graph.ordered(layouts):
+        if node in plan.tiles or (node in plan.stored and node not in layouts):
+            builder.store(node, *builder.working(node, plan.tiles.get(node)))
+        for layout in layouts.get(node, ()):
+            written[node, layout] = builder.output(node, layout)
+    results = tuple(written[output] for output in outputs)
+    return Program(tuple(builder.passes), tuple(builder.slots), len(inputs), results), builder.holds

@@ -5,17 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from glab.compiler import ops
 from glab.compiler.program import Slot
 from glab.layout import expr
 from glab.layout.expr import Expr, Index
 
 Shape = tuple[Index, ...]
 FLOAT32, FLOAT16, INT32, UINT8, BOOL = map(np.dtype, ("f4", "f2", "i4", "u1", "?"))
-UNROLL = 27  # a reduction along one axis of up to this length is written out, with no loop
+CUT_SHORT = 0x7FC5A3E1  # a NaN that no arithmetic makes
+UNROLL = 27  # the most terms of a reduction that are written out, with no loop
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +31,11 @@ class Node:
     def size(self) -> int:
         """The number of elements; with named sizes, the typical number."""
         return math.prod(map(expr.typical, self.shape))
+
+    @property
+    def long_axes(self) -> list[int]:
+        """The axes of more than one element. Between passes, the last of them fills the lanes."""
+        return [axis for axis, n in enumerate(self.shape) if expr.typical(n) > 1]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,9 +111,32 @@ class Reduce(Node):
     def length(self) -> int:
         return math.prod(map(expr.typical, self.extents))
 
+    @cached_property
+    def weight(self) -> int:
+        """About how much code one term is. What is read many times counts as one load."""
+
+        def loaded(node: Node) -> bool:
+            widens = isinstance(node, View) and node.size > 2 * node.sources[0].size
+            return widens or isinstance(node, Input | Reduce | Kernel)
+
+        nodes = ordered(self.sources, loaded)
+        return sum(4 if loaded(node) else op_cost(node) for node in nodes)
+
+    def unrolls(self, extents: Shape) -> bool:
+        """Whether the terms along these axes are written out, with no loop."""
+        if not all(isinstance(n, int) for n in extents):
+            return False
+        count = math.prod(map(int, extents))
+        return count <= (UNROLL if len(extents) == 1 else 9) and count * self.weight <= 250
+
     @property
     def loops(self) -> bool:
-        return not unrolls(self.extents)
+        return not self.unrolls(self.extents)
+
+    @property
+    def stride(self) -> int:
+        """Terms per turn of the innermost loop: four share a texel, unless they are long."""
+        return 4 if self.unrolls((4,)) and isinstance(self.extents[-1], int) else 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,15 +144,18 @@ class Kernel(Node):
     """A user's GLSL. It knows its own index as `axes` and the sources as `names`."""
 
     body: str
+    returns: str  # the GLSL type of the body
     axes: tuple[str, ...]
     names: tuple[str, ...]
     by_value: tuple[bool, ...]  # for each source: a plain number, rather than an accessor
+    watched: bool  # whether the value is CUT_SHORT's bits when the driver ends a loop early
 
 
-def unrolls(extents: Shape) -> bool:
-    """A window's loads are dearer than a row's, and SwiftShader takes minutes over long shaders."""
-    longest = UNROLL if len(extents) == 1 else 9
-    return all(isinstance(n, int) for n in extents) and bool(expr.product(extents) <= longest)
+def op_cost(node: Node) -> int:
+    """The cost of a node's arithmetic, in additions."""
+    if not isinstance(node, Map):
+        return 0
+    return ops.cost(node.op, ops.scalar_type(node.sources[-1].dtype))
 
 
 def axes(shape: Shape) -> tuple[Index, ...]:

@@ -6,9 +6,10 @@ import textwrap
 from collections.abc import Callable
 
 from glab.compiler.access import Element
-from glab.compiler.graph import BOOL, Kernel, Node
+from glab.compiler.graph import CUT_SHORT, Kernel, Node
+from glab.compiler.ops import scalar_type
 from glab.compiler.program import KERNEL_BEGINS, KERNEL_ENDS
-from glab.compiler.shader import Shader, Value, scalar_type
+from glab.compiler.shader import Shader, Value
 from glab.layout import expr
 
 
@@ -39,7 +40,23 @@ def define(
     name = shader.name("kernel")
     for line in (*preamble, KERNEL_BEGINS, *textwrap.dedent(node.body).split("\n"), KERNEL_ENDS):
         shader.line(line)
-    result = "bool" if node.dtype == BOOL else scalar_type(node.dtype)
     parameters = [f"int {axis}" for axis in node.axes]
-    definitions.append(shader.end_function(f"{result} {name}({', '.join(parameters)})"))
+    definitions.append(shader.end_function(f"{node.returns} {name}({', '.join(parameters)})"))
+    if node.returns == "bool" or node.watched:
+        kind = scalar_type(node.dtype)
+        shader.line(f"{kind} kernel_value = {kind}({name}({', '.join(node.axes)}));")
+        if node.watched:
+            _watch_loops(shader, kind)
+        shader.line("return kernel_value;")
+        name = shader.name("checked_kernel")
+        definitions.append(shader.end_function(f"{kind} {name}({', '.join(parameters)})"))
     return name, definitions
+
+
+def _watch_loops(shader: Shader, kind: str) -> None:
+    shader.line(
+        "int laps = 0;", "after 65,535 iterations in all, llvmpipe runs each loop only once"
+    )
+    shader.line("for (int lap = 0; lap < 2 + int(gl_FragCoord.x < 0.0); lap++) laps++;")
+    mark = f"intBitsToFloat({CUT_SHORT:#x})" if kind == "float" else f"{CUT_SHORT:#x}"
+    shader.line(f"if (laps < 2) kernel_value = {mark};")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Generator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from glab.compiler import graph, kernel, ops
 from glab.compiler.access import Element, Reader, Writer
+from glab.compiler.arithmetic import Arithmetic, batches
 from glab.compiler.graph import (
     Constant,
     Input,
@@ -22,8 +22,9 @@ from glab.compiler.graph import (
     Select,
     View,
 )
+from glab.compiler.ops import scalar_type
 from glab.compiler.program import Pass, Slot
-from glab.compiler.shader import Shader, Value, scalar_type, vector
+from glab.compiler.shader import Shader, Value, vector
 from glab.layout import expr
 from glab.layout.expr import Index
 
@@ -103,7 +104,7 @@ class _Lowering:
         self.shader = Shader()
         self.readers: dict[Slot, Reader] = {}
         self.scalars: dict[int, Value] = {}
-        self.zero: Value | None = None
+        self.arithmetic = Arithmetic(self.shader)
 
     def evaluate(self, root: Node, elements: list[Element]) -> list[Value]:
         """The values of `root` at these indices, computing no node twice at one index."""
@@ -146,7 +147,7 @@ class _Lowering:
                 for source in node.sources:
                     whole = len(source.shape) == len(node.shape)
                     operands.append((yield source, elements if whole else [()] * len(elements)))
-                return self.elementwise(node, operands)
+                return self.arithmetic.elementwise(node, operands)
             case View():
                 return (yield from self.view(node, elements))
             case Select():
@@ -154,10 +155,7 @@ class _Lowering:
             case Reduce():
                 return (yield from self.reduce(node, elements))
         calls = (f"{self.kernel}({', '.join(map(shader.integer, e))})" for e in elements)
-        if node.dtype == graph.BOOL:
-            calls = (f"int({call})" for call in list(calls))
-        results = [shader.values(scalar_type(node.dtype), 1, call, 0, "value")[0] for call in calls]
-        return self.narrow(results, node.dtype)
+        return [shader.values(scalar_type(node.dtype), 1, call, 0, "value")[0] for call in calls]
 
     def load(self, node: Node, elements: list[Element]) -> list[Value]:
         slot = self.stored[node]
@@ -206,7 +204,7 @@ class _Lowering:
         result = second | first
         undecided = [element for element in first if element in second]
         for _, group in itertools.groupby(undecided, lambda element: id(conditions[element])):
-            for batch in _batches(list(group)):
+            for batch in batches(list(group)):
                 condition = conditions[batch[0]]
                 a, b = [first[e] for e in batch], [second[e] for e in batch]
                 text = f"{self.shader.condition(condition)} ? {vector(a)} : {vector(b)}"
@@ -222,20 +220,20 @@ class _Lowering:
                 return (yield node.sources[0], [element + suffixes[0] for element in elements])
             middle = len(suffixes) // 2
             halves = [(yield from fold(suffixes[:middle])), (yield from fold(suffixes[middle:]))]
-            return self.apply(node.op, halves, node.dtype)
+            return self.arithmetic.apply(node.op, halves, node.dtype)
 
         def accumulate(suffixes: Sequence[Element]) -> Step:
             terms = yield from fold(suffixes)
-            for total, batch in zip(totals, _batches(terms), strict=True):
-                shader.line(f"{total[0].name} = {self.call(node.op, [total, batch])};")
+            for total, batch in zip(totals, batches(terms), strict=True):
+                shader.line(f"{total[0].name} = {self.arithmetic.call(node.op, [total, batch])};")
             return []
 
         def walk(prefix: Element, extents: graph.Shape) -> Step:
-            if graph.unrolls(extents) and (prefix or not node.loops):
+            if prefix and (not extents or node.unrolls(extents)):
                 yield from accumulate([prefix + rest for rest in _positions(extents)])
                 return []
             n, *inner = extents
-            stride = 1 if inner or not isinstance(n, int) else 4  # four lanes, so one fetch
+            stride = 1 if inner else node.stride
             with shader.loop(n // stride) as k:
                 if inner:
                     yield from walk((*prefix, k), tuple(inner))
@@ -251,7 +249,7 @@ class _Lowering:
             positions = _positions(node.extents)
             return (yield from fold(positions)) if positions else [initial] * len(elements)
         totals = []
-        for batch in _batches(elements):
+        for batch in batches(elements):
             name, width = shader.name("total"), len(batch)
             kind = ops.vector_type(initial.scalar, width)
             shader.line(f"{kind} {name} = {vector([initial] * width)};")
@@ -261,58 +259,6 @@ class _Lowering:
         yield from walk((), node.extents)
         return [value for total in totals for value in total]
 
-    def elementwise(self, node: Map, operands: list[list[Value]]) -> list[Value]:
-        op, dtype, source = node.op, node.dtype, node.sources[0].dtype
-        if op == "cast":
-            if dtype.kind == "b":
-                return self.apply("to_bool", operands, dtype)
-            if scalar_type(dtype) == scalar_type(source):
-                return self.narrow(operands[0], dtype)
-            op = "to_float" if dtype.kind == "f" else "to_int"
-        if op == "multiply" and dtype.kind == "f":
-            operands = [[self.unfoldable(value) for value in operand] for operand in operands]
-        return self.narrow(self.apply(op, operands, dtype), dtype)
-
-    def unfoldable(self, value: Value) -> Value:
-        if value.name not in ("0.0", "(-0.0)"):
-            return value
-        if self.zero is None:
-            note = "never set; drivers turn a * 0.0 into 0, even for NaN"
-            self.zero = Value(self.shader.uniform("float", "zero", note), "float")
-        return self.zero if value.name == "0.0" else Value(f"(-{self.zero})", "float")
-
-    def narrow(self, values: list[Value], dtype: np.dtype) -> list[Value]:
-        """Shaders compute in 32 bits, so results of smaller dtypes are rounded or wrapped."""
-        if dtype == graph.FLOAT16:
-            return self.apply("to_half", [values], dtype)
-        if dtype == graph.UINT8:
-            return self.apply("bitwise_and", [values, [Value("255", "int")] * len(values)], dtype)
-        return values
-
-    def apply(self, op: str, operands: list[list[Value]], dtype: np.dtype) -> list[Value]:
-        """`op` on each lane's operands, four lanes to a statement."""
-        rows = list(zip(*operands, strict=True))
-        results: dict[tuple[Value, ...], Value] = {}
-        for batch in _batches(list(dict.fromkeys(rows))):
-            text = self.call(op, [list(column) for column in zip(*batch, strict=True)])
-            depth = max(value.depth for row in batch for value in row)
-            hint = _RESULT_NAMES.get(op, f"{op}_out")
-            values = self.shader.values(scalar_type(dtype), len(batch), text, depth, hint)
-            results.update(zip(batch, values, strict=True))
-        return [results[row] for row in rows]
-
-    def call(self, op: str, operands: list[list[Value]]) -> str:
-        width = len(operands[0])
-        if op == "to_float":
-            return f"{ops.vector_type('float', width)}({vector(operands[0])})"
-        if op in ops.INLINE:
-            return ops.INLINE[op].format(*(vector(operand, splat=False) for operand in operands))
-        function = ops.find(f"np_{op}", [operand[0].scalar for operand in operands])
-        return f"{self.shader.include(function, width)}({', '.join(map(vector, operands))})"
-
-
-_RESULT_NAMES = {"add": "sum", "subtract": "difference", "multiply": "product", "divide": "ratio"}
-
 
 def _at(e: Index, node: Node, element: Element) -> Index:
     return expr.substitute(e, graph.bind(graph.axes(node.shape), element))
@@ -320,7 +266,3 @@ def _at(e: Index, node: Node, element: Element) -> Index:
 
 def _positions(extents: graph.Shape) -> list[Element]:
     return list(itertools.product(*map(range, extents)))
-
-
-def _batches(items: list[Any]) -> list[list[Any]]:
-    return [items[start : start + 4] for start in range(0, len(items), 4)]

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import resources
 
+import numpy as np
+
 INLINE = {
     "add": "{} + {}",
     "subtract": "{} - {}",
@@ -100,8 +102,17 @@ def cost(op: str, scalar: str) -> int:
     return 1 + len(re.findall(r" [-+*/?] ", _code(op, scalar))) // 2 + 40 * loops(op, scalar)
 
 
+@cache
+def divides(op: str) -> bool:
+    return bool(re.search(r" / [a-z(]", _code(op, "float")))
+
+
 def loops(op: str, scalar: str) -> bool:
     return "for (" in _code(op, scalar)
+
+
+def scalar_type(dtype: np.dtype) -> str:
+    return "float" if dtype.kind == "f" else "int"
 
 
 def vector_type(scalar: str, width: int) -> str:

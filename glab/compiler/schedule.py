@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from glab.compiler import graph, ops
 from glab.compiler.graph import Input, Kernel, Map, Node, Reduce, Select, View
-from glab.compiler.shader import scalar_type
+from glab.compiler.ops import scalar_type
 from glab.layout import expr
 from glab.layout.placement import MAX_VALUES
 
@@ -52,8 +52,8 @@ class _Use(NamedTuple):
 def schedule(outputs: Sequence[Node]) -> Schedule:
     nodes = graph.ordered(outputs)
     plan = Schedule(set())
-    real = max(node.size for node in nodes if isinstance(node, Input) or node in outputs)
-    roomy = max(2 * real, 1 << 22)  # larger nodes are products on their way into a sum
+    real = [node.size for node in nodes if isinstance(node, Input) or node in outputs]
+    roomy = 2 * max([*real, 1 << 21])  # larger nodes are products on their way into a sum
     for node in nodes:
         if isinstance(node, Kernel):
             plan.stored |= {node, *(source for source in node.sources if source.sources)}
@@ -71,13 +71,11 @@ def _own_cost(node: Node) -> int:
     match node:
         case Input():
             return LOAD
-        case Map(op=op):
-            return ops.cost(op, scalar_type(node.sources[-1].dtype))
         case Reduce():
             return LOOP if node.loops else 1
         case View():
             return 4 * node.divides
-    return int(isinstance(node, Select))
+    return int(isinstance(node, Select)) + graph.op_cost(node)
 
 
 def _cost(node: Node, costs: dict[Node, int], stored: set[Node]) -> int:
@@ -110,7 +108,7 @@ def _cut_repeated_work(
         plain_view = isinstance(node, View) and not node.lookups
         if _has_loop(node) and any(use.in_loop for use in reads):
             return True
-        if isinstance(node, Reduce) and node.loops and copies > 1:
+        if isinstance(node, Reduce) and copies > 1 and not node.unrolls((copies * node.length,)):
             return True
         if plain_view and node.size > node.sources[0].size:
             return False  # its source is smaller
@@ -139,7 +137,7 @@ def _cut_repeated_work(
             for position, source in enumerate(node.sources):
                 onward = use
                 if isinstance(node, Reduce):
-                    copies = use.copies * min(node.length, graph.UNROLL)
+                    copies = use.copies * (2 * node.stride if node.loops else node.length)
                     path = paths.setdefault((use.path, node), len(paths) + 1)
                     loops = use.in_loop or node.loops
                     onward = _Use(
@@ -206,8 +204,7 @@ def _plan_contraction(node: Reduce, plan: Schedule) -> None:
         return
     plan.stored |= {view.sources[0] for view in reused if view.sources[0].shape}
     own = graph.axes(product.shape)
-    long = [axis for axis, n in enumerate(node.shape) if expr.typical(n) > 1]
-    for axis in reversed(long[:-1]):
+    for axis in reversed(node.long_axes[:-1]):
         shared = any(all(own[axis] not in expr.leaves(i) for i in view.index) for view in reused)
         if shared and expr.typical(node.shape[axis]) >= 4:
             plan.stored.add(node)
@@ -218,9 +215,12 @@ def _plan_contraction(node: Reduce, plan: Schedule) -> None:
 def _plan_transpose(node: View, plan: Schedule) -> None:
     """Tile a large move of the last axis, which would use only one lane of each fetch."""
     source = node.sources[0]
-    if node.size < HEAVY or not source.shape or not isinstance(source.shape[-1], int):
+    if not source.shape or not isinstance(source.shape[-1], int):
         return
-    for axis, i in enumerate(graph.axes(node.shape)[:-1]):
-        if node.index[-1] is i and isinstance(i, expr.Expr) and source.shape[-1] % 4 == 0:
+    # Rows that start within a texel take two fetches, which pays only when the cache is outgrown.
+    if node.size < (8 * HEAVY if source.shape[-1] % 4 else HEAVY):
+        return
+    for axis in node.long_axes[:-1]:
+        if node.index[-1] is graph.axes(node.shape)[axis]:
             plan.stored.add(node)
             plan.tiles[node] = Tile(axis, 4)

@@ -32,10 +32,6 @@ class Value(NamedTuple):
         return self.name if self.width == 1 else f"{self.name}.{'rgba'[self.lane]}"
 
 
-def scalar_type(dtype: np.dtype) -> str:
-    return "float" if dtype.kind == "f" else "int"
-
-
 def vector(values: Sequence[Value], *, splat: bool = True) -> str:
     """The shortest GLSL for these lanes. Without `splat`, equal lanes may stay one number."""
     first, kind = values[0], ops.vector_type(values[0].scalar, len(values))
@@ -130,7 +126,7 @@ class Shader:
             name = self.include(ops.find("nan" if np.isnan(value) else "inf", ()))
             call = f"{'-' if value < 0 else ''}{name}()"  # in a variable, so `?:` need not branch
             text = self.let("float", call, 0, "not_a_number" if name == "nan" else "infinity")
-        return Value(f"({text})" if text[0] == "-" else text, scalar_type(dtype))
+        return Value(f"({text})" if text[0] == "-" else text, ops.scalar_type(dtype))
 
     def suggest(self, e: Index, name: str, dividend: str) -> None:
         """Name the divisions in `e`, and the sums that they divide."""

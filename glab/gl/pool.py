@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -29,6 +28,7 @@ _ENUMS = {
     "i4": (0x1404, (0x8235, 0x823B, 0x8D82)),
     "u1": (0x1401, (0x8232, 0x8238, 0x8D7C)),
 }
+_LANE_BYTES = {"1": 1, "2": 2, "4": 4}
 _FLOAT_LANES, _INTEGER_LANES = (0x1903, 0x8227, raw.RGBA), (0x8D94, 0x8228, 0x8D99)
 
 
@@ -48,7 +48,7 @@ class Format(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self[:4]) * int(self.code[-1])
+        return self.layers * self.height * self.width * self.lanes * _LANE_BYTES[self.code[-1]]
 
     @property
     def target(self) -> int:

@@ -26,8 +26,8 @@ _ATTACHMENTS = (ctypes.c_uint * 8)(*range(raw.COLOR_ATTACHMENT0, raw.COLOR_ATTAC
 
 class Compiled(NamedTuple):
     program: Any
-    geometry: Any  # None for a compute shader
     uniforms: dict[str, Any]  # those that the driver kept
+    sizes: dict[str, Any]  # the values that its size uniforms have now
 
     def set(self, values: Mapping[str, Any]) -> None:
         for name, value in values.items():
@@ -43,15 +43,17 @@ class Runner:
         self.programs: OrderedDict[str, Compiled] = OrderedDict()
         self.compiles = 0
         self._attached = 0
-        self._framebuffer = ctypes.c_uint()
+        self._drawing_to: tuple[Any, int, int] | None = None
+        self._framebuffer, self._sampler, self._geometry = (ctypes.c_uint() for _ in range(3))
         gl.GenFramebuffers(1, ctypes.byref(self._framebuffer))
-        self._sampler = ctypes.c_uint()
+        gl.GenVertexArrays(1, ctypes.byref(self._geometry))  # empty, but a draw needs one
         gl.GenSamplers(1, ctypes.byref(self._sampler))
         for setting in (raw.MIN_FILTER, raw.MAG_FILTER):
             gl.SamplerParameteri(self._sampler, setting, moderngl.NEAREST)
 
     def prepare(self) -> None:
         state.neutralise(self.gl, self._framebuffer.value, self._sampler.value)
+        self.gl.BindVertexArray(self._geometry)
 
     def reset(self) -> None:
         """Forget every cached shader and spare texture."""
@@ -63,6 +65,7 @@ class Runner:
     def close(self) -> None:
         self.reset()
         self.pool.close()
+        self.gl.DeleteVertexArrays(1, ctypes.byref(self._geometry))
         self.gl.DeleteSamplers(1, ctypes.byref(self._sampler))
         self.gl.DeleteFramebuffers(1, ctypes.byref(self._framebuffer))
 
@@ -84,8 +87,11 @@ class Runner:
         self, program: Program, step: Pass, held: list[Any], scalars: Sequence[Any]
     ) -> None:
         shader = self.compile(step.glsl, step.reads)
-        shader.set(step.sizes)
-        shader.set({name: scalars[position] for name, position in step.scalars.items()})
+        if shader.sizes != step.sizes:
+            shader.set(step.sizes)
+            shader.sizes.update(step.sizes)
+        if step.scalars:
+            shader.set({name: scalars[position] for name, position in step.scalars.items()})
         target = held[step.writes] = self.pool.take(format_of(program.slots[step.writes]))
         self.draw(shader, [held[slot] for slot in step.reads.values()], target, step.targets)
 
@@ -96,16 +102,15 @@ class Runner:
             return self.programs[source]
         try:
             if source.startswith("#version"):
-                program, geometry = self.ctx.compute_shader(source), None
+                program = self.ctx.compute_shader(source)
             else:
                 program = self.ctx.program(_HEADER + _VERTEX, _HEADER + source)
-                geometry = self.ctx.vertex_array(program, [])
         except moderngl.Error as error:
             raise ShaderError(_explain(str(error), _HEADER + source)) from None
         uniforms = {n: program[n] for n in program if isinstance(program[n], moderngl.Uniform)}
         self._evict(MAX_PROGRAMS - 1)
         self.compiles += 1
-        compiled = self.programs[source] = Compiled(program, geometry, uniforms)
+        compiled = self.programs[source] = Compiled(program, uniforms, {})
         compiled.set({name: unit for unit, name in enumerate(samplers)})
         return compiled
 
@@ -113,12 +118,13 @@ class Runner:
         self, shader: Compiled, sources: Sequence[Storage], target: Storage, targets: int = 1
     ) -> None:
         self.bind(sources)
+        self.gl.UseProgram(shader.program.glo)
         self.gl.Viewport(0, 0, target.format.width, target.format.height)
         for layer in range(0, target.format.layers, targets):
             self.attach(target, layer, targets)
             if "layer" in shader.uniforms and target.format.layered:
                 shader.uniforms["layer"].value = layer
-            shader.geometry.render(moderngl.TRIANGLES, 3)
+            self.gl.DrawArrays(moderngl.TRIANGLES, 0, 3)  # unlike moderngl, this frees the GIL
 
     def bind(self, sources: Sequence[Storage]) -> None:
         for unit, source in enumerate(sources):
@@ -127,7 +133,9 @@ class Runner:
 
     def attach(self, target: Storage, layer: int = 0, count: int = 1) -> None:
         """moderngl's own framebuffers can draw only to layer 0 of an array."""
-        gl = self.gl
+        if self._drawing_to == (target.texture, layer, count):
+            return  # attaching makes the driver flush
+        gl, self._drawing_to = self.gl, None
         for k in range(max(count, self._attached)):
             point, name = raw.COLOR_ATTACHMENT0 + k, target.glo if k < count else 0
             if target.format.layered:
@@ -137,13 +145,11 @@ class Runner:
         if count != self._attached:
             gl.DrawBuffers(count, _ATTACHMENTS)
             self._attached = count
+        self._drawing_to = (target.texture, layer, count)
 
     def _evict(self, keep: int) -> None:
         while len(self.programs) > keep:
-            program, geometry, _ = self.programs.popitem(last=False)[1]
-            if geometry is not None:
-                contexts.release(geometry)
-            contexts.release(program)
+            contexts.release(self.programs.popitem(last=False)[1].program)
 
 
 def _explain(log: str, source: str) -> str:

@@ -291,11 +291,12 @@ def divide(a: Index, d: Index) -> Index:
         return add(whole, divide(rest, d))
     if found := _factor(a, d):  # (g * high + low) // (g * k) = high // k
         return divide(found[1], d // found[0])
-    if a.op in ("//", "%") and isinstance(m := a.args[1], int):
-        if a.op == "//":  # a // m // d = a // (m * d)
-            return divide(a.args[0], m * d)
-        if m % d == 0:  # a % (k * d) // d = a // d % k
-            return modulo(divide(a.args[0], d), m // d)
+    k, ((inner, c), *others) = linear(a)
+    if c == 1 and not others and inner.op in ("//", "%") and isinstance(m := inner.args[1], int):
+        if inner.op == "//":  # (a // m + k) // d = (a + k * m) // (m * d)
+            return divide(add(inner.args[0], k * m), m * d)
+        if m % d == 0 and not k:  # a % (j * d) // d = a // d % j
+            return modulo(divide(inner.args[0], d), m // d)
     return _make("//", (a, d), lo // d, hi // d)
 
 

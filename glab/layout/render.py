@@ -123,11 +123,10 @@ class _Printer:
 def helper_for(e: Expr) -> str:
     """The function in the compiler's GLSL library that computes a `//` or a `%`."""
     a, d = e.args
+    name = "div" if e.op == "//" else "rem"
     if not isinstance(d, int):
-        kind = "variable_"
-    else:
-        kind = "signed_" if bounds(a)[0] < 0 else ""
-    return kind + ("div" if e.op == "//" else "rem")
+        return f"variable_{name}"
+    return f"signed_{name}" if bounds(a)[0] < 0 else name
 
 
 def to_json(e: Index) -> Any:

@@ -8,9 +8,9 @@ import pytest
 import glab
 from tests.array.oracle import DTYPES, LAYOUTS, check, narrowed, sample
 
-UNARY = """abs acos acosh asin asinh atan atanh bitwise_invert ceil cos cosh exp expm1 floor isfinite
-isinf isnan log log1p log2 log10 logical_not negative positive reciprocal round sign signbit sin
-sinh sqrt square tan tanh trunc conj real imag"""
+UNARY = """abs acos acosh asin asinh atan atanh bitwise_invert ceil cos cosh exp expm1 floor
+isfinite isinf isnan log log1p log2 log10 logical_not negative positive reciprocal round sign
+signbit sin sinh sqrt square tan tanh trunc conj real imag"""
 BINARY = """add atan2 bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor
 copysign divide equal floor_divide greater greater_equal hypot less less_equal logaddexp logical_and
 logical_or logical_xor maximum minimum multiply nextafter not_equal pow remainder subtract"""
@@ -111,6 +111,17 @@ def test_fusing_changes_no_special_value():
     x = np.array([np.inf, np.nan, 1.5, 0, -4], "float32")
     with np.errstate(all="ignore"):
         for result, expected in zip(glab.fuse(awkward)(x, 1e10), awkward(x, 1e10), strict=True):
+            check(result, expected)
+
+
+def test_a_zero_that_the_driver_could_prove():
+    def awkward(x, i, xp=glab):
+        zeros = xp.zeros_like(x)
+        return x / 0, zeros / 0, x / (i - i), x * (i * 0), x % 0, x / (zeros + 0), x * (x > 2)
+
+    x, i = np.array([np.inf, np.nan, 1.5, 0, -4], "float32"), sample((5,), "int32")
+    with np.errstate(all="ignore"):
+        for result, expected in zip(glab.fuse(awkward)(x, i), awkward(x, i, np), strict=True):
             check(result, expected)
 
 

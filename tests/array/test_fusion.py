@@ -72,6 +72,16 @@ def test_halving_again_and_again_does_not_explode():
     check(glab.fuse(halve)(x), halve(x))
 
 
+def test_a_staged_product_of_odd_shapes_has_short_shaders():
+    steps = passes(glab.matmul, sample((18, 300)), sample((300, 17)))
+    assert max(step.glsl.count("texelFetch(") for step in steps) <= 64
+
+
+def test_a_short_sum_of_long_terms_loops():
+    (step,) = passes(lambda x: (glab.sin(x) ** x).sum(axis=1), sample((7, 27)))
+    assert step.glsl.split("void main")[1].count("np_pow(") == 1
+
+
 def test_a_long_chain_of_awkward_moves():
     x = counting(6, 35)
     shuffle = repeated(lambda x: x.T.reshape(6, 35), 200)
@@ -156,6 +166,10 @@ def test_rebinding_a_captured_name_traces_again():
     assert shifted(counting(2)).tolist() == [1, 3]
     offset = glab.asarray([10, 20])
     assert shifted(counting(2)).tolist() == [10, 21]
+    offset = np.array([5, 5])
+    assert shifted(counting(2)).tolist() == [5, 6]
+    offset[1] = 7
+    assert shifted(counting(2)).tolist() == [5, 8]
 
 
 @glab.fuse
@@ -239,6 +253,19 @@ def test_a_kernel_sets_its_shape_and_dtype_and_fuses():
     x = sample((5,))
     check(glab.fuse(lambda x: ~outer(a=x * 2, b=x[:3]))(x), ~(x[:, None] * 2 < x[:3]))
     check(glab.kernel("return float(i * i);", "i", shape=(4,))(), [0.0, 1, 4, 9])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_a_kernels_long_loop_is_right_or_refused(dtype):
+    kind = dtype[:-2]
+    count = glab.kernel(f"{kind} s = x(i); for (int k = 0; k < n; k++) s += x(k); return s;", "i")
+    ones = glab.ones(4, dtype)
+    assert count(x=ones, n=1000).tolist() == [1001] * 4
+    try:
+        outcome = count(x=ones, n=30_000).tolist()
+    except ValueError as error:
+        outcome = str(error)
+    assert outcome == [30_001] * 4 or "65,535 iterations" in outcome
 
 
 def test_a_kernels_compile_error_points_at_the_users_line():

@@ -130,6 +130,7 @@ def test_a_long_float_sum_keeps_its_precision():
         ("t ** -t", ValueError, "negative power"),
         ("t + 2**31", OverflowError, "2147483648"),
         ("t.astype('uint8') + 256", OverflowError, "256"),
+        ("t.astype('uint8').clip(300, 400)", OverflowError, "300"),
         ("glab.asarray([2**31])", OverflowError, "2147483648"),
         ("glab.asarray([10**30])", OverflowError, "int32"),
         ("glab.asarray([-1], dtype='uint8')", OverflowError, "-1"),

@@ -42,22 +42,25 @@ xp.roll(x, (1, -8), axis=(1, 3)); xp.tile(m, (2, 1, 2)); xp.tile(v, 0); xp.repea
 xp.repeat(m, 2); xp.repeat(n, [2, 0, 1], axis=1); xp.unstack(x, axis=1)[2]
 xp.concat([m, i, u], axis=1); xp.concat([e, h[:, :4]]); xp.concat([m, s], axis=None)
 xp.stack([m, m * 2, i], axis=-1); xp.stack([s, s]); xp.concat([m[:, j:] for j in range(7)], axis=1)
-xp.pad(m, 1); xp.pad(u, ((0, 2), (3, 0)), constant_values=9); xp.pad(e, 1); xp.pad(v, (9, 20), 'wrap')
+xp.pad(m, 1); xp.pad(u, ((0, 2), (3, 0)), constant_values=9); xp.pad(e, 1)
+xp.pad(v, (9, 20), 'wrap')
 xp.pad(m, (1, 2), constant_values=((1, 2), (3, 4))); xp.pad(x, 2, 'edge'); xp.pad(m, 3, 'reflect')
 xp.pad(v, (20, 9), 'reflect'); xp.pad(m[:1], 2, 'reflect'); xp.pad(m, (4, 16), 'symmetric')
 xp.sum(x); xp.sum(x, axis=(0, 2), keepdims=True); xp.sum(s); xp.sum(e, axis=0); xp.sum(m, axis=())
-xp.sum(long, axis=1); xp.sum(big); xp.sum(u); xp.sum(b, axis=0); xp.sum(h); xp.sum(u, dtype=xp.uint8)
+xp.sum(long, axis=1); xp.sum(big); xp.sum(u); xp.sum(b, axis=0); xp.sum(h)
+xp.sum(u, dtype=xp.uint8)
 xp.prod(m, axis=0); xp.prod(i); xp.prod(e); xp.max(x, axis=(1, 3)); xp.min(i); xp.max(u, axis=1)
 xp.max(nan, axis=1); xp.min(b); xp.max(r8, axis=(0, 5, 7)); xp.mean(x, axis=1); xp.mean(big)
-xp.mean(e, axis=0); xp.var(long, axis=1); xp.std(m, correction=1); xp.var(u); xp.var(i + 2**30)
+xp.mean(e, axis=0); xp.var(e, axis=0); xp.var(v, correction=7); xp.clip(i, 0, 10**12)
+ xp.var(long, axis=1); xp.std(m, correction=1); xp.var(u); xp.var(i + 2**30)
 xp.var(nan, axis=1); xp.any(b, axis=0); xp.all(m); xp.all(e); xp.count_nonzero(b, axis=1)
 xp.argmax(x); xp.argmin(long, axis=1, keepdims=True); xp.argmax(nan, axis=1); xp.argmin(b, axis=0)
 xp.cumulative_sum(long, axis=1); xp.cumulative_sum(u, axis=0, include_initial=True)
 xp.cumulative_sum(nan, axis=1); xp.cumulative_prod(v); xp.cumulative_sum(e, axis=0)
 xp.diff(m); xp.diff(i, n=2, axis=0, prepend=0, append=i[:2]); xp.diff(b); xp.diff(v, n=9)
 m @ n; v @ n; m @ v; v @ v; x @ n; x[:, :1] @ x.mT; big @ big.T; u @ u.T; b @ b.T; h @ h.T; e.T @ e
-long @ long.T; xp.tensordot(x, m); xp.tensordot(x, n, axes=([3, 1], [0, 1])); xp.tensordot(v, n, axes=0)
-xp.vecdot(x, v); xp.vecdot(m, i, axis=-2)
+long @ long.T; xp.tensordot(x, m); xp.tensordot(x, n, axes=([3, 1], [0, 1]))
+xp.tensordot(v, n, axes=0); xp.vecdot(x, v); xp.vecdot(m, i, axis=-2)
 """
 CASES = [case.strip() for line in EXPRESSIONS.strip().split("\n") for case in line.split(";")]
 
@@ -80,6 +83,22 @@ def test_against_numpy(case):
 def test_tiled_matmul(m, k, n):
     a, b = sample((2, m, k), "int32"), sample((k, n), "int32")
     check(glab.asarray(a) @ glab.asarray(b, layout="packed"), a @ b)
+
+
+@pytest.mark.parametrize(("shape", "order"), [((1030, 1028), (1, 0)), ((1030, 1028, 1), (1, 0, 2))])
+def test_tiled_transpose(shape, order):
+    x = counting(*shape)
+    check(glab.permute_dims(x, order), x.transpose(order))
+    check(glab.reshape(x.ravel(), (-1, 1)), x.reshape(-1, 1))
+
+
+def test_a_large_stencil_whose_rows_straddle_texels():
+    def stencil(x, xp=glab):
+        p = xp.pad(x * x % 1001, 1)
+        return p[:-2, :-2] + p[2:, 2:] + p[:-2, 2:] + p[2:, :-2] + p[1:-1, 1:-1]
+
+    x = counting(401, 403) % 5000
+    check(glab.fuse(stencil)(x), stencil(x, np))
 
 
 def test_reductions_past_the_drivers_loop_limit():

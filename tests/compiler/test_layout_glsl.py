@@ -12,7 +12,8 @@ MAIN = """
 out ivec4 result;
 void main() {{
     int n = int(gl_FragCoord.x);
-    ivec4 at = ivec4(n / {lanes} % {width}, n / {lanes} / {width} % {height}, n / {plane}, n % {lanes});
+    int texel = n / {lanes};
+    ivec4 at = ivec4(texel % {width}, texel / {width} % {height}, n / {plane}, n % {lanes});
     {kind} index;
     bool held = index_at(at, index);
     result = ivec4(held ? {offset} : -1, held && locate(index) == at, 0, 0);

@@ -39,6 +39,9 @@ bool is_finite(float a) { return (floatBitsToInt(a) & 0x7fffffff) < 0x7f800000; 
 
 bool is_negative(float a) { return floatBitsToInt(a) < 0; }
 
+// Just a, in a form that the driver cannot see through.
+float np_hide(float a, int zero) { return intBitsToFloat(floatBitsToInt(a) ^ zero); }
+
 int np_isnan(float a) { return int(is_nan(a)); }
 
 int np_isfinite(float a) { return int(is_finite(a)); }

@@ -9,25 +9,20 @@ float times_two_to(float a, int n) {
 
 // e^r - 1 for |r| <= 0.35.
 float exp_series(float r) {
-    float tail = 1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0 + r * (1.0 / 5040.0)));
-    return r + r * r * (0.5 + r * (1.0 / 6.0 + r * tail));
+    float z = r * r;
+    return r + z * ((0.5 + r * (1.0 / 6.0)) + z * (1.0 / 24.0 + r * (1.0 / 120.0) + z * (1.0 / 720.0)));
 }
 
-// (q, n) with e^a = (1 + q) * 2^n. ln 2 is in two parts, so that n times the first is exact.
-vec2 exp_parts(float a) {
-    a = clamp(a, -110.0, 90.0);
-    float n = floor(a * 1.44269504 + 0.5);
-    return vec2(exp_series((a - n * 0.693145751953125) - n * 1.42860682e-6), n);
-}
-
+// e^a = e^r * 2^n. ln 2 is in two parts, so that n times the first is exact.
 float np_exp(float a) {
-    vec2 e = exp_parts(a);
-    float result = times_two_to(1.0 + e.x, int(e.y));
+    float bounded = clamp(a, -110.0, 90.0), n = roundEven(bounded * 1.44269504);
+    float r = (bounded - n * 0.693145751953125) - n * 1.42860682e-6;
+    float result = times_two_to(1.0 + exp_series(r), int(n));
     return is_nan(a) ? a : result;
 }
 
 float np_expm1(float a) {
-    float small = exp_series(a), large = np_exp(a) - 1.0;
+    float small = np_copysign(exp_series(a), a), large = np_exp(a) - 1.0;
     return abs(a) < 0.34 ? small : large;
 }
 
@@ -42,12 +37,14 @@ float np_cosh(float a) {
     return 0.5 * root * root + 0.5 / (root * root);
 }
 
+// A ratio of polynomials, fitted to tanh on 0..9 for the least worst relative error. Past 9, tanh
+// rounds to 1.
 float np_tanh(float a) {
-    vec2 e = exp_parts(2.0 * min(abs(a), 10.0));
-    float scale = intBitsToFloat((int(e.y) + 127) << 23);
-    float t = e.x * scale + (scale - 1.0);  // e^(2a) - 1
-    float result = np_copysign(t / (t + 2.0), a);
-    return is_nan(a) ? a : result;
+    float t = abs(a), z = t * t;
+    float above = 1.0 + z * (0.13383974 + z * (0.003498988 + z * (2.066113e-05 + z * 1.3419635e-08)));
+    float below = 1.0 + z * (0.46717295 + z * (0.025890175 + z * (0.0003291025 + z * 7.804653e-07)));
+    float ratio = t * above / below;
+    return np_copysign(t > 9.0 || ratio > 1.0 ? 1.0 : ratio, a);
 }
 
 // (m, n) with a = m * 2^n and 0.707 <= m < 1.415, for a positive a, subnormal or not.

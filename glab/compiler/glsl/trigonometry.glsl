@@ -7,22 +7,23 @@ uint high_product(uint m, uint w) {
     return (m >> 16) * (w >> 16) + (middle >> 16) + (((middle & 0xffffu) + (m >> 16) * (w & 0xffffu)) >> 16);
 }
 
-// 32 bits of 2 / pi, starting `first` - 32 bits after the point.
-uint two_over_pi(int first) {
-    const uint words[8] = uint[8](
-        0u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u, 0xf534ddc0u, 0xdb629599u, 0x3c439041u, 0xfe5163abu);
-    int word = first >> 5, shift = first & 31;
-    return (words[word] << shift) | ((words[word + 1] >> 1) >> (31 - shift));
+// 96 bits of 2 / pi, starting `first` - 32 bits after the point.
+uvec3 two_over_pi(int first) {
+    uvec4 words = uvec4(0u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u);
+    if (first >= 32) words = uvec4(words.yzw, 0xf534ddc0u);
+    if (first >= 64) words = uvec4(words.yzw, 0xdb629599u);
+    if (first >= 96) words = uvec4(words.yzw, 0x3c439041u);
+    if (first >= 128) words = uvec4(words.yzw, 0xfe5163abu);
+    return (words.xyz << (first & 31)) | ((words.yzw >> 1) >> (31 - (first & 31)));
 }
 
 // (sine, cosine) of |a|. Quarter turns are taken off in integers (Payne and Hanek's method), so an
 // angle of any size keeps its precision.
 vec2 sine_and_cosine(float a) {
     uint bits = floatBitsToUint(abs(a)), m = (bits & 0x7fffffu) | 0x800000u;
-    int first = max(int(bits >> 23) - 120, 0);
-    uint middle = two_over_pi(first + 32);
-    uint low = m * middle + high_product(m, two_over_pi(first + 64));
-    uint turns = m * two_over_pi(first) + high_product(m, middle) + uint(low < m * middle);
+    uvec3 w = two_over_pi(max(int(bits >> 23) - 120, 0));
+    uint low = m * w.y + high_product(m, w.z);
+    uint turns = m * w.x + high_product(m, w.y) + uint(low < m * w.y);
     uint quadrant = (turns + 0x20000000u) >> 30;
     float r = (float(int(turns - (quadrant << 30))) + float(low >> 8) / 16777216.0) * 1.46291808e-9;
     if (abs(a) < 0.78) {
