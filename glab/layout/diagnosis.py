@@ -31,6 +31,7 @@ class Explanation:
     precision: str  # "full", "half" or "byte"
     placement: Placement = field(repr=False)
     texels: np.ndarray = field(repr=False)  # the dump as (layers, height, width, lanes)
+    usual_size: bool = field(repr=False)  # whether the texture is the size that glab would choose
     mismatches: int = 0
 
     @property
@@ -103,24 +104,25 @@ def rank_explanations(
     sample = _sample(flat)
     scored = []
     for dump, (name, layout) in itertools.product(dumps, layouts.items()):
-        for placement, texels in _geometries(dump, expected.shape, layout):
+        for placement, texels, usual in _geometries(dump, expected.shape, layout):
             location = _locate(placement, sample)
-            for guess in _variants(name, placement, texels, flat.dtype):
+            for guess in _variants(name, placement, texels, usual, flat.dtype):
                 found = texels.reshape(-1)[guess._slots(location)]
                 found = found / 255 if guess.precision == "byte" else found
                 wrong = np.count_nonzero(~within.agree(found, flat[sample], guess.precision))
                 scored.append(replace(guess, mismatches=int(wrong)))
 
-    def merit(guess: Explanation) -> tuple[int, int]:
-        return guess.mismatches, len(guess.twists)
+    def merit(guess: Explanation) -> tuple[int, int, bool]:
+        return guess.mismatches, len(guess.twists), not guess.usual_size
 
     distinct: dict[tuple[str, str, bool], Explanation] = {}
     for guess in sorted(scored, key=merit):
         distinct.setdefault((guess.name, guess.channels, guess.flip_y), guess)
     ranked = list(distinct.values())
-    # Ties on the sample all go on, since the rest of the array may tell them apart.
+    # Ties on the sample go on too, since the rest of the array may tell them apart.
     tied = sum(guess.mismatches == ranked[0].mismatches for guess in ranked)
-    finalists = ranked[: max(FINALISTS if flat.size <= BLOCK else 4, tied)]
+    fewest, most = (FINALISTS, len(ranked)) if flat.size <= BLOCK else (4, FINALISTS)
+    finalists = ranked[: max(fewest, min(tied, most))]
     if len(sample) < flat.size:
         finalists = [
             replace(guess, mismatches=len(differences(guess, expected, within)))
@@ -158,7 +160,7 @@ def _sample(flat: np.ndarray) -> np.ndarray:
 
 def _geometries(
     dump: np.ndarray, shape: tuple[int, ...], layout: Layout
-) -> Iterator[tuple[Placement, np.ndarray]]:
+) -> Iterator[tuple[Placement, np.ndarray, bool]]:
     """The ways to see the dump as a texture that has room for the layout."""
     try:
         own = place(shape, layout, 1 << 30, max_layers=1 << 30)
@@ -166,7 +168,8 @@ def _geometries(
         return
     given = {4: dump.shape, 3: (1, *dump.shape), 2: (1, *dump.shape, 1)}.get(dump.ndim)
     sizes = [given] if given and given[-1] <= 4 else []
-    for lanes in dict.fromkeys((own.lanes, 4, 3)):
+    stated = sizes[0] if sizes and dump.ndim > 2 else None
+    for lanes in [stated[-1]] if stated else dict.fromkeys((own.lanes, 4, 3)):
         # The dump's own shape may say nothing: a flat list, or layers stacked into one image.
         if math.prod(own.texel_shape[:3]) * lanes == dump.size:
             sizes.append((*own.texel_shape[:3], lanes))
@@ -182,7 +185,7 @@ def _geometries(
         w, h, n, used = map(int, steps.extents)
         placement = Placement(shape, layout, n, h, w, used, steps)
         if w <= width and h <= height and n <= layers and _lanes_used(placement) <= lanes:
-            yield placement, dump.reshape(size)
+            yield placement, dump.reshape(size), own.texel_shape == size == (stated or size)
 
 
 def _lanes_used(placement: Placement) -> int:
@@ -194,7 +197,7 @@ def _lanes_used(placement: Placement) -> int:
 
 
 def _variants(
-    name: str, placement: Placement, texels: np.ndarray, expected: np.dtype
+    name: str, placement: Placement, texels: np.ndarray, usual: bool, expected: np.dtype
 ) -> Iterator[Explanation]:
     precisions = ["full"]
     if texels.dtype.kind == "f":
@@ -204,4 +207,4 @@ def _variants(
     _, height, _, lanes = texels.shape
     orders = itertools.permutations("RGBA"[:lanes], _lanes_used(placement))
     for order, flip_y, precision in itertools.product(orders, (False, True)[:height], precisions):
-        yield Explanation(name, "".join(order), flip_y, precision, placement, texels)
+        yield Explanation(name, "".join(order), flip_y, precision, placement, texels, usual)

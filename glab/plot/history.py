@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -59,13 +60,15 @@ def history_figure(
     columns = []
     for k, stage in enumerate(stages):
         if stage.scene.size and (k < MOST_DRAWN - 1 or k == chosen):
-            lit = reads.get(k)
+            lit = None if k == chosen else reads.get(k)
             tensor, texture = scene_panels(stage.scene, selection if k == chosen else None, lit=lit)
             title = f"{stage.name} {stage.scene.placement.shape}\n{stage.cost}"
-            title += "" if lit is None or k == chosen else f", {len(lit):,} read"
+            title += "\n" if lit is None else f"\n{len(lit):,} read"
             size = captions.texture_size(stage.scene.placement)
             columns.append((tensor._replace(title=title), texture._replace(title=size)))
-    rows = [row for k in range(0, len(columns), 4) for row in zip(*columns[k : k + 4], strict=True)]
+    across = math.ceil(len(columns) / math.ceil(len(columns) / 5))
+    groups = [columns[k : k + across] for k in range(0, len(columns), across)]
+    rows = [row for group in groups for row in zip(*group, strict=True)]
     left_out = sum(bool(stage.scene.size) for stage in stages) - len(columns)
     notes = f"{captions.counted(left_out, 'more stage')} not drawn" if left_out else ""
     passes = sum(stage.glsl is not None for stage in stages)

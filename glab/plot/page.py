@@ -19,6 +19,7 @@ WIDTH = 800
 MARGIN = 20
 HEADING = 36
 TITLE = 42
+ROW_GAP = 8
 LEGEND = 48
 LINE = 15
 LONGEST_LINE = 112  # characters
@@ -53,7 +54,7 @@ def page(
         pitch = (WIDTH - MARGIN) / max(len(row), 2)
         room = (pitch - MARGIN, min(pitch * 1.1, 400 if len(rows) == 1 else 240))
         sizes = [fitted_size(panel.sheet.grid, room) for panel in row]
-        top += TITLE + LINE * max(panel.title.count("\n") for panel in row)
+        top += ROW_GAP * bool(placed) + TITLE + LINE * max(panel.title.count("\n") for panel in row)
         placed += [(panel, MARGIN + i * pitch, top, sizes[i]) for i, panel in enumerate(row)]
         top += max(height for _, height in sizes)
     lines = [part for line in notes.splitlines() for part in _wrapped(line)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import traitlets
 
 from glab.errors import GlabTypeError, LayoutError
-from glab.layout import BUILT_IN, Layout, examples
+from glab.layout import BUILT_IN, Layout, Placement, examples
 from glab.layout.pattern import MAX_PATTERN_LENGTH
 from glab.plot.colours import colour_mode
 from glab.plot.scene import Scene, tensor_or_shape
@@ -84,7 +84,7 @@ class LayoutEditor(View[Scene]):
             layout = (BUILT_IN | named).get(text.strip()) or _parse(text)
             scene = Scene.of(tensor, layout)
         except LayoutError as error:
-            problem, span = str(error).partition("\n")[0], _span(error, text)
+            problem, span = _problem(error), _span(error, text)
             scene = self._shown.subject if changed == "pattern" else Scene.of(tensor)
             layout = scene.placement.layout
         # Checking index functions takes a pass over the tensor, so it waits until one is chosen.
@@ -100,7 +100,7 @@ class LayoutEditor(View[Scene]):
                 | hints.get(name, {})
                 for name, spelling in spelled.items()
             ],
-            "code": f"glab.{layout!r}" if repr(layout)[0] != "<" else scene.placement.glsl(),
+            "code": _code(scene.placement),
         }
         traits = {"tensor": tensor, "pattern": text, "problem": problem, "texel_layout": layout}
         return Shown(scene, tensor.shape, traits, data)
@@ -114,6 +114,14 @@ def _text(layout: Layout) -> str:
     if layout.name in BUILT_IN:
         return layout.name
     return ", ".join([layout.name, *(f"{digit}={n}" for digit, n in layout.sizes.items())])
+
+
+def _code(placement: Placement) -> str:
+    """What to paste elsewhere. Index functions have no spelling, so they show as their GLSL."""
+    layout = placement.layout
+    if layout.pattern is None:
+        return placement.glsl()
+    return f"layout = {repr(layout.name) if layout.name in BUILT_IN else f'glab.{layout!r}'}"
 
 
 def _parse(text: str) -> Layout:
@@ -130,6 +138,13 @@ def _parse(text: str) -> Layout:
             raise LayoutError(f"{size[1]!r} is not in the pattern; remove it", part.span(1))
         sizes[size[1]] = int(size[2])
     return Layout(pattern, **sizes)
+
+
+def _problem(error: LayoutError) -> str:
+    """The message without its copy of the pattern, which is in plain view."""
+    return re.sub(
+        r"^the layout '.*' cannot place (shape)", r"for \1", str(error).partition("\n")[0]
+    )
 
 
 def _span(error: LayoutError, text: str) -> tuple[int, int]:

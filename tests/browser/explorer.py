@@ -1,5 +1,6 @@
-"""Reads and works a texel explorer as a person does: by its labels, rulers and pixels."""
+"""Reads and works an explorer or another view as a person does: by its labels, rulers and pixels."""
 
+import copy
 import re
 
 from playwright.sync_api import expect
@@ -31,8 +32,8 @@ def centre(box):
 class Explorer:
     """`side` is "tensor" or "texture", and points are in page coordinates."""
 
-    def __init__(self, output):
-        self.root = output.locator(".glab-explorer")
+    def __init__(self, output, kind="explorer"):
+        self.root = self.scope = output.locator(f".glab-{kind}")
         self.mouse = output.page.mouse
         self.answer = self.root.locator(".glab-answer")
         self.settle()
@@ -55,24 +56,34 @@ class Explorer:
         self.settle()
 
     def pane(self, side):
-        return self.root.locator(f"[data-pane={side}]")
+        return self.scope.locator(f"[data-pane='{side}']")
+
+    def within(self, selector):
+        """The same widget, with its panes looked for in one part of it."""
+        part = copy.copy(self)
+        part.scope = self.root.locator(selector)
+        return part
+
+    def is_bright(self, side, point):
+        """Whether a cell is among those lit, in a pane whose other cells are dimmed."""
+        return self.pane(side).locator(".glab-lamp > canvas").evaluate(COLOUR, point)[3] > 0
 
     def painted(self, side):
         """The box around everything that is drawn."""
-        return self.pane(side).locator("canvas").evaluate(PIXELS)
+        return self.pane(side).locator(".glab-cells").evaluate(PIXELS)
 
-    def element(self, index):
+    def element(self, index, side="tensor"):
         """The centre of an element of rank 2 or more, found by its block's label and the rulers."""
         *block, row, col = index
-        corner = self.painted("tensor")
+        corner = self.painted(side)
         if block:
             label = f"[{','.join(map(str, block))}]"
-            box = self.pane("tensor").get_by_text(label, exact=True).bounding_box()
+            box = self.pane(side).get_by_text(label, exact=True).bounding_box()
             corner = {"x": box["x"], "y": box["y"] + box["height"]}
 
         def tick(axis, number):
             name = "xy"[axis]
-            ticks = self.pane("tensor").locator(f".glab-tick-{name}:text-is('{number}')").all()
+            ticks = self.pane(side).locator(f".glab-tick-{name}:text-is('{number}')").all()
             places = [centre(each.bounding_box())[axis] for each in ticks]
             return min(place for place in places if place > corner[name])
 
@@ -98,7 +109,7 @@ class Explorer:
         """The RGBA of the marked cell, read above its number."""
         box = self.mark(side, kind).bounding_box()
         point = [centre(box)[0], box["y"] + 2]
-        return tuple(self.pane(side).locator("canvas").evaluate(COLOUR, point))
+        return tuple(self.pane(side).locator(".glab-cells").evaluate(COLOUR, point))
 
     def reading(self):
         """The index and the value that the readout names."""

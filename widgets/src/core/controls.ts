@@ -90,6 +90,12 @@ export function textField(label: string, classes: string): HTMLInputElement {
   const input = element("input", `field ${classes}`);
   Object.assign(input, { type: "text", ariaLabel: label, spellcheck: false, autocomplete: "off" });
   input.dataset.lmSuppressShortcuts = "true";
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    // A notebook cancels this key's default action, which is what would commit the text.
+    event.preventDefault();
+    input.dispatchEvent(new Event("change"));
+  });
   return input;
 }
 

@@ -23,7 +23,7 @@ export interface Frame extends Samples {
 }
 
 const SMALLEST_TILE = 6; // below this many pixels, cells are drawn as an image
-const FAINT_ALPHA = 0.16;
+const FAINT_ALPHA = 0.22;
 const SMALLEST_NUMBERED = 13;
 /** The least font size and margin: first at ease, then squeezed. */
 const NUMBER_STYLES = [

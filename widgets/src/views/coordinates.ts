@@ -36,10 +36,13 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
     this.follow(["_scene", "selection"], () => {
       const { names, placement, glsl } = this.get("_scene");
       const index = this.get("selection");
+      const digits = String(Math.max(...placement.shape, 1) - 1).length;
       top.hidden = placement.shape.includes(0);
       this.sliders.ofRank(names.length).forEach((slider, axis) => {
         const [at, size] = [index?.[axis], placement.shape[axis]];
-        slider.update(names[axis], [0, size - 1], at ?? 0, `${at ?? "–"} in 0..${size - 1}`);
+        // Padded, so that no slider changes its length while it is dragged.
+        const [now, last] = [at ?? "–", size - 1].map((n) => String(n).padEnd(digits));
+        slider.update(names[axis], [0, size - 1], at ?? 0, `${now} in 0..${last}`);
       });
       this.key.textContent = this.key.title = spaceKey(names);
       this.code.show(glsl);

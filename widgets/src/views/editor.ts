@@ -34,7 +34,7 @@ export class Editor extends View<EditorTraits> {
   /** The same text beneath the field, unseen but for the mark on the mistake. */
   private readonly backdrop = element("div", "field pattern backdrop");
   private readonly problem = element("div", "problem");
-  private readonly code = new Code("use it");
+  private readonly code = new Code("code");
   private readonly examples = new Choices("examples", (name) => {
     const example = this.get("_scene").examples.find(({ value }) => value === name);
     this.set("pattern", example?.text ?? name);

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+import glab
+from glab.widgets import CoordinateMap, LayoutComparison, LayoutEditor, PixelHistory
+
+VALUES = np.arange(64, dtype=np.float32).reshape(4, 4, 4)
+MORTON = [0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15]
+ROW, COL = np.indices((4, 4))
+
+
+@pytest.mark.parametrize(
+    ("example", "texels"),
+    [
+        ("width-packed", VALUES[:, :, None, :]),
+        ("height-packed", VALUES.transpose(0, 2, 1)[:, None]),
+        ("channel-packed", VALUES.transpose(1, 2, 0)[None]),
+        ("Morton", VALUES.reshape(4, 16)[:, MORTON].reshape(4, 4, 4, 1)),
+        ("XOR swizzle", VALUES[:, ROW, COL ^ ROW, None]),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_an_example_holds_what_numpy_says_and_works_in_ops_and_widgets(example, texels):
+    layout = LayoutEditor(VALUES, example).texel_layout
+    tensor = glab.asarray(VALUES, layout=layout)
+    assert tensor.texels().tolist() == texels.tolist()
+    assert (tensor @ tensor).tolist() == (VALUES @ VALUES).tolist()
+    at = CoordinateMap(tensor, selection=(1, 2, 3)).location
+    assert texels[at.layer, at.y, at.x, at.lane] == VALUES[1, 2, 3]
+    assert LayoutComparison(VALUES, [layout], access="element").touched == {str(layout): 1}
+    assert PixelHistory(lambda x: -x, tensor)._shown.subject[0].scene.texels.shape == texels.shape
+    assert glab.identify(texels, VALUES, [layout]).best.layout == layout
+    assert LayoutEditor((2, 3, 5, 6), example).problem is None
+
+
+@pytest.mark.parametrize(
+    ("text", "marked", "problem"),
+    [
+        ("c h w -> y=h x=w", "c", "is lost"),
+        ("c h w -> layer=c y=h x=(w h)", "h", "repeated"),
+        ("c h (w i) -> layer=c y=h x=w lane=i, i=5", "i", "5 lanes"),
+        ("c h w -> layer=c y=h lane=w", "lane=w", "6 lanes"),
+        ("c h (w i) -> layer=c y=h x=w lane=i, i=four", "i=four", "such as c=4"),
+        ("c h (w i) -> layer=c y=h x=w lane=i, i=4, i=2", "i=2", "sized twice"),
+        ("c h w -> layer=c y=h x=w, k=2", "k=2", "not in the pattern"),
+        ("h w -> y=h x=w", "h w -> y=h x=w", "2 axes"),
+        ("", "", "expected '->'"),
+    ],
+)
+def test_a_mistake_is_marked_and_the_last_layout_stays(text, marked, problem):
+    editor = LayoutEditor((3, 4, 6), "packed")
+    editor.set_state({"pattern": text})
+    assert (editor.pattern, editor.texel_layout, editor._error) == (text, "packed", "")
+    assert problem in editor.problem
+    assert text[slice(*editor._scene["span"])] == marked
+    assert problem in editor.figure().texts[-1].get_text()
+
+
+def test_index_functions_are_checked_by_round_trip():
+    editor = LayoutEditor((4, 4))
+    editor.pattern = glab.Layout.from_functions(lambda r, c: (c ^ r, r), lambda x, y: (y, x))
+    assert "round trip fails" in editor.problem
+    editor.pattern = glab.Layout.from_functions(lambda r, c: (r, c), lambda x, y: (x, y))
+    assert editor.problem is None
+    assert glab.place((4, 4), editor.texel_layout).locate((1, 2))[:2] == (1, 2)
