@@ -102,7 +102,7 @@ def tone_map(frame: Tensor, key: Annotated[float, 0.01, 1] = 0.18) -> Tensor:
     [0.3, 0.3]
     """
     luma = 0.2126 * frame[..., 0] + 0.7152 * frame[..., 1] + 0.0722 * frame[..., 2]
-    typical = glab.exp(glab.mean(glab.log(glab.clip(luma, 0.001))))
+    typical = glab.exp(glab.mean(glab.log(glab.clip(luma, 0.05))))  # black must not dominate
     x = glab.clip(frame[..., :3], 0) * (key / typical)
     # Krzysztof Narkowicz's fit to the ACES film curve.
     return glab.clip(x * (2.51 * x + 0.03) / (x * (2.43 * x + 0.59) + 0.14), 0, 1)

@@ -61,7 +61,7 @@ def dither():
 
 
 def tone_map():
-    x = RGB * 0.18 / np.exp(np.log(RGB @ LUMA).mean())
+    x = RGB * 0.18 / np.exp(np.log((RGB @ LUMA).clip(0.05)).mean())
     return (np.polyval([2.51, 0.03, 0], x) / np.polyval([2.43, 0.59, 0.14], x)).clip(0, 1)
 
 

@@ -196,3 +196,15 @@ def test_an_effect_survives_a_reload(lab):
     lab.reload()
     expect_pixel(lab.notebook.locator(".glab-live"), 20, 100, (255, 255, 255))
     lab.run("close((await glab.capture(effect)).numpy(), 1)")
+
+
+def test_a_displayed_renderer_stays_live_with_comms_on_another_thread(lab):
+    lab.comms_over_subshells("perCommTarget")
+    theirs = lab.run("renderer = flag_renderer(10); renderer")
+    output = lab.run("effect = Effect(renderer, lambda frame: frame[::-1], wipe=0); effect")
+    expect_pixel(output, 35, 5, (255, 0, 0))
+    lab.run("renderer.scene.children[0].material.color = 'lime'")
+    expect_pixel(output, 35, 5, (0, 255, 0))
+    lab.run("assert (await effect.check()).largest_difference == 0")
+    wait_frames(lab.page, 2)
+    assert shown(theirs)[5, 5, :3].tolist() == [0, 1, 0]

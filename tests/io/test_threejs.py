@@ -25,7 +25,7 @@ def test_a_module_imports_only_three_and_quotes_its_python(tmp_path):
 @pytest.mark.parametrize(
     ("function", "error", "message"),
     [
-        (lambda frame: sum(glab.unstack(frame)) + frame, SizeError, "unstack"),
+        (lambda frame: sum(glab.unstack(frame)) + frame, SizeError, "in unstack, at line"),
         (lambda frame: frame if frame.shape[0] > 500 else -frame, SizeError, "height"),
         (lambda frame: frame[..., :2], ValueError, "1, 3 or 4 channels"),
         (lambda frame, gain: frame * gain, TypeError, "'gain' a default"),

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import textwrap
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -15,15 +16,17 @@ from typing import Any
 
 import numpy as np
 
+from glab import array
 from glab.array.frames import WEBGL2, FrameProgram, compile_effect
-from glab.errors import FileError, GlabValueError
+from glab.errors import FileError, GlabValueError, SizeError
 from glab.io import files
 from glab.io.threejs import assets, javascript
 from glab.io.threejs.parameters import function_name, like_default, parameters_of, slider
 
 # A render target of three.js can have only one of its layers drawn to at a time.
 _THREE = replace(WEBGL2, max_targets=1)
-_BUNDLE = Path(__file__).parents[2] / "widgets" / "static" / "runtime.js"
+_PACKAGE = Path(__file__).parents[2]
+_BUNDLE = _PACKAGE / "widgets" / "static" / "runtime.js"
 _ADDONS = ["controls/OrbitControls"]
 _ADDONS += [f"postprocessing/{n}" for n in ("EffectComposer", "OutputPass", "Pass", "RenderPass")]
 _MEMBERS = re.compile(
@@ -56,7 +59,10 @@ def export_threejs(
     destination = files.as_path(path)
     parameters = parameters_of(function, values or ())
     given = {name: like_default(parameters[name], value) for name, value in (values or {}).items()}
-    effect = compile_effect(function, values=given, target=_THREE)
+    try:
+        effect = compile_effect(function, values=given, target=_THREE)
+    except SizeError as error:
+        raise SizeError(f"{error}{_place(error)}") from error
     if taken := [name for name in effect.scalars if _MEMBERS.fullmatch(name)]:
         raise GlabValueError(f"a three.js pass has its own {taken[0]!r}; rename that parameter")
     words = re.findall(r"[A-Za-z][A-Za-z0-9]*", function_name(function))
@@ -85,6 +91,18 @@ def export_threejs(
         except OSError as error:
             raise FileError(f"{file} cannot be written: {error.strerror}") from error
     return destination
+
+
+def _place(error: Exception) -> str:
+    """The user's line at fault, and the function of glab's that it called."""
+    calls = traceback.extract_tb(error.__traceback__)
+    theirs = [i for i, call in enumerate(calls) if not Path(call.filename).is_relative_to(_PACKAGE)]
+    if not theirs:
+        return ""
+    line, *inner = calls[theirs[-1] :]
+    op = inner[0].name if inner else ""
+    within = f"in {op}, " if op in array.__all__ else ""
+    return f"\n{within}at line {line.lineno} of {line.name}: {line.line}"
 
 
 def _module(function: Callable[..., Any], name: str, effect: FrameProgram) -> str:

@@ -30,7 +30,7 @@ class View {
     commit(this.model, "playing", !this.model.get("playing")),
   );
   private readonly probe = this.toggle("probe", "Read the values under the pointer", this.readout);
-  private readonly passes = new Choices("show", (label) => {
+  private readonly passes = new Choices("pass", (label) => {
     const index = this.labels.indexOf(label);
     commit(this.model, "view", index === this.labels.length - 1 ? null : index);
   });
