@@ -60,7 +60,7 @@ def serve(installed, home):
         process = subprocess.Popen(command, cwd=home, env=environment, stdout=output, stderr=output)
     try:
         deadline = time.monotonic() + PATIENCE
-        while "is running at" not in log.read_text():
+        while "To access the server" not in log.read_text():  # its JSON file is written by then
             assert process.poll() is None, log.read_text()
             assert time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
