@@ -49,7 +49,8 @@ def page(
     legend: Callable[[Axes], None] | None = None,
 ) -> Figure:
     """A heading, rows of panels, a legend and lines of text. No text is read as mathematics."""
-    placed, top = [], float(HEADING)
+    placed: list[tuple[Panel, float, float, tuple[float, float]]] = []
+    top = float(HEADING)
     for row in filter(None, rows):
         pitch = (WIDTH - MARGIN) / max(len(row), 2)
         room = (pitch - MARGIN, min(pitch * 1.1, 400 if len(rows) == 1 else 240))

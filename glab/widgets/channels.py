@@ -21,7 +21,7 @@ from glab.plot import channels as picture
 from glab.plot import colours
 from glab.plot.scene import LANE_LETTERS, Scene, drawable
 from glab.widgets import sheets
-from glab.widgets.view import Outcome, Setting, Shown, View
+from glab.widgets.view import ColourMode, Outcome, Setting, Shown, View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -57,7 +57,7 @@ class ChannelPicker(View[Scene]):
     code = Outcome()
     tfjs_code = Outcome()
     value_range = traitlets.Any().tag(sync=True)
-    color_by = traitlets.Any("value").tag(sync=True)
+    color_by = ColourMode("value").tag(sync=True)
 
     def __init__(
         self,
@@ -153,10 +153,6 @@ class ChannelPicker(View[Scene]):
         raise GlabValueError(
             f"value_range is None or finite (low, high) with low < high, not {proposal.value!r}"
         )
-
-    @traitlets.validate("color_by")
-    def _check_color_by(self, proposal: traitlets.Bunch) -> str:
-        return colours.colour_mode(proposal.value)
 
 
 def _pixels(source: Any) -> Tensor:

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import TYPE_CHECKING, Any
 
-import traitlets
-
 from glab.errors import GlabTypeError, LayoutError
-from glab.layout import BUILT_IN, Layout, Placement, examples
+from glab.layout import BUILT_IN, Layout, Placement, examples, place
 from glab.layout.pattern import MAX_PATTERN_LENGTH
-from glab.plot.colours import colour_mode
 from glab.plot.scene import Scene, tensor_or_shape
 from glab.widgets import offers, sheets
-from glab.widgets.view import Outcome, Setting, Shown, View
+from glab.widgets.view import ColourMode, Outcome, Setting, Shown, View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+MOST_PADDING = 1 << 26  # lanes
 
 
 class LayoutEditor(View[Scene]):
@@ -44,7 +44,7 @@ class LayoutEditor(View[Scene]):
     pattern = Setting().tag(sync=True)
     problem = Outcome()
     texel_layout = Outcome()
-    color_by = traitlets.Any("value").tag(sync=True)
+    color_by = ColourMode("value").tag(sync=True)
 
     def __init__(
         self,
@@ -82,14 +82,18 @@ class LayoutEditor(View[Scene]):
         problem, span = None, None
         try:
             layout = (BUILT_IN | named).get(text.strip()) or _parse(text)
+            _check_padding(place(tensor.shape, layout, tensor.device.capabilities.max_texture_size))
             scene = Scene.of(tensor, layout)
         except LayoutError as error:
             problem, span = _problem(error), _span(error, text)
             scene = self._shown.subject if changed == "pattern" else Scene.of(tensor)
             layout = scene.placement.layout
         # Checking index functions takes a pass over the tensor, so it waits until one is chosen.
-        fresh = offers.buttons(tensor, {k: v for k, v in named.items() if v.pattern})
-        hints = {button["value"]: button for button in fresh}
+        patterns = offers.buttons(tensor, {k: v for k, v in named.items() if v.pattern})
+        hints = {button["value"]: button for button in patterns}
+        if tensor.ndim < 2:
+            too_flat = {"hint": "This needs a rank from 2 up", "disabled": True}
+            hints |= dict.fromkeys(examples.FROM_FUNCTIONS, too_flat)
         data = sheets.scene_data(scene) | {
             "layout": repr(layout),
             "text": text,
@@ -104,10 +108,6 @@ class LayoutEditor(View[Scene]):
         }
         traits = {"tensor": tensor, "pattern": text, "problem": problem, "texel_layout": layout}
         return Shown(scene, tensor.shape, traits, data)
-
-    @traitlets.validate("color_by")
-    def _check_color_by(self, proposal: traitlets.Bunch) -> str:
-        return colour_mode(proposal.value)
 
 
 def _text(layout: Layout) -> str:
@@ -138,6 +138,13 @@ def _parse(text: str) -> Layout:
             raise LayoutError(f"{size[1]!r} is not in the pattern; remove it", part.span(1))
         sizes[size[1]] = int(size[2])
     return Layout(pattern, **sizes)
+
+
+def _check_padding(placement: Placement) -> None:
+    """A slip of the finger in a size must not fill the kernel's memory."""
+    padding = math.prod(placement.texel_shape) - math.prod(placement.shape)
+    if padding > MOST_PADDING:
+        raise LayoutError(f"this makes {padding:,} lanes of padding; use smaller sizes")
 
 
 def _problem(error: LayoutError) -> str:

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import traitlets
 
 from glab.layout import BUILT_IN, Layout
-from glab.plot.colours import colour_mode
 from glab.plot.scene import Scene, drawable, lane_letters
 from glab.widgets import offers, sheets
-from glab.widgets.view import Setting, Shown, View
+from glab.widgets.view import ColourMode, Setting, Shown, View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,7 +33,7 @@ class TexelExplorer(View[Scene]):
     tensor = Setting()
     texel_layout = Setting().tag(sync=True)
     lanes = traitlets.Any("RGBA").tag(sync=True)
-    color_by = traitlets.Any("value").tag(sync=True)
+    color_by = ColourMode("value").tag(sync=True)
 
     def __init__(
         self,
@@ -74,10 +73,6 @@ class TexelExplorer(View[Scene]):
     @traitlets.validate("lanes")
     def _check_lanes(self, proposal: traitlets.Bunch) -> str:
         return lane_letters(proposal.value)
-
-    @traitlets.validate("color_by")
-    def _check_color_by(self, proposal: traitlets.Bunch) -> str:
-        return colour_mode(proposal.value)
 
     def _axes(self, rank: int) -> tuple[str, ...] | None:
         """The names given for the axes, while they suit the tensor's rank."""

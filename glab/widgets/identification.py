@@ -156,7 +156,7 @@ def identify(
         if not isinstance(value, int | float | np.floating) or not 0 <= value < math.inf:
             raise GlabValueError(f"{name} is a finite number from 0 up, not {value!r}")
     tried: dict[str, Layout] = {}
-    for layout in [layouts] if isinstance(layouts, str | Layout) else layouts:
+    for layout in layouts if isinstance(layouts, list | tuple) else [layouts]:
         tried = offers.including(tried, layout)[0]
     tried |= {k: v for k, v in known_layouts(wanted.ndim).items() if k not in tried}
     within = Tolerance(rtol, atol)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import math
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +13,7 @@ import traitlets
 
 from glab.array import Tensor
 from glab.errors import GlabValueError
+from glab.plot.colours import colour_mode
 from glab.plot.scene import Sheet, checked_index
 from glab.widgets import sheets, standalone
 from glab.widgets.base import Reply, Widget
@@ -54,8 +54,19 @@ class Setting(traitlets.Any):
         view._show(view._attempt(str(self.name), value))
 
 
+class ColourMode(traitlets.Any):
+    """The `color_by` trait: "value", "position" or "lane"."""
+
+    allow_none = False
+
+    def validate(self, view: Any, value: Any) -> str:
+        return colour_mode(value)
+
+
 class View(Widget, Generic[Subject]):
     """The base of the widgets that draw tensors. A subclass has `Setting`s and a `_build`."""
+
+    _exported: tuple[str, ...] = ()  # what `to_html` needs besides the scene and `editable`
 
     selection = traitlets.Any().tag(sync=True)
     _scene = traitlets.Dict().tag(sync=True)
@@ -89,8 +100,6 @@ class View(Widget, Generic[Subject]):
         if (sheet := served.get(str(request.get("sheet")))) is None:
             raise GlabValueError(f"there is no sheet {request.get('sheet')!r}")
         return sheets.window(sheet, request)
-
-    _exported: tuple[str, ...] = ()  # what `to_html` needs besides the scene and `editable`
 
     def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Subject]:
         """Work everything out, or raise. The other settings may give way to the one `changed`."""
@@ -132,7 +141,7 @@ class View(Widget, Generic[Subject]):
 
     def _ipython_display_(self) -> None:
         """Show a large tensor at once, and its PNG in a second output that JupyterLab hides."""
-        if math.prod(self._shown.shape) < LARGE:
+        if math.prod(self._shown.shape) < LARGE or self.comm is None:
             raise NotImplementedError  # IPython goes on to `_repr_mimebundle_`
         from IPython import display
 
@@ -140,12 +149,8 @@ class View(Widget, Generic[Subject]):
         publish(_live(self, repr(self)))
         png = io.BytesIO()
         self.figure().savefig(png, format="png")
-        publish({**_live(_blank(), ""), "image/png": png.getvalue()})
-
-
-@cache
-def _blank() -> Any:
-    return ipywidgets.Box(layout={"display": "none"})
+        blank = ipywidgets.Box(layout={"display": "none"})
+        publish({**_live(blank, ""), "image/png": png.getvalue()})
 
 
 def _live(widget: Any, text: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Reads and works an explorer or another view as a person does: by its labels, rulers and pixels."""
+"""Reads and works a view as a person does: by its labels, rulers and pixels."""
 
 import copy
 import re

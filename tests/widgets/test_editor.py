@@ -6,6 +6,7 @@ from glab.widgets import CoordinateMap, LayoutComparison, LayoutEditor, PixelHis
 
 VALUES = np.arange(64, dtype=np.float32).reshape(4, 4, 4)
 MORTON = [0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15]
+VAST = "c h w -> layer=c y=h x=w, h=9000, w=9000"
 ROW, COL = np.indices((4, 4))
 
 
@@ -44,6 +45,7 @@ def test_an_example_holds_what_numpy_says_and_works_in_ops_and_widgets(example, 
         ("c h (w i) -> layer=c y=h x=w lane=i, i=4, i=2", "i=2", "sized twice"),
         ("c h w -> layer=c y=h x=w, k=2", "k=2", "not in the pattern"),
         ("h w -> y=h x=w", "h w -> y=h x=w", "2 axes"),
+        (VAST, VAST, "lanes of padding"),
         ("", "", "expected '->'"),
     ],
 )

@@ -113,6 +113,7 @@ def test_tolerances_are_for_floats():
         ({"texels": ["a"]}, "real numbers"),
         ({"expected": [[1], [1, 2]]}, "regular array"),
         ({"layouts": ["pakced"]}, "unknown layout"),
+        ({"layouts": None}, "a layout is"),
         ({"rtol": -1}, "from 0 up"),
     ],
 )

@@ -1,6 +1,8 @@
 """What all the views promise: refusals that change nothing, twins, and large tensors."""
 
 import gc
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -115,3 +117,9 @@ def test_an_explorer_keeps_one_copy_of_its_values():
 def test_a_page_that_cannot_be_written_is_named(tmp_path):
     with pytest.raises(GlabError, match=r"cannot write .*missing"):
         glab.show(VALUES).to_html(tmp_path / "missing" / "page.html")
+
+
+def test_an_explorer_loads_neither_matplotlib_nor_pythreejs():
+    script = "import glab, sys; glab.show([1]); print({'matplotlib', 'pythreejs'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+    assert all(getattr(glab.widgets, name).__name__ == name for name in glab.widgets.__all__)

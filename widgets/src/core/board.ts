@@ -1,5 +1,4 @@
 import type { Axis } from "./grid";
-import type { Anchor } from "./link";
 import type { Sheet } from "./paint";
 import { type Mark, Pane } from "./pane";
 
@@ -40,7 +39,7 @@ export class Board {
 
   constructor(
     private readonly selection: Selection,
-    private readonly onFocus: (focus: Focus | null, anchors: (Anchor | null)[]) => void,
+    private readonly onFocus: (focus: Focus | null) => void,
   ) {}
 
   /** Returns whether there are new panes to put on the page. */
@@ -86,21 +85,22 @@ export class Board {
     const pinned = this.pinned();
     const seen = this.hovered ?? pinned;
     const focus = seen && { ...seen, pinned: seen.element === pinned?.element };
-    const anchors = this.faces.map((face, i) => {
+    this.onFocus(focus); // first, so that it can measure the page before any of it changes
+    this.faces.forEach((face, i) => {
       const marks: Mark[] = [];
       const add = (at: Focus, kind: string) => marks.push({ offset: this.offsetIn(i, at), kind });
       if (focus) add(focus, focus.pinned ? "pinned" : "pointed");
       if (pinned && !focus?.pinned) add(pinned, "pinned");
       if (focus && face.marks) marks.push(...face.marks(focus));
-      return this.panes[i].mark(marks.filter(({ offset }) => offset >= 0));
+      this.panes[i].mark(marks.filter(({ offset }) => offset >= 0));
     });
-    this.onFocus(focus, anchors);
   }
 
   private makePane(face: number): Pane {
     const { name, sheet } = this.faces[face];
     return new Pane(name, sheet, {
       hover: (offset) => {
+        if (this.hovered?.face === face && this.hovered.offset === offset) return;
         this.hovered = offset === null ? null : this.focusOn(face, offset);
         this.showFocus();
       },

@@ -42,10 +42,12 @@ export class Pair {
     selection: Selection,
     private readonly tallest?: number,
   ) {
-    this.board = new Board(selection, (focus, [from, to]) => {
+    this.board = new Board(selection, (focus) => {
       if (!this.scene?.arrays) return;
       const spot = focus && this.spot(this.scene, focus);
-      this.link.join(spot && spot.element >= 0 ? from : null, to);
+      const [tensor, texture] = this.board.panes;
+      if (!spot || spot.element < 0) this.link.join(null, null);
+      else this.link.join(tensor.anchor(spot.element), texture.anchor(spot.slot));
       this.readout.show(this.scene, spot, focus?.pinned ?? false);
       this.onSpot(spot);
     });

@@ -118,17 +118,21 @@ export class Pane {
     });
   }
 
-  /** Outlines cells. Returns where the first one is on the page, or the nearest point in view. */
-  mark(marks: Mark[]): Anchor | null {
+  /** Outlines cells. */
+  mark(marks: Mark[]): void {
+    if (marks.length === 0 && !this.firstMark) return;
     this.firstMark = marks[0];
     const rects = marks.map(({ offset, level }) => visible(this.viewport.rect(offset, level)));
     const outlines = marks.map(({ kind }, i) =>
       place(element("div", `mark mark-${kind}`), rects[i]),
     );
     fill(this.marks, ...outlines.toReversed());
-    if (marks.length === 0) return null;
+  }
+
+  /** Where a cell is on the page, or the nearest point in view. */
+  anchor(offset: number): Anchor {
     const { left, top } = this.stage.getBoundingClientRect();
-    const { x, y, width, height } = rects[0];
+    const { x, y, width, height } = visible(this.viewport.rect(offset));
     const { size, grid } = this.viewport;
     const within = (axis: Axis, at: number) => Math.min(Math.max(at, 0), size[axis]);
     return {

@@ -30,8 +30,12 @@ export function spotlight(
   lit: Lit,
 ): void {
   const [width, height] = viewport.size;
-  Object.assign(place(canvas, { width, height }), { width: source.width, height: source.height });
+  if (canvas.width !== source.width || canvas.height !== source.height) {
+    Object.assign(canvas, { width: source.width, height: source.height });
+  }
+  place(canvas, { width, height });
   const context = canvas.getContext("2d") as CanvasRenderingContext2D;
+  context.reset();
   context.scale(source.width / width, source.height / height);
   if (lit.offsets.length <= MOST_DRAWN_SINGLY) {
     for (const offset of lit.offsets) {

@@ -68,12 +68,10 @@ export abstract class View<T extends Traits<unknown>> {
   }
 
   /** Buttons for the `color_by` trait. */
-  protected colourChoices(): HTMLElement {
-    const choices = new Choices("colour", (mode) =>
-      this.set("color_by" as keyof T & string, mode as never),
-    );
-    this.follow(["color_by" as keyof T & string], () => {
-      const chosen = this.model.get("color_by");
+  protected colourChoices(this: View<Traits<unknown> & { color_by: ColourMode }>): HTMLElement {
+    const choices = new Choices("colour", (mode) => this.set("color_by", mode as ColourMode));
+    this.follow(["color_by"], () => {
+      const chosen = this.get("color_by");
       const modes = Object.entries(MODES);
       choices.update(modes.map(([value, hint]) => ({ value, hint, pressed: value === chosen })));
     });
