@@ -43,7 +43,13 @@ const CASES = {
     const byConvolution = () =>
       frame.conv2d(toGrey, 1, "same").conv2d(toSlopes, 1, "same").square().sum(-1).sqrt();
     const bySlices = () => {
-      const grey = frame.mul(luma).sum(-1).pad([[1, 1], [1, 1]]);
+      const grey = frame
+        .mul(luma)
+        .sum(-1)
+        .pad([
+          [1, 1],
+          [1, 1],
+        ]);
       const [up, level, down] = [0, 1, 2].map((i) => grey.slice([i, 0], [height, width + 2]));
       const shifted = (t, j) => t.slice([0, j], [height, width]);
       const [smooth, slope] = [up.add(down).add(level.mul(two)), down.sub(up)];
@@ -58,7 +64,14 @@ const CASES = {
 };
 
 // Reading one element is how tfjs is made to wait for the GPU.
-const wait = (t) => (t.rank ? t.slice(t.shape.map(() => 0), t.shape.map(() => 1)) : t).dataSync();
+const wait = (t) =>
+  (t.rank
+    ? t.slice(
+        t.shape.map(() => 0),
+        t.shape.map(() => 1),
+      )
+    : t
+  ).dataSync();
 
 globalThis.prepare = async (name, shapes) => {
   if (!(await tf.setBackend("webgl"))) throw new Error("tfjs has no WebGL back end");
@@ -70,7 +83,13 @@ globalThis.prepare = async (name, shapes) => {
 };
 
 globalThis.everyNth = (variant, step) =>
-  tf.tidy(() => Array.from(variants[variant]().dataSync().filter((_, i) => i % step === 0)));
+  tf.tidy(() =>
+    Array.from(
+      variants[variant]()
+        .dataSync()
+        .filter((_, i) => i % step === 0),
+    ),
+  );
 
 globalThis.seconds = (variant, readback) =>
   tf.tidy(() => {
