@@ -161,12 +161,12 @@ def gaussian_blur(
 @operation(2)
 def _gaussian_blur(x: Any, sigma: Any, radius: int, mode: str) -> Tensor:
     first = _rows_axis(x)
-    weights: Any
-    if (known := getattr(sigma.node, "value", None)) is not None:  # they become literals
-        weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(known, 1e-6)) ** 2)
+    bell: Any  # one side of it, since the other is the same
+    if (known := getattr(sigma.node, "value", None)) is not None:  # the weights become literals
+        bell = np.exp(-0.5 * (np.arange(radius + 1) / max(known, 1e-6)) ** 2)
     else:
-        weights = exp(-0.5 * (arange(-radius, radius + 1) / clip(sigma, 1e-6)) ** 2)
-    weights = astype(weights / weights.sum(), FLOAT32)
+        bell = exp(-0.5 * (arange(radius + 1) / clip(sigma, 1e-6)) ** 2)
+    weights = pad(astype(bell / (2 * bell.sum() - 1), FLOAT32), (radius, 0), "reflect")
     result = astype(x, FLOAT32)
     for axis in (first, first + 1):
         padded = pad(result, shapes.replaced([(0, 0)] * x.ndim, axis, (radius, radius)), mode)

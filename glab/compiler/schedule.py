@@ -87,7 +87,7 @@ def _cost(node: Node, costs: dict[Node, int], stored: set[Node]) -> int:
 def _pays(node: Node, reads: set[_Use], cost: int) -> bool:
     """Whether storing a node is cheaper than computing it for each read."""
     repeats = sum(use.evaluations for use in reads) / node.size
-    saving = (repeats - 1) * cost - repeats * LOAD - STORE
+    saving = (repeats - 1) * cost - repeats * 2 * LOAD - STORE  # a close call is not worth a pass
     written_once = sum(use.copies for use in reads) == 1
     if repeats < 1.5 or node.size > MAX_VALUES // 4:
         return False
@@ -200,13 +200,16 @@ def _plan_contraction(node: Reduce, plan: Schedule) -> None:
         return
     views = [source for source in product.sources if isinstance(source, View)]
     reused = [view for view in views if view.size >= 8 * view.sources[0].size]
-    if len(reused) < 2:
-        return
-    plan.stored |= {view.sources[0] for view in reused if view.sources[0].shape}
     own = graph.axes(product.shape)
+    varying = [
+        {axis for axis in node.long_axes if any(own[axis] in expr.leaves(i) for i in view.index)}
+        for view in reused
+    ]
+    if len(reused) < 2 or not all(varying):  # a filter's few weights are read well as they are
+        return
+    plan.stored |= {view.sources[0] for view in reused}
     for axis in reversed(node.long_axes[:-1]):
-        shared = any(all(own[axis] not in expr.leaves(i) for i in view.index) for view in reused)
-        if shared and expr.typical(node.shape[axis]) >= 4:
+        if any(axis not in axes for axes in varying) and expr.typical(node.shape[axis]) >= 4:
             plan.stored.add(node)
             plan.tiles[node] = Tile(axis, 8)
             return
