@@ -68,7 +68,7 @@ def _centres(count: int) -> np.ndarray:
 
 def _coverage(distance: np.ndarray, pixel: float) -> np.ndarray:
     """How much of each pixel a shape covers, from the distance to its edge (negative inside)."""
-    return np.clip(0.5 - distance / pixel, 0, 1)
+    return np.asarray(np.clip(0.5 - distance / pixel, 0, 1))
 
 
 def _over(below: np.ndarray, colour: tuple[float, ...], coverage: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ import numpy as np
 
 from glab.layout import Placement, place
 from glab.plot.page import Panel
-from glab.plot.scene import index_of
 from glab.puzzles.puzzle import call, puzzle, whole_numbers
 from glab.puzzles.verdict import Verdict, numbered, panel, texture_panel
 
@@ -59,8 +58,7 @@ def _faults(placement: Placement, wrong: np.ndarray, inverse: bool) -> list[Pane
     elements, lanes = (
         (placement.unpack(wrong), wrong) if inverse else (wrong, placement.pack(wrong))
     )
-    first = np.zeros(wrong.shape, bool)
-    first[index_of(int(wrong.argmax()), wrong.shape)] = True
+    first = numbered(wrong.shape) == wrong.argmax()
     ring = int((first if inverse else placement.pack(first)).argmax())
     return [
         panel("the tensor, with the mistakes in orange", numbered(placement.shape), wrong=elements),
@@ -135,7 +133,7 @@ def write_packed(answer: Any) -> Verdict:
         block_row, block_col = divmod(y * width + x, (shape[1] + 1) // 2)
         row, col = 2 * block_row + lane // 2, 2 * block_col + lane % 2
         return (row, col) if row < shape[0] and col < shape[1] else None""",
-    given=lambda: _example(PACKED[2]),
+    given=lambda: _example(place((3, 3), "packed")),
 )
 def write_the_inverse(answer: Any) -> Verdict:
     return _judge(answer, PACKED, _index_at, "row", "col", inverse=True)
