@@ -23,6 +23,11 @@ def _placed(shape: tuple[int, ...], layout: Any) -> Placement:
     return placement
 
 
+def _repeats(rows: np.ndarray) -> np.ndarray:
+    """Which values have come up before in their row."""
+    return np.array([[value in row[:k] for k, value in enumerate(row)] for row in rows])
+
+
 @puzzle(
     question="""
     A shader sums the columns of an `(8, 6)` matrix. Design a `glab.Layout` in which every column
@@ -97,13 +102,11 @@ def leave_no_padding(answer: Any) -> Verdict:
 def avoid_bank_conflicts(answer: Any) -> Verdict:
     spots = [whole_numbers(call(answer, *index), "x", "y") for index in np.ndindex(TILE)]
     x, y = np.array(spots, float).T.reshape(2, *TILE)
-    in_row = (x[:, :, None] == x[:, None, :]).sum(axis=2) > 1
-    in_column = (x[:, None] == x[None, :]).sum(axis=1) > 1
     faults = {
         "fall outside the texture": (np.minimum(x, y) < 0) | (np.maximum(x, y) > 7),
         "share a texel": np.reshape([spots.count(spot) > 1 for spot in spots], TILE),
-        "share a bank with another of their row": in_row,
-        "share a bank with another of their column": in_column,
+        "repeat a bank of their row": _repeats(x),
+        "repeat a bank of their column": _repeats(x.T).T,
     }
     title = "the bank of each element"
     for fault, wrong in faults.items():

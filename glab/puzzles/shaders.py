@@ -108,4 +108,5 @@ def transpose_packed(answer: Any) -> Verdict:
     given=lambda: _example((2, 4, 6)),
 )
 def transpose_a_batch(answer: Any) -> Verdict:
-    return _transposes(answer, [(2, 4, 6), (3, 3, 5), (5, 1, 4)])
+    # Only at a high rank does `packed` wrap blocks into rows that cut across the matrices.
+    return _transposes(answer, [(2, 4, 6), (2, 2, 2, 2, 6), (2, 2, 2, 3, 5)])

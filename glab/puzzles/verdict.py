@@ -53,7 +53,8 @@ class Verdict:
 
     def _repr_html_(self) -> str:
         word, colour = STATES[self.state]
-        text = f"<div style='white-space:pre-wrap'><b>{word}</b> {escape(self.message)}</div>"
+        first, _, code = escape(self.message).partition("\n")  # an error quotes the line at fault
+        text = f"<div><b>{word}</b> {first}</div>" + (f"<pre>{code}</pre>" if code else "")
         style = f"border-left:4px solid {colour};padding:4px 12px"
         return f"<div class='glab-verdict' style='{style}'>{text}{self._image()}</div>"
 

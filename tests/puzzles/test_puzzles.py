@@ -29,8 +29,18 @@ NEAR_MISSES = [
     ("serve_the_columns", "i=4", "i=2", "spread over 4 texels"),
     ("leave_no_padding", "i=2, j=2", "i=1, j=4", "36 of its 144 lanes are padding"),
     ("leave_no_padding", "i=2, j=2", "i=1, j=2", "uses 2 of"),
-    ("avoid_bank_conflicts", "col ^ row,", "col ^ row % 4,", "another of their column"),
-    ("avoid_bank_conflicts", "col ^ row, row", "row, col", "another of their row"),
+    (
+        "avoid_bank_conflicts",
+        "col ^ row,",
+        "col ^ row % 4,",
+        "32 elements repeat a bank of their column",
+    ),
+    (
+        "avoid_bank_conflicts",
+        "col ^ row, row",
+        "row, col",
+        "56 elements repeat a bank of their row",
+    ),
     ("avoid_bank_conflicts", "col ^ row,", "col + row,", "28 elements fall outside"),
     ("avoid_bank_conflicts", "row, row", "row, 0", "64 elements share a texel"),
     ("repair_the_dump", "[2, 1, 0, 3]", "[0, 1, 2, 3]", "24 of 48 values"),
@@ -38,6 +48,8 @@ NEAR_MISSES = [
     ("turn_the_picture", "a_shape[0] - 1", "2", "For shape (6, 4)"),
     ("transpose_packed", "lane % 2 * 2 + lane / 2", "lane", "(x=0, y=0).G: 1 in place of 6"),
     ("transpose_a_batch", "block / rows % cols", "block / rows", "For shape (2, 4, 6)"),
+    ("transpose_a_batch", "a_shape[1]", "cols", "For shape (2, 2, 2, 2, 6)"),
+    ("transpose_a_batch", "y * width", "y * rows", "For shape (2, 2, 2, 2, 6)"),
 ]
 
 
@@ -139,7 +151,9 @@ def test_an_error_in_an_answer_is_explained_as_text():
     verdict = puzzles.write_dense.check(lambda *_: {}["<img>"])
     assert "answer(0, 0, (4, 6), 2) raised KeyError" in verdict.message
     assert "&lt;img&gt;" in verdict._repr_html_()
-    assert "nonsense" in puzzles.turn_the_picture.check("return nonsense;").message
+    assert (
+        "return nonsense;</pre>" in puzzles.turn_the_picture.check("return nonsense;")._repr_html_()
+    )
 
 
 @each_puzzle
