@@ -94,8 +94,19 @@ def hover(lab: Lab, name: str, kind: str, code: str) -> list[str]:
     view = Explorer(lab.run(f"from glab.widgets import *\n{code}"), kind)
     view = view.within("[data-stage]:first-child") if kind == "history" else view
     side = "expected" if kind == "identification" else "tensor"
-    times = view.pane(side).locator(".glab-stage").evaluate(HOVER, [view.painted(side), MOVES])
-    figures = (statistics.median(times), statistics.quantiles(times, n=20)[-1])
+    box, devtools = view.painted(side), lab.page.context.new_cdp_session(lab.page)
+    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def cpu_ms() -> float:
+        """Of the page's main thread. Unlike the clock, it leaves out waiting for a core."""
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        return next(1000 * each["value"] for each in metrics if each["name"] == "TaskDuration")
+
+    before = cpu_ms()
+    times = view.pane(side).locator(".glab-stage").evaluate(HOVER, [box, MOVES])
+    cpu = (cpu_ms() - before) / MOVES
+    devtools.detach()
+    figures = (statistics.median(times), statistics.quantiles(times, n=20)[-1], cpu)
     return [name, *(f"{ms:.1f}" for ms in figures)]
 
 
@@ -111,7 +122,7 @@ def main() -> None:
         head = ["4096×4096 float32", "appears, median ms", "worst ms", "cell ends, median ms"]
         print_table(head, appearances(lab))
         rows = (hover(lab, name, *case) for name, case in HOVERS.items())
-        print_table(["hover", "median ms", "95th percentile ms"], rows)
+        print_table(["hover", "median ms", "95th percentile ms", "CPU, mean ms"], rows)
         print(f"\nChromium {browser.version}, painting on the CPU.", end=" ")
         print(f"Kernel: {lab.value('glab.default_device().renderer')}.")
 

@@ -45,6 +45,7 @@ def show(lab, request):
         return view
 
     yield shown
+    lab.value("w.close()")  # or a later reload would have to restore it
     if request.param != "disabled":
         assert lab.value("threads != {threading.main_thread()} and len(threads) > 0")
 
@@ -263,6 +264,7 @@ def test_twenty_widgets_fit_700_pixels_show_names_as_text_and_survive_a_reload(l
         assert kind == "channels" or NAME in view.root.text_content()
     lab.expect_value("[w.selection for w in ws]", [(1, 2)] * 20)
     assert lab.notebook.locator("img[onerror]").count() == 0
+    lab.value("[w.close() for w in ws]")
 
 
 def test_each_view_works_as_a_page_without_a_kernel(page, tmp_path):
