@@ -104,7 +104,7 @@ class _Builder:
         return len(self.slots) - 1
 
     def working(self, node: Node, tile: Tile | None = None) -> tuple[Slot, Pass | None]:
-        slot = _working_slot(f"step{len(self.passes) + 1}", node, tile, self.target)
+        slot = _working_slot(f"pass{len(self.passes)}", node, tile, self.target)
         return slot, self.draft(node, slot, int(slot.mapping.extents[2]))
 
     def store(self, node: Node, slot: Slot, step: Pass | None) -> None:

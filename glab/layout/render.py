@@ -12,6 +12,7 @@ Namer = Callable[[Expr], "str | None"]
 
 _PRECEDENCE = {"*": 5, "//": 5, "%": 5, "sum": 4, "<": 3, "==": 2, "&": 1, "|": 1, "^": 1}
 _ATOM = 6
+# Reserved words, and the built-in functions that glab's own code calls.
 _GLSL_WORDS = re.compile(
     r"(gl|GL|webgl)_\w*|[biudhf]?vec\d|d?mat\d(x\d)?|[iu]?(sampler|image)\w+|"
     r"abs|active|asm|atomic_uint|attribute|bool|break|buffer|case|cast|centroid|clamp|class|"
@@ -21,7 +22,8 @@ _GLSL_WORDS = re.compile(
     r"packed|partition|patch|precise|precision|public|readonly|resource|restrict|return|row_major|"
     r"sample|shared|short|sizeof|smooth|static|struct|subroutine|superp|switch|template|"
     r"texelFetch|this|true|typedef|uint|uniform|union|unsigned|using|varying|void|volatile|while|"
-    r"writeonly"
+    r"writeonly|"
+    r"ceil|floor|roundEven|sign|sqrt|trunc|floatBitsTo(Int|Uint)|u?intBitsToFloat"
 )
 
 

@@ -21,7 +21,7 @@ def describe(name: str, effect: FrameProgram, sliders: Iterable[Slider]) -> dict
     program = effect.program
     height, width, _ = program.slots[0].shape
     steps = []
-    for number, step in enumerate(program.passes, 1):
+    for number, step in enumerate(program.passes):
         shape = program.slots[step.writes].placement.shape
         label = f"{number}: {'×'.join(map(str, shape)) or 'scalar'}"
         steps.append({"label": label, "shape": shape, "lanes": _image_shape(shape)[2]})

@@ -141,6 +141,14 @@ def test_an_elementwise_op_compiles_once_for_all_shapes(layout):
         assert device.memory().compiles == 2
 
 
+def test_argument_names_that_mean_something_in_glsl():
+    def function(input, floor, layer, gl_Position, sum__, größe, x):  # noqa: N803
+        return glab.floor(input * floor) + layer + gl_Position + sum__ + größe + x
+
+    t = glab.asarray([1.5, 2.5], layout="dhwc4")
+    assert glab.fuse(function)(t, 3.0, 1, 10, 100, 1000, 10_000).tolist() == [11_115, 11_118]
+
+
 def test_captured_tensors_and_several_results():
     table, weights = glab.asarray(sample((300,))), np.array([1.0, -2.0, 0.5])
 
