@@ -177,7 +177,7 @@ class View {
     if (!this.readout.hasChildNodes()) fill(this.readout, "point at the picture");
     if (!this.pointer || !pipeline?.drawn || error || pipeline.host.gl.isContextLost()) return;
     const viewed = this.model.get("_viewer") ? this.model.get("view") : null;
-    const names = ["frame", viewed === null ? "result" : `pass ${viewed + 1}`];
+    const names = ["frame", viewed === null ? "result" : `pass ${viewed}`];
     const lanes = [4, effect?.steps[viewed]?.lanes ?? 4];
     const samples = pipeline.probe(...this.pointer).slice(0, effect ? 2 : 1);
     const lines = samples.map(({ row, column, values }, i) => {
