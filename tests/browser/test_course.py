@@ -1,0 +1,104 @@
+"""Run All on each notebook, from the installed wheel, and check what its prose says will happen.
+
+The first notebook has test_first_notebook.py.
+"""
+
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+from tests.browser.jupyter import PATIENCE
+from tests.browser.wheel import ROOT
+
+PATIENT = {"timeout": PATIENCE * 1000}
+WIDGET = "application/vnd.jupyter.widget-view+json"
+CLOSE = """async () => {
+  const notebook = jupyterapp.shell.currentWidget;
+  await notebook.sessionContext.shutdown();
+  notebook.dispose();
+}"""
+
+
+@contextmanager
+def after_run_all(lab, number):
+    """Gives all the text that the cells put out. Afterwards the notebook's kernel is shut down."""
+    (path,) = lab.server.notebooks.glob(f"{number:02}-*.ipynb")
+    try:
+        lab.run_all(path.name)
+        outputs = [cell["outputs"] for cell in lab.cells()]
+        assert any(WIDGET in out.get("data", {}) for out in outputs[0])
+        for at, outs in enumerate(outputs):
+            if any(WIDGET in out.get("data", {}) for out in outs):
+                drawn = lab.notebook.locator(".jp-CodeCell").nth(at).locator("canvas")
+                expect(drawn.first).to_be_attached(**PATIENT)
+        assert not any(lab.notebook.locator(".glab-error").all_text_contents())
+        flat = [out for outs in outputs for out in outs]
+        yield "\n".join(out.get("text") or out["data"].get("text/plain", "") for out in flat)
+    finally:
+        lab.page.evaluate(CLOSE)
+
+
+def test_no_notebook_is_left_out():
+    tested = [name.split("_")[2] for name in globals() if name.startswith("test_notebook_")]
+    shipped = sorted(path.name[:2] for path in (ROOT / "notebooks").glob("*.ipynb"))
+    assert ["01", *tested] == shipped
+
+
+def test_notebook_02_counts_fetches_and_padding(lab):
+    with after_run_all(lab, 2) as text:
+        assert "column: {'unpacked': 6, 'packed': 3, 'dense': 6}" in text
+        assert "row: {'unpacked': 8, 'packed': 4, 'dense': 2}" in text
+        assert lab.value("channels_last.to_layout('packed').placement.padding") == 0.25
+        assert lab.value("channels_first.to_layout('packed').placement.padding") == 0
+
+
+def test_notebook_03_has_a_view_that_follows_the_picker(lab):
+    with after_run_all(lab, 3) as text:
+        assert "packed, rows flipped: all 24 values match" in text
+        lab.notebook.get_by_role("button", name="flip", exact=True).nth(1).click()
+        lab.expect_value("np.array_equal(view.image[..., :3], picture[::-1, :, :3])", True)
+
+
+def test_notebook_04_plays_the_clip_and_agrees_with_numpy(lab):
+    with after_run_all(lab, 4) as text:
+        assert "offset 103 -> x=1, y=4, lane=3" in text
+        assert "Location(x=1, y=4, layer=0, lane=3)" in text
+        assert text.endswith("True")
+        lab.run("play.value = 5")
+        assert lab.value("np.array_equal(screen.image[..., :3], clip.numpy()[5])")
+
+
+def test_notebook_05_overflows_only_on_the_phone_and_is_cured(lab):
+    with after_run_all(lab, 5) as text:
+        assert "The dump is dhwc4: all 36 values match" in text
+        assert "2049.0 is stored as 2048.0" in text
+        tables = lab.notebook.locator(".glab-summary").all_text_contents()
+        assert ["NaN" in table for table in tables] == [False, True, False]
+
+
+def test_notebook_06_follows_reads_and_a_nan_back(lab):
+    with after_run_all(lab, 6) as text:
+        assert lab.value("[len(read) for read in history.reads.values()]") == [30, 10, 2, 1]
+        assert text.count("texelFetch") == 1
+        assert "50 calls, 0 new shaders" in text
+        assert lab.value("hunt.stage == hunt.stages[-1] and hunt.selection") == (1, 0)
+
+
+def test_notebook_07_inks_the_scene_and_exports_it(lab):
+    with after_run_all(lab, 7):
+        assert 0.005 < lab.value("float(glab.mean(outline))") < 0.1
+        agree = "glab.abs(comparison.browser - comparison.kernel) < 1e-4"
+        assert lab.value(f"float(({agree}).numpy().mean())") > 0.999
+        assert "class ComicPass" in (lab.server.notebooks / "comic.js").read_text()
+
+
+def test_notebook_08_runs_unsolved_and_then_judges_answers(lab):
+    with after_run_all(lab, 8) as text:
+        count = lab.value("len(puzzles.ALL)")
+        assert text.count("Your turn.") == count
+        assert f"0 of {count} solved" in text
+        wrong = lab.run('puzzles.transpose_packed.check("return a(x, y, lane);")')
+        expect(wrong).to_contain_text("Not yet. For shape (4, 6), 12 of 24 values", **PATIENT)
+        expect(wrong.get_by_alt_text("wrong values in orange")).to_be_attached(**PATIENT)
+        right = lab.run("puzzles.find_the_texel.check((0, 2, 1))")
+        expect(right).to_contain_text("Solved.", **PATIENT)
