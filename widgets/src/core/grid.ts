@@ -114,6 +114,18 @@ export class Grid {
     }
   }
 
+  /** Where the item of `level` around a cell starts. It allocates nothing: a hover needs many. */
+  start(axis: Axis, offset: number, level: number): number {
+    let start = 0;
+    for (let i = 0; i <= level; i++) {
+      const { count, stride, cols } = this.data.levels[i];
+      const { size, gap } = this.digits[axis][i];
+      const item = Math.floor(offset / stride) % count;
+      start += (axis === 0 ? item % cols : Math.floor(item / cols)) * (size + gap);
+    }
+    return start;
+  }
+
   /** The start and length of the item of `level` that a track runs through. */
   bounds(axis: Axis, track: Track, level: number): Pair {
     const { start } = this.track(axis, track.digits.slice(0, level + 1));

@@ -52,11 +52,13 @@ export class Viewport {
 
   /** The rectangle of a cell or, given a level, of that level's item around the cell. */
   rect(offset: number, level = this.grid.data.levels.length - 1): Rect {
-    const [[x, width], [y, height]] = AXES.map((axis) => {
-      const [start, size] = this.grid.bounds(axis, this.grid.through(axis, offset), level);
-      return [this.toPixels(axis, start), size * this.scale(axis)];
-    });
-    return { x, y, width, height };
+    const { grid } = this;
+    return {
+      x: this.toPixels(0, grid.start(0, offset, level)),
+      y: this.toPixels(1, grid.start(1, offset, level)),
+      width: grid.digits[0][level].size * this.scale(0),
+      height: grid.digits[1][level].size * this.scale(1),
+    };
   }
 
   /** Every track in view, or one for each pixel when cells are smaller than that. */
