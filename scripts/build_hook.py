@@ -14,10 +14,8 @@ class BundleHook(BuildHookInterface):
         if not is_sdist:
             bundle(root / "widgets")
         if self.target_name == "wheel" and version != "editable":
-            for file in (root / "notebooks").rglob("*"):
-                relative = file.relative_to(root)
-                if file.is_file() and not any(part.startswith(".") for part in relative.parts):
-                    build_data["force_include"][str(file)] = f"glab/{relative.as_posix()}"
+            for file in (root / "notebooks").glob("*.ipynb"):
+                build_data["force_include"][str(file)] = f"glab/notebooks/{file.name}"
 
 
 def bundle(widgets: Path) -> None:

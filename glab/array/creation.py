@@ -39,8 +39,8 @@ def asarray(
     Tensor([[1.5, 2. ]], shape=(1, 2), dtype=float32, layout='packed')
     """
     trace, result = active.get(), obj
-    if isinstance(obj, tuple | list) and _holds_tensors(obj):
-        inner = next((item.device for item in obj if isinstance(item, Tensor)), device)
+    if isinstance(obj, tuple | list) and (held := _first_tensor(obj)) is not None:
+        inner = getattr(held, "device", device)
         result = stack(
             [asarray(i, dtype, inner) if isinstance(i, tuple | list) else i for i in obj]
         )
@@ -64,13 +64,15 @@ def asarray(
     return to_layout(result, result.layout) if copy and result is obj else result
 
 
-def _holds_tensors(items: Any) -> bool:
-    kinds = set(map(type, items))
-    if kinds & {Tensor, Traced, Expr}:
-        return True
-    return bool(kinds & {tuple, list}) and any(
-        _holds_tensors(i) for i in items if isinstance(i, tuple | list)
-    )
+def _first_tensor(items: Any) -> Any:
+    """The first tensor or named size in nested lists, or None."""
+    if not set(map(type, items)) & {Tensor, Traced, Expr, tuple, list}:
+        return None
+    for item in items:
+        found = _first_tensor(item) if isinstance(item, tuple | list) else item
+        if isinstance(found, Tensor | Expr):
+            return found
+    return None
 
 
 def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = None) -> Tensor:
@@ -112,6 +114,8 @@ def full(
     >>> full((2,), 7).tolist()
     [7, 7]
     """
+    if dtype is not None and isinstance(fill_value, float):
+        fill_value = dtypes.exactly(fill_value, dtypes.requested(dtype))
     return _full(fill_value, shape, dtype, device=device, layout=layout)
 
 
@@ -215,6 +219,7 @@ def arange(
     ([0, 1, 2], [1.0, 0.5])
     """
     start, stop = (0, start) if stop is None else (start, stop)
+    start, stop, step = (v.item() if isinstance(v, Tensor) else v for v in (start, stop, step))
     if step == 0:
         raise GlabValueError("arange needs a step that is not 0")
     if all(isinstance(v, int | np.integer | Expr) for v in (start, stop, step)):
@@ -232,6 +237,9 @@ def arange(
             raise GlabValueError(f"arange({start}, {stop}, {step}) has no finite length")
         count = max(math.ceil((stop - start) / step), 0)
         ramp, dtype = _nearest_zero(start, step, count), optional_dtype(dtype, FLOAT32)
+        if dtype.kind in "iu" and count:  # as in NumPy, the first two values set the rest
+            ramp = (int(start), int(start + step) - int(start), 0)
+            dtypes.check_fits(ramp[0], ramp[0] + (count - 1) * ramp[1], dtype)
     return _ramp(ramp[0], ramp[1], ramp[2], count, dtype, device=device, layout=layout)
 
 
@@ -271,12 +279,19 @@ def linspace(
     [0.0, 0.5, 1.0]
     """
     (count,) = shapes.sizes(num)
-    step = (stop - start) / expr.maximum(count - 1 if endpoint else count, 1)
+    if np.ndim(start) or np.ndim(stop):
+        raise GlabValueError("linspace takes one start and one stop; scale its result to get more")
+    dtype, gaps = optional_dtype(dtype, FLOAT32), expr.maximum(count - 1 if endpoint else count, 1)
+    whole = all(isinstance(v, int) for v in (start, stop, count))
+    if dtype.kind in "iu" and whole and abs(stop - start) * count < 2**31:
+        dtypes.check_fits(start, stop, dtype)
+        positions = arange(count, device=device, layout=layout)
+        return astype(positions * (stop - start) // gaps + start, dtype)
+    step = (stop - start) / gaps
     base, origin = start, 0
     if not isinstance(step, Tensor):
         base, step, origin = _nearest_zero(float(start), float(step), count)
     last = stop if endpoint else stop - step
-    dtype = optional_dtype(dtype, FLOAT32)
     return _linspace(
         base, step, origin, start * 1.0, last * 1.0, count, dtype, device=device, layout=layout
     )

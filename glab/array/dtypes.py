@@ -49,12 +49,16 @@ def overflow(dtype: np.dtype, value: Any = "a value") -> GlabOverflowError:
     )
 
 
-def host_array(obj: Any, dtype: Any = None) -> tuple[np.ndarray, np.dtype]:
-    """`obj` as an array, not yet converted, and the dtype that its tensor will have."""
+def rectangular(obj: Any) -> np.ndarray:
     try:
-        array = np.asarray(obj)
+        return np.asarray(obj)
     except ValueError as error:
         raise GlabValueError(f"this is not a rectangular array: {error}") from None
+
+
+def host_array(obj: Any, dtype: Any = None) -> tuple[np.ndarray, np.dtype]:
+    """`obj` as an array, not yet converted, and the dtype that its tensor will have."""
+    array = rectangular(obj)
     if isinstance(obj, np.ma.MaskedArray) and np.ma.is_masked(obj):
         raise GlabTypeError("tensors have no mask; pass array.filled(value)")
     if array.dtype == object and all(isinstance(v, int) for v in array.flat):  # past 64 bits
@@ -66,6 +70,11 @@ def host_array(obj: Any, dtype: Any = None) -> tuple[np.ndarray, np.dtype]:
         exact = (lambda v: float(np.trunc(v))) if array.dtype.kind == "f" else int
         check_fits(exact(array.min()), exact(array.max()), result)
     return array, result
+
+
+def exactly(value: Any, dtype: np.dtype) -> Any:
+    """Values from the CPU as `dtype`, checked, and without a stop at float32 on the way."""
+    return host_array(value, dtype)[0].astype(dtype)[()]
 
 
 def _dtype_of(value: Any) -> Any:
@@ -103,7 +112,10 @@ def isdtype(dtype: Any, kind: Any) -> builtins.bool:
     >>> isdtype(uint8, "integral")
     True
     """
-    return np.isdtype(narrow(dtype), kind)
+    try:
+        return np.isdtype(narrow(dtype), kind)
+    except (TypeError, ValueError) as error:
+        raise GlabValueError(f"isdtype({dtype!r}, {kind!r}): {error}") from None
 
 
 class FloatInfo(NamedTuple):
@@ -121,7 +133,7 @@ def finfo(type: Any, /) -> FloatInfo:
     >>> finfo(float16).max
     65504.0
     """
-    dtype = _dtype_of(type)
+    dtype = result_type(type)
     if dtype.kind != "f":
         raise GlabValueError(f"{dtype} is not a float dtype; use iinfo for integers")
     info = np.finfo(dtype)
@@ -136,7 +148,7 @@ def iinfo(type: Any, /) -> np.iinfo[Any]:
     >>> iinfo(uint8).max
     255
     """
-    dtype = _dtype_of(type)
+    dtype = result_type(type)
     if dtype.kind not in "iu":
         raise GlabValueError(f"{dtype} is not an integer dtype; use finfo for floats")
     return np.iinfo(dtype)

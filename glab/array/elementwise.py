@@ -109,6 +109,13 @@ def _power(dtype: np.dtype, base: Node, exponent: Node, *, signed: bool) -> Node
     return combined("pow", dtype, base, exponent)
 
 
+def check_within(values: Any, low: int, high: int, error: Callable[..., GlabError]) -> None:
+    flat = np.ravel(values)
+    outside = flat[(flat < low) | (flat > high)]
+    if outside.size:
+        raise error(outside[0])
+
+
 def require_within(node: Node, low: Any, high: Any, error: Callable[..., GlabError]) -> None:
     """Have the program raise `error` if an int32 value is outside `low..high`.
 
@@ -119,8 +126,7 @@ def require_within(node: Node, low: Any, high: Any, error: Callable[..., GlabErr
         return
     known = node.value if isinstance(node, Constant) else getattr(node, "known", None)
     if known is not None:
-        for value in np.ravel(known)[(np.ravel(known) < low) | (np.ravel(known) > high)][:1]:
-            raise error(value)
+        check_within(known, low, high, error)
     elif isinstance(node, Scalar):
         trace.limits.append(Limit(node.position, low, high, error))
     else:
@@ -131,14 +137,11 @@ def require_within(node: Node, low: Any, high: Any, error: Callable[..., GlabErr
 def _function(name: str, meaning: str, example: str, result: str) -> Callable[..., Tensor]:
     arity = example.count(",") + 1
 
-    def finish(*operands: Any) -> Tensor:
-        return Traced(_build(name, operands), weak=builtins.all(x._weak for x in operands))
-
     def unary(x: Operand, /) -> Tensor:
-        return finish(x)
+        return Traced(_build(name, (x,)))
 
     def binary(x1: Operand, x2: Operand, /) -> Tensor:
-        return finish(x1, x2)
+        return Traced(_build(name, (x1, x2)))
 
     function: Any = unary if arity == 1 else binary
     function.__name__ = function.__qualname__ = name
@@ -271,6 +274,8 @@ def astype(x: Operand, dtype: Any, /, *, copy: bool = True, device: Any = None) 
     [-1, 2]
     """
     wanted = dtypes.requested(dtype)
+    if isinstance(x, np.ndarray) and dtypes.narrow(x.dtype) != x.dtype:  # narrow it only once
+        x = x.astype(wanted) if wanted == UINT8 else dtypes.exactly(x, wanted)
     done = isinstance(x, Tensor) and x.dtype == wanted and not (copy or isinstance(x, Traced))
     result: Tensor = x if done else _astype(x, wanted)
     return result if device is None else result.to_device(device)

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from glab.array import dtypes
 from glab.array.tensor import Tensor, slot_for, upload
-from glab.array.trace import PYTHON_SCALARS, Trace, Traced, node_of
+from glab.array.trace import Trace, Traced, node_of
 from glab.compiler.build import build
-from glab.compiler.graph import INT32
 from glab.errors import GlabTypeError
 from glab.gl.device import Device
 from glab.gl.pool import Storage, format_of
 from glab.layout.layout import DENSE
-
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 class Executable:
@@ -34,7 +29,8 @@ class Executable:
         ]
         self.program, self.nodes = build(trace.inputs, outputs, trace.target)
         self.errors = [error for _, error in trace.checks]
-        self.limits = trace.limits
+        self.limits, self.formulas = trace.limits, trace.formulas
+        self.lone = isinstance(self.structure, int) and not self.errors
         for step in self.program.passes:
             format_of(self.program.slots[step.writes])  # refuses what is too large, before drawing
         read = {slot for step in self.program.passes for slot in step.reads.values()}
@@ -59,7 +55,7 @@ class Executable:
     ) -> Any:
         inputs = self.inputs(device, arguments, scalars)
         held = device._call(device._runner.run, self.program, inputs, scalars)
-        if self.structure == 0 and not self.errors:  # most ops, which should start quickly
+        if self.lone:  # most ops, which should start quickly
             return Tensor(self.slots[0], held[self.program.outputs[0]], device)
         outputs = zip(self.slots, self.program.outputs, strict=True)
         results = [Tensor(slot, held[index], device) for slot, index in outputs]
@@ -89,22 +85,3 @@ def _map_tensors(value: Any, function: Any) -> Any:
 def rebuilt(like: tuple[Any, ...] | list[Any], items: list[Any]) -> Any:
     """`items` in the same kind of sequence as `like`, which may be a named tuple."""
     return type(like)(*items) if hasattr(like, "_fields") else type(like)(items)
-
-
-def is_uniform(value: Any) -> bool:
-    """Whether an argument can be passed as a uniform. An int past 32 bits is compiled in."""
-    if type(value) is int:
-        return -(2**31) <= value < 2**31
-    return type(value) in PYTHON_SCALARS or isinstance(value, np.bool_ | np.integer | np.floating)
-
-
-def uniform_value(value: Any) -> int | float:
-    if isinstance(value, float | np.floating):
-        return (
-            math.copysign(math.inf, value)
-            if abs(float(value)) > _FLOAT32_MAX * (1 + 2**-25)
-            else float(value)
-        )
-    if type(value) is not int:
-        dtypes.check_fits(int(value), int(value), INT32)
-    return int(value)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from glab.array import shapes
+from glab.array.trace import current
 from glab.compiler import graph
 from glab.compiler.graph import Constant, Node, Reduce
 from glab.layout import expr
@@ -79,6 +80,8 @@ def _stage_length(length: Any, results: int) -> int | None:
         return 32 if length.hi > LONGEST_STAGE else None
     work = length * results
     stage = min(max(work // _FRAGMENTS // 4 * 4, _SHORTEST_STAGE), LONGEST_STAGE)
+    if work > stage * current().target.room:  # the partial results must fit a texture
+        stage = LONGEST_STAGE
     if length <= max(stage, 256) or (length <= LONGEST_STAGE and work <= _FRAGMENTS):
         return None
     evenly = range(stage, min(2 * stage, LONGEST_STAGE + 1), 4)  # these need no mask

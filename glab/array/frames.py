@@ -14,9 +14,9 @@ import numpy as np
 
 from glab.array.creation import ones
 from glab.array.elementwise import astype
-from glab.array.executable import is_uniform
 from glab.array.fusion import Fused
 from glab.array.manipulation import broadcast_to, concat, flip
+from glab.array.scalars import is_uniform
 from glab.array.tensor import Tensor
 from glab.array.trace import Trace, Traced, node_of
 from glab.compiler import Program

@@ -40,7 +40,7 @@ def _rows_axis(x: Tensor) -> int:
 
 def _mix(a: Tensor, b: Tensor, t: Tensor) -> Tensor:
     """At `t = 0` this is exactly `a`, even beside an infinity or a NaN."""
-    return where(t == 0, a, a + (b - a) * t)
+    return where(t == 0, a, a * (1 - t) + b * t)
 
 
 @operation()
@@ -147,6 +147,8 @@ def gaussian_blur(
     >>> gaussian_blur([[0.0, 1.0, 0.0]], 0.5).numpy().round(2)
     array([[0.11, 0.79, 0.11]], dtype=float32)
     """
+    if np.ndim(sigma):
+        raise GlabValueError(f"sigma must be one number, and it has shape {np.shape(sigma)}")
     if not isinstance(sigma, Tensor) and not 0 <= sigma < math.inf:
         raise GlabValueError(f"sigma must be 0 or more, and finite; not {sigma}")
     if radius is None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from glab.array import shapes
-from glab.array.elementwise import clip, require_within, where
+from glab.array import dtypes, shapes
+from glab.array.elementwise import check_within, clip, require_within, where
 from glab.array.operation import Operand, operation
 from glab.array.shapes import Shape, is_one, one_axis
 from glab.array.tensor import Tensor
@@ -46,13 +45,14 @@ def gather(
     return View(shape, source.dtype, (source, *data), mapped, tuple(lookups))
 
 
+def _out_of_range(axis: int, length: Any, value: Any = None) -> GlabError:
+    which = "an index" if value is None else f"index {value}"
+    return GlabIndexError(f"{which} is out of range for axis {axis}, of size {length}")
+
+
 def _positions(indices: Any, length: Any, axis: int, checked: bool = False) -> tuple[Node, Any]:
     """A table for `gather` from a user's indices, which may count from the end."""
-
-    def error(value: Any = None) -> GlabError:
-        which = "an index" if value is None else f"index {value}"
-        return GlabIndexError(f"{which} is out of range for axis {axis}, of size {length}")
-
+    error = partial(_out_of_range, axis, length)
     if indices.dtype.kind == "b":
         raise UnsupportedError(
             "glab leaves out boolean masks, whose result's shape depends on the data; use "
@@ -77,14 +77,11 @@ def _on_host(indices: Any, x: Any, axis: Any) -> bool:
     """Check indices that are not on the GPU, which spares the program a pass to do it."""
     if not isinstance(x, Tensor) or isinstance(indices, Tensor | Expr):
         return False
-    values = np.asarray(indices)
+    values = dtypes.rectangular(indices)
     length = x.size if axis is None else x.shape[one_axis(axis, x.ndim)]
     if values.dtype.kind not in "iu" or not isinstance(length, int):
         return False
-    for value in values[(values < -length) | (values >= length)][:1]:
-        raise GlabIndexError(
-            f"index {value} is out of range for axis {axis or 0}, of size {length}"
-        )
+    check_within(values, -length, length - 1, partial(_out_of_range, axis or 0, length))
     return True
 
 

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from glab.array import shapes
 from glab.array.operation import Operand, operation, optional_dtype
 from glab.array.tensor import Tensor
@@ -31,7 +33,7 @@ def kernel(
 
     `axes` names the result's axes, which the body gets as ints. Call the op with keywords. A
     tensor `x` is read as `x(i, j, ...)`, in any layout, clamped at its edges, and has the sizes
-    `x_shape[0]`, ...; a number is a uniform. Integers and bools are read as `int`.
+    `x_shape[0]`, ...; a number, or a tensor of rank 0, is a plain value. uint8 is read as `int`.
 
     The result has the shape and dtype of the first tensor, unless you give `dtype`, or `shape`:
     a tuple, or a function of the inputs' shapes, passed by name.
@@ -43,6 +45,8 @@ def kernel(
     """
     if not isinstance(body, str):
         raise GlabTypeError(f"a kernel's body is a string of GLSL, not {type(body).__name__}")
+    if re.search(r"\bdiscard\b", body):
+        raise GlabValueError("a kernel cannot discard, since every element needs a value; return 0")
     own = tuple(axes.replace(",", " ").split() if isinstance(axes, str) else axes)
     _check_names(own)
 
@@ -50,7 +54,7 @@ def kernel(
         _check_names([*own, *inputs])
         size = shape
         if callable(shape):
-            size = shape(**{name: getattr(x, "shape", ()) for name, x in inputs.items()})
+            size = shape(**{name: np.shape(x) for name, x in inputs.items()})
         return _kernel(
             *inputs.values(), body=body, axes=own, names=tuple(inputs), shape=size, dtype=dtype
         )
@@ -63,9 +67,7 @@ def kernel(
 def _kernel(
     *inputs: Any, body: str, axes: tuple[str, ...], names: tuple[str, ...], shape: Any, dtype: Any
 ) -> Tensor:
-    numbers = (graph.Scalar, graph.Constant)
-    by_value = tuple(x._weak or (not x.ndim and isinstance(x.node, numbers)) for x in inputs)
-    tensors = [x for x, plain in zip(inputs, by_value, strict=True) if not plain]
+    tensors = [x for x in inputs if x.ndim] or [x for x in inputs if shape is None and not axes]
     if len(tensors) > 16 or (shape is None and not tensors):
         raise GlabValueError("a kernel takes up to 16 tensors, and with none it needs shape=")
     size = tensors[0].shape if shape is None else shapes.sizes(shape)
@@ -83,7 +85,6 @@ def _kernel(
         returns,
         axes,
         names,
-        by_value,
         watched,
     )
     if watched:

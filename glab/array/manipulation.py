@@ -161,7 +161,7 @@ def roll(x: Operand, /, shift: int | Sequence[int], axis: Axes = None) -> Tensor
     if len(amounts) != len(axes) and 1 not in (len(amounts), len(axes)):
         raise GlabValueError(f"roll needs one shift, or one for each axis: {shift}, {axis}")
     node = node_of(x)
-    for k in range(max(len(amounts), len(axes)) if axes else 0):
+    for k in range(max(len(amounts), len(axes)) if axes and amounts else 0):
         by, at = amounts[k % len(amounts)], axes[k % len(axes)]
         n = expr.maximum(x.shape[at], 1)
         node = along(node, at, x.shape[at], lambda i, by=by, n=n: (i - by) % n)
@@ -323,7 +323,9 @@ def pad(
     >>> pad([1, 2, 3], (2, 1), mode="reflect").tolist()
     [3, 2, 1, 2, 3, 2]
     """
-    if isinstance(constant_values, Tensor) or np.ndim(constant_values) == 0:
+    if isinstance(constant_values, float) and hasattr(x, "dtype"):
+        constant_values = dtypes.exactly(constant_values, dtypes.narrow(x.dtype))
+    if np.ndim(constant_values) == 0:
         return _pad(x, constant_values, widths=pad_width, mode=mode)
     fills = _pairs(constant_values, len(np.shape(x)), "constant_values")
     return _pad(x, *itertools.chain(*fills), widths=pad_width, mode=mode)

@@ -11,12 +11,13 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from glab.array import dtypes
-from glab.array.executable import Executable, is_uniform, uniform_value
+from glab.array.executable import Executable
+from glab.array.scalars import is_uniform, uniform_value
 from glab.array.tensor import Tensor, upload
 from glab.array.trace import Trace, Traced, active, current, same_device
 from glab.compiler.build import tensor_slot
 from glab.compiler.program import Slot
-from glab.errors import GlabTypeError, LayoutError, SizeError
+from glab.errors import GlabTypeError, LayoutError, SizeError, UnsupportedError
 from glab.gl.device import Device, resolve_device
 from glab.layout import Layout
 from glab.layout.expr import Expr
@@ -56,6 +57,8 @@ def apply(
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
 ) -> Any:
+    if kwargs.pop("out", None) is not None:
+        raise UnsupportedError("tensors are immutable, so there is no out=; use the result")
     device = kwargs.pop("device", None)
     chosen = None if device is None else resolve_device(device)
     real = False
@@ -67,6 +70,7 @@ def apply(
             chosen, real = operand._device, True
     trace = active.get()
     if trace is not None and (not real or _mentions_size((args, tuple(kwargs.values())))):
+        same_device(trace.device, chosen or trace.device)
         return _record(trace, function, operands, args, kwargs)
 
     chosen = chosen or resolve_device(None)
@@ -132,18 +136,18 @@ def _record(
         raise SizeError(f"{name} cannot be made to work at every size: {error}") from None
     finally:
         trace.depth -= 1
-    inherited = next((operand._layout for operand in lifted if operand._layout), None)
+    inherited = next((operand._layout for operand in lifted if operand._layout), DENSE)
     layout = inherited if wanted is None else resolve(wanted)
     if isinstance(result, Traced):
         return _placed(trace, result, layout, wanted is not None)
     return type(result)(_placed(trace, part, layout, False) for part in result)
 
 
-def _placed(trace: Trace, result: Traced, layout: Layout | None, insist: bool) -> Traced:
+def _placed(trace: Trace, result: Traced, layout: Layout, insist: bool) -> Traced:
     """A result takes its first tensor operand's layout, or `dense` if that cannot hold it."""
     if all(isinstance(n, int) for n in result.shape):
         check_shape(result.shape)
-        if layout is not None and layout != DENSE:
+        if layout != DENSE:
             try:
                 tensor_slot("", result.shape, result.dtype, layout, trace.target)
             except LayoutError:
@@ -151,8 +155,8 @@ def _placed(trace: Trace, result: Traced, layout: Layout | None, insist: bool) -
                     raise
                 layout = DENSE
     elif not insist:
-        layout = None
-    return Traced(result.node, layout, weak=result._weak)
+        layout = DENSE
+    return Traced(result.node, layout)
 
 
 class _Float(float):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -27,30 +28,38 @@ _UFUNC_NAMES = {
 }
 
 
-def _binary(name: str, *, reflected: bool = False) -> Callable[[Any, Any], Tensor]:
+def _binary(
+    name: str, python: Callable[[Any, Any], Any], *, reflected: bool = False
+) -> Callable[[Any, Any], Tensor]:
     def method(self: Any, other: Any) -> Any:
         if not isinstance(other, Operators) and not isinstance(other, _OPERANDS):
             return NotImplemented
-        function = getattr(functions, name)
-        return function(other, self) if reflected else function(self, other)
+        return self._operate(name, python, *((other, self) if reflected else (self, other)))
 
     return method
 
 
-def _pair(name: str) -> tuple[Callable[[Any, Any], Tensor], Callable[[Any, Any], Tensor]]:
-    return _binary(name), _binary(name, reflected=True)
+def _pair(name: str, python: Callable[[Any, Any], Any]) -> tuple[Callable[[Any, Any], Tensor], ...]:
+    return _binary(name, python), _binary(name, python, reflected=True)
 
 
-def _method(name: str, *positional: str) -> Callable[..., Tensor]:
-    def method(self: Any, *args: Any, out: None = None, **kwargs: Any) -> Any:
-        if out is not None:  # numpy.sum(t) calls t.sum(out=None)
-            raise UnsupportedError("tensors are immutable, so there is no out=; use the result")
-        if kwargs.get("dtype", ...) is None:
-            del kwargs["dtype"]
-        if "ddof" in kwargs:
-            kwargs["correction"] = kwargs.pop("ddof")
-        kwargs |= zip(positional, args, strict=False)
-        return getattr(functions, name)(self, *args[len(positional) :], **kwargs)
+def _unary(name: str, python: Callable[[Any], Any]) -> Callable[[Any], Tensor]:
+    return lambda self: self._operate(name, python, self)
+
+
+def _invert(value: int) -> int:
+    return not value if isinstance(value, bool) else ~value  # so that masks combine as in NumPy
+
+
+def _method(name: str) -> Callable[..., Tensor]:
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        # numpy.var(t) calls t.var(dtype=None, out=None, ddof=0).
+        given = {key: value for key, value in kwargs.items() if value is not None}
+        if "ddof" in given:
+            given["correction"] = given.pop("ddof")
+        if name in ("mean", "var", "std") and "dtype" in given:
+            self = self.astype(given.pop("dtype"))
+        return getattr(functions, name)(self, *args, **given)
 
     method.__name__, method.__doc__ = name, f"`glab.{name}` of this tensor."
     return method
@@ -58,32 +67,36 @@ def _method(name: str, *positional: str) -> Callable[..., Tensor]:
 
 class Operators:
     __slots__ = ()
-    __add__, __radd__ = _pair("add")
-    __sub__, __rsub__ = _pair("subtract")
-    __mul__, __rmul__ = _pair("multiply")
-    __truediv__, __rtruediv__ = _pair("divide")
-    __floordiv__, __rfloordiv__ = _pair("floor_divide")
-    __mod__, __rmod__ = _pair("remainder")
-    __pow__, __rpow__ = _pair("pow")
-    __matmul__, __rmatmul__ = _pair("matmul")
-    __and__, __rand__ = _pair("bitwise_and")
-    __or__, __ror__ = _pair("bitwise_or")
-    __xor__, __rxor__ = _pair("bitwise_xor")
-    __lshift__, __rlshift__ = _pair("bitwise_left_shift")
-    __rshift__, __rrshift__ = _pair("bitwise_right_shift")
-    __lt__, __gt__ = _binary("less"), _binary("greater")
-    __le__, __ge__ = _binary("less_equal"), _binary("greater_equal")
-    __eq__, __ne__ = _binary("equal"), _binary("not_equal")  # type: ignore[assignment]
-    __neg__, __pos__ = _method("negative"), _method("positive")
-    __abs__, __invert__ = _method("abs"), _method("bitwise_invert")
+    __add__, __radd__ = _pair("add", operator.add)
+    __sub__, __rsub__ = _pair("subtract", operator.sub)
+    __mul__, __rmul__ = _pair("multiply", operator.mul)
+    __truediv__, __rtruediv__ = _pair("divide", operator.truediv)
+    __floordiv__, __rfloordiv__ = _pair("floor_divide", operator.floordiv)
+    __mod__, __rmod__ = _pair("remainder", operator.mod)
+    __pow__, __rpow__ = _pair("pow", operator.pow)
+    __matmul__, __rmatmul__ = _pair("matmul", operator.matmul)
+    __and__, __rand__ = _pair("bitwise_and", operator.and_)
+    __or__, __ror__ = _pair("bitwise_or", operator.or_)
+    __xor__, __rxor__ = _pair("bitwise_xor", operator.xor)
+    __lshift__, __rlshift__ = _pair("bitwise_left_shift", operator.lshift)
+    __rshift__, __rrshift__ = _pair("bitwise_right_shift", operator.rshift)
+    __lt__, __gt__ = _binary("less", operator.lt), _binary("greater", operator.gt)
+    __le__, __ge__ = _binary("less_equal", operator.le), _binary("greater_equal", operator.ge)
+    __eq__ = _binary("equal", operator.eq)  # type: ignore[assignment]
+    __ne__ = _binary("not_equal", operator.ne)  # type: ignore[assignment]
+    __neg__, __pos__ = _unary("negative", operator.neg), _unary("positive", operator.pos)
+    __abs__, __invert__ = _unary("abs", operator.abs), _unary("bitwise_invert", _invert)
     __hash__ = None  # type: ignore[assignment]
 
-    sum, prod, mean = _method("sum", "axis"), _method("prod", "axis"), _method("mean", "axis")
-    min, max = _method("min", "axis"), _method("max", "axis")
-    var, std = _method("var", "axis"), _method("std", "axis")
-    any, all = _method("any", "axis"), _method("all", "axis")
-    argmin, argmax = _method("argmin", "axis"), _method("argmax", "axis")
+    sum, prod, mean = _method("sum"), _method("prod"), _method("mean")
+    min, max = _method("min"), _method("max")
+    var, std = _method("var"), _method("std")
+    any, all = _method("any"), _method("all")
+    argmin, argmax = _method("argmin"), _method("argmax")
     astype, clip, squeeze = _method("astype"), _method("clip"), _method("squeeze")
+
+    def _operate(self, name: str, python: Callable[..., Any], *operands: Any) -> Any:
+        return getattr(functions, name)(*operands)
 
     def reshape(self: Any, *shape: Any, order: str = "C") -> Tensor:
         """`glab.reshape` of this tensor; the shape may be one tuple or several integers."""
@@ -101,6 +114,9 @@ class Operators:
         return functions.reshape(self, -1)
 
     flatten = ravel
+
+    def __rdivmod__(self: Any, other: Any) -> tuple[Tensor, Tensor]:
+        return other // self, other % self
 
     def __divmod__(self: Any, other: Any) -> tuple[Tensor, Tensor]:
         return self // other, self % other

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from glab.array import shapes
-from glab.array.elementwise import astype, isnan, sqrt, where
+from glab.array.elementwise import astype, isfinite, isnan, log2, sqrt, where
 from glab.array.folding import fold, neutral, scan
 from glab.array.manipulation import broadcast_to, concat, pad, reshape
 from glab.array.operation import Operand, operation, optional_dtype
@@ -68,7 +68,12 @@ def prod(x: Operand, /, axis: Axes = None, dtype: Any = None, *, keepdims: bool 
     >>> prod([2, 3, 4]).item()
     24
     """
-    return _reduce("multiply", x, axis, keepdims, _total_dtype(x, dtype))
+    result = _reduce("multiply", x, axis, keepdims, _total_dtype(x, dtype))
+    if result.dtype.kind != "f":
+        return result
+    # Part of a product may overflow before it meets a zero, which would make it NaN.
+    worst = _reduce("maximum", where(isfinite(x), x == 0, 2), axis, keepdims, INT32)
+    return where(isnan(result) & (worst == 1), 0, result)
 
 
 @operation()
@@ -203,12 +208,25 @@ def argmin(x: Operand, /, axis: int | None = None, *, keepdims: bool = False) ->
     return _position_of("minimum", x, axis, keepdims)
 
 
+def _scaled_products(source: Node, axis: int) -> Node:
+    """Running products, with powers of 2 kept apart so that no block's own product overflows."""
+    x: Tensor = Traced(source)
+    bits = where(isfinite(x) & (x != 0), log2(abs(x)), 0)
+    powers = astype(cumulative_sum(bits, axis).clip(-1e9, 1e9), INT32)
+    factors = shapes.combined("ldexp", FLOAT32, source, node_of(-diff(powers, 1, axis, prepend=0)))
+    return shapes.combined("ldexp", FLOAT32, scan("multiply", factors, axis), node_of(powers))
+
+
 def _running(op: str, x: Tensor, axis: int | None, dtype: Any, include_initial: bool) -> Tensor:
     if axis is None and x.ndim > 1:
         raise GlabValueError(f"shape {x.shape} has several axes; pass axis=, or reshape to -1")
     x = x if x.ndim else reshape(x, 1)
     at, dtype = one_axis(axis or 0, x.ndim), _total_dtype(x, dtype)
-    result: Tensor = Traced(cast(scan(op, widened(x, dtype), at), dtype))
+    source = widened(x, dtype)
+    scaled = op == "multiply" and dtype.kind == "f"
+    result: Tensor = Traced(
+        cast(_scaled_products(source, at) if scaled else scan(op, source, at), dtype)
+    )
     if include_initial:
         widths = shapes.replaced([(0, 0)] * x.ndim, at, (1, 0))
         result = pad(result, widths, constant_values=neutral(op, dtype))

@@ -12,10 +12,11 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from glab.array import dtypes
+from glab.array.scalars import PYTHON_SCALARS, Formula, is_uniform
 from glab.array.tensor import Tensor, slot_for, upload
 from glab.compiler import graph
 from glab.compiler.build import tensor_slot
-from glab.compiler.graph import FLOAT32, INT32, Constant, Input, Iota, Map, Node, Scalar
+from glab.compiler.graph import INT32, Constant, Input, Iota, Map, Node, Scalar
 from glab.compiler.program import Slot, Target
 from glab.errors import GlabError, GlabValueError, TraceError
 from glab.gl.device import Device
@@ -25,7 +26,6 @@ from glab.layout.layout import DENSE
 
 MAX_OPS = 20_000
 SMALL = 256  # a captured array up to this size can be written into the shader
-PYTHON_SCALARS = {bool: graph.BOOL, int: INT32, float: FLOAT32}
 _ESCAPED = (
     "this traced value has left the fused function that made it; return it from that function "
     "instead of keeping it"
@@ -62,6 +62,23 @@ class Traced(Tensor):
     def placement(self) -> Placement:
         return tensor_slot("", self.shape, self.dtype, self.layout, self.trace.target).placement
 
+    def _operate(self, name: str, operator: Callable[..., Any], *operands: Any) -> Any:
+        """An operator between Python scalars gives another."""
+        trace = current()
+        if not all(
+            type(x) in (*PYTHON_SCALARS, Expr) or getattr(x, "_weak", False) for x in operands
+        ):
+            return super()._operate(name, operator, *operands)
+        parts = [trace.lift(x).node if isinstance(x, Traced) else x for x in operands]
+        if trace.values is None or not all(type(x) in (*PYTHON_SCALARS, Scalar) for x in parts):
+            return Traced(super()._operate(name, operator, *operands).node, weak=True)
+        value = Formula(operator, parts, None).evaluate(trace.values)
+        trace.formulas.append(Formula(operator, parts, value))
+        if not is_uniform(value):
+            return value
+        trace.values.append(value)
+        return trace.scalar(type(value), "_".join(x.name for x in parts if isinstance(x, Scalar)))
+
     def _unknown(self, *_: Any, **__: Any) -> NoReturn:
         raise TraceError(
             "a fused function is traced before it runs, so it cannot read a traced value, as in an "
@@ -94,6 +111,8 @@ class Trace:
         self.inputs: list[Input] = []  # the arguments, then what was captured
         self.captured: list[Tensor | np.ndarray] = []
         self.scalars: list[Scalar] = []
+        self.values: list[Any] | None = None  # of the scalars, if Python will be there to run
+        self.formulas: list[Formula] = []
         self.limits: list[Limit] = []
         self.checks: list[tuple[Node, Callable[[], GlabError]]] = []  # each must come out false
         self.depth = self.ops = 0  # ops being traced within each other, and traced so far

@@ -17,6 +17,11 @@ from glab.layout.layout import fold_spare_axes, map_shape
 Element = tuple[Index, ...]  # an index into a tensor
 
 
+def layout_words(slot: Slot) -> str:
+    """A slot's layout for a comment. The compiler's own patterns are long, and say little."""
+    return "in rows padded to whole texels" if slot.working else f"in the layout {slot.layout}"
+
+
 def prefix(slot: Slot) -> str:
     """What GLSL puts before `sampler2D` and `vec4` for this slot's format."""
     return slot.format[0] if slot.format[0] in "iu" else ""
@@ -178,7 +183,7 @@ class Writer:
             elif kind == "ivec4" and zero.scalar == "float":
                 text = f"floatBitsToInt({text})"
             tests = {shader.condition(valid): part for valid, part in padding.items()}
-            shader.line(f"{name} = {text};", f"store in the layout {self.slot.layout}")
+            shader.line(f"{name} = {text};", f"store {layout_words(self.slot)}")
             for test, part in tests.items():
                 scalar, nothing = {"u": ("uint", "0u"), "i": ("int", "0")}.get(
                     kind[0], ("float", "0.0")

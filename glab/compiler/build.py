@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -70,12 +71,12 @@ def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> S
         texels = group("texel", digits)
     layout = Layout(f"{' '.join(left)} ->{texels}{rest}", **sizes)
     try:
-        slot = tensor_slot(name, node.shape, node.dtype, layout, target)
+        slot = replace(tensor_slot(name, node.shape, node.dtype, layout, target), working=True)
     except GlabValueError:  # with its padding it is too large
         slot = tensor_slot(name, node.shape, node.dtype, DENSE, target)
     if node.dtype == graph.FLOAT32 and target.float_bits == 16:
         # Partial sums would overflow a half float, and every device can draw to integers.
-        return Slot(name, slot.shape, slot.dtype, "i4", slot.layout, slot.mapping)
+        return replace(slot, format="i4")
     return slot
 
 
@@ -137,10 +138,14 @@ def build(
     layouts: dict[Node, list[Layout]] = {}
     for node, layout in dict.fromkeys(outputs):
         layouts.setdefault(node, []).append(layout)
-    plan, builder = schedule(list(layouts)), _Builder(inputs, target)
+    plan, builder = schedule(list(layouts), target), _Builder(inputs, target)
     written: dict[tuple[Node, Layout], int] = {}
-    for node in graph.ordered(layouts):
-        if node in plan.tiles or (node in plan.stored and node not in layouts):
+    nodes = graph.ordered(layouts)
+    read = {source for node in nodes for source in node.sources if source.sources}
+    for node in nodes:
+        # An output that is rounded to half floats must not be what later passes read.
+        rounded = node in layouts and node in read and target.float_bits < 32
+        if node in plan.tiles or rounded or (node in plan.stored and node not in layouts):
             builder.store(node, *builder.working(node, plan.tiles.get(node)))
         for layout in layouts.get(node, ()):
             written[node, layout] = builder.output(node, layout)

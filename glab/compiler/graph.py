@@ -147,7 +147,6 @@ class Kernel(Node):
     returns: str  # the GLSL type of the body
     axes: tuple[str, ...]
     names: tuple[str, ...]
-    by_value: tuple[bool, ...]  # for each source: a plain number, rather than an accessor
     watched: bool  # whether the value is CUT_SHORT's bits when the driver ends a loop early
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Callable
 
@@ -18,22 +19,23 @@ def define(
 ) -> tuple[str, list[str]]:
     """The name of the function that gives the kernel's value at an index, and the definitions."""
     shader.taken |= {*node.names, *node.axes, *(f"{name}_shape" for name in node.names)}
+    shader.taken |= set(re.findall(r"\w+", node.body))  # a uniform `mix` would hide the built-in
     definitions, preamble = [], []
-    for name, source, by_value in zip(node.names, node.sources, node.by_value, strict=True):
-        kind = scalar_type(source.dtype)
+    for name, source in zip(node.names, node.sources, strict=True):
+        kind = "bool" if source.dtype.kind == "b" else scalar_type(source.dtype)
         parameters = [shader.name(f"{name}_i{axis}") for axis in range(len(source.shape))]
         for parameter, n in zip(parameters, source.shape, strict=True):
             shader.line(
                 f"{parameter} = clamp({parameter}, 0, {shader.index(expr.maximum(n - 1, 0))});"
             )
         element = tuple(map(shader.variable, parameters, source.shape))
-        shader.line(f"return {evaluate(source, [element])[0]};")
-        accessor = shader.name(f"{name}_value") if by_value else name
+        shader.line(f"return {kind}({evaluate(source, [element])[0]});")
+        accessor = name if source.shape else shader.name(f"{name}_value")
         signature = f"{kind} {accessor}({', '.join(f'int {p}' for p in parameters)})"
         definitions.append(shader.end_function(signature))
-        if by_value:
+        if not source.shape:
             preamble.append(f"{kind} {name} = {accessor}();")
-        elif source.shape:
+        else:
             array = f"int[{len(source.shape)}]"
             sizes = ", ".join(map(shader.index, source.shape))
             preamble.append(f"{array} {name}_shape = {array}({sizes});")
@@ -43,8 +45,9 @@ def define(
     parameters = [f"int {axis}" for axis in node.axes]
     definitions.append(shader.end_function(f"{node.returns} {name}({', '.join(parameters)})"))
     if node.returns == "bool" or node.watched:
-        kind = scalar_type(node.dtype)
-        shader.line(f"{kind} kernel_value = {kind}({name}({', '.join(node.axes)}));")
+        kind, parameters = scalar_type(node.dtype), [f"int i{k}" for k in range(len(node.axes))]
+        index = ", ".join(f"i{k}" for k in range(len(node.axes)))
+        shader.line(f"{kind} kernel_value = {kind}({name}({index}));")
         if node.watched:
             _watch_loops(shader, kind)
         shader.line("return kernel_value;")

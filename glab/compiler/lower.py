@@ -8,7 +8,7 @@ from collections.abc import Generator, Mapping, Sequence
 import numpy as np
 
 from glab.compiler import graph, kernel, ops
-from glab.compiler.access import Element, Reader, Writer
+from glab.compiler.access import Element, Reader, Writer, layout_words
 from glab.compiler.arithmetic import Arithmetic, batches
 from glab.compiler.graph import (
     Constant,
@@ -167,7 +167,9 @@ class _Lowering:
             return [self.shader.literal(known[e], node.dtype) for e in inside]
         if slot not in self.readers:
             shape = "" if self.any_shape else f", shape {slot.shape}"
-            self.readers[slot] = Reader(self.shader, slot, f"{slot.dtype}{shape}, {slot.layout}")
+            self.readers[slot] = Reader(
+                self.shader, slot, f"{slot.dtype}{shape}, {layout_words(slot)}"
+            )
         if self.any_shape and elements[0]:
             texel = self.readers[slot].fetch(self.writer.x, self.writer.y, self.writer.layer)
             return [texel[lane] for (lane,) in elements]

@@ -30,7 +30,6 @@ INLINE = {
     "trunc": "trunc({})",
     "round": "roundEven({})",
     "float_bits": "floatBitsToInt({})",
-    "from_float_bits": "intBitsToFloat({})",
 }
 _DEFINITION = re.compile(
     r"^(?://.*\n)*(?P<result>\w+) (?P<name>\w+)\((?P<parameters>.*?)\) \{(?:.*\}$|(?s:.*?)^\})",

@@ -26,6 +26,11 @@ class Target:
     float_bits: int = 32  # the most that a stored float may have; 8 means normalised bytes
     half_floats: bool = True  # without them, float16 values are kept in float32 textures
 
+    @property
+    def room(self) -> int:
+        """The most elements that the compiler should choose to store between passes."""
+        return min(2 * self.max_texture_size**2, 1 << 28)
+
     def format(self, dtype: np.dtype) -> str:
         """The texture format for a tensor, as a moderngl dtype."""
         if dtype.kind == "f":
@@ -43,6 +48,7 @@ class Slot:
     format: str  # a moderngl dtype; floats in an "i4" texture are stored as their bits
     layout: Layout
     mapping: Mapping = field(repr=False)
+    working: bool = False  # whether the compiler chose the layout
 
     @cached_property
     def placement(self) -> Placement:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from glab.compiler import graph, ops
 from glab.compiler.graph import Input, Kernel, Map, Node, Reduce, Select, View
 from glab.compiler.ops import scalar_type
+from glab.compiler.program import Target
 from glab.layout import expr
-from glab.layout.placement import MAX_VALUES
 
 MAX_SAMPLERS = 16  # the least that GL 3.3 and WebGL2 promise
 LOAD, STORE = 10, 30  # for each element
@@ -34,6 +34,7 @@ class Tile(NamedTuple):
 
 @dataclass
 class Schedule:
+    room: int  # the most elements that are sure to fit a texture
     stored: set[Node]  # the nodes that a pass writes; an input here is copied to a better layout
     tiles: dict[Node, Tile] = field(default_factory=dict)
 
@@ -49,11 +50,13 @@ class _Use(NamedTuple):
     nesting: int = 0  # views on the way that divide the index
 
 
-def schedule(outputs: Sequence[Node]) -> Schedule:
+def schedule(outputs: Sequence[Node], target: Target) -> Schedule:
     nodes = graph.ordered(outputs)
-    plan = Schedule(set())
+    plan = Schedule(target.room, set())
     real = [node.size for node in nodes if isinstance(node, Input) or node in outputs]
-    roomy = 2 * max([*real, 1 << 21])  # larger nodes are products on their way into a sum
+    roomy = min(
+        2 * max([*real, 1 << 21]), 4 * plan.room
+    )  # larger nodes are products on their way into a sum
     for node in nodes:
         if isinstance(node, Kernel):
             plan.stored |= {node, *(source for source in node.sources if source.sources)}
@@ -61,7 +64,7 @@ def schedule(outputs: Sequence[Node]) -> Schedule:
             _plan_contraction(node, plan)
         elif isinstance(node, View) and node in outputs:
             _plan_transpose(node, plan)
-    _cut_repeated_work(nodes, outputs, plan.stored, roomy)
+    _cut_repeated_work(nodes, outputs, plan, roomy)
     while _cut_for_samplers(nodes, plan.stored | set(outputs), plan.stored, roomy):
         pass
     return plan
@@ -78,6 +81,12 @@ def _own_cost(node: Node) -> int:
     return int(isinstance(node, Select)) + graph.op_cost(node)
 
 
+def _code_size(node: Node) -> int:
+    """Compile time grows faster than the cost for library functions, which are inlined per lane."""
+    cost = _own_cost(node)
+    return 8 * cost if isinstance(node, Map) and cost > 8 else cost
+
+
 def _cost(node: Node, costs: dict[Node, int], stored: set[Node]) -> int:
     """The cost of one element, given that of the sources."""
     behind = sum(LOAD if source in stored else costs[source] for source in node.sources)
@@ -89,15 +98,16 @@ def _pays(node: Node, reads: set[_Use], cost: int) -> bool:
     repeats = sum(use.evaluations for use in reads) / node.size
     saving = (repeats - 1) * cost - repeats * 2 * LOAD - STORE  # a close call is not worth a pass
     written_once = sum(use.copies for use in reads) == 1
-    if repeats < 1.5 or node.size > MAX_VALUES // 4:
+    if repeats < 1.5:
         return False
     return saving * node.size > (PASS if written_once else 0)
 
 
 def _cut_repeated_work(
-    nodes: Sequence[Node], outputs: Sequence[Node], stored: set[Node], roomy: int
+    nodes: Sequence[Node], outputs: Sequence[Node], plan: Schedule, roomy: int
 ) -> None:
     """Count reads from the outputs back, cutting wherever it might pay; then keep what does."""
+    stored = plan.stored
     costs: dict[Node, int] = {}
     for node in nodes:
         costs[node] = _cost(node, costs, stored)
@@ -107,18 +117,18 @@ def _cut_repeated_work(
         copies = sum(use.copies for use in reads)
         plain_view = isinstance(node, View) and not node.lookups
         if _has_loop(node) and any(use.in_loop for use in reads):
-            return True
+            return True  # loops within loops would multiply past Mesa's limit
         if isinstance(node, Reduce) and copies > 1 and not node.unrolls((copies * node.length,)):
-            return True
+            return True  # it would be written out again and again
         if plain_view and node.size > node.sources[0].size:
             return False  # its source is smaller
         if node.size <= roomy and any(code[u.root] > CODE or u.nesting > NESTING for u in reads):
-            return True
+            return True  # the pass is full
         if plain_view:
-            return False
+            return False  # it computes nothing
         if node.size <= roomy and copies > 2 * graph.UNROLL and costs[node] > STORE:
-            return True
-        if _pays(node, reads, costs[node]):
+            return True  # the copies of what is behind it would go on doubling
+        if node.size <= plan.room and _pays(node, reads, costs[node]):
             optional[node] = reads
         return node in optional
 
@@ -133,7 +143,7 @@ def _cut_repeated_work(
         if node in stored or node in outputs:
             reads = {_Use(node, 0, node.size, 1, False)}
         for use in reads:
-            code[use.root] += use.copies * _own_cost(node)
+            code[use.root] += use.copies * _code_size(node)
             for position, source in enumerate(node.sources):
                 onward = use
                 if isinstance(node, Reduce):
@@ -206,6 +216,8 @@ def _plan_contraction(node: Reduce, plan: Schedule) -> None:
         for view in reused
     ]
     if len(reused) < 2 or not all(varying):  # a filter's few weights are read well as they are
+        return
+    if any(view.sources[0].size > plan.room for view in reused):
         return
     plan.stored |= {view.sources[0] for view in reused}
     for axis in reversed(node.long_axes[:-1]):

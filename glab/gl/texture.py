@@ -261,7 +261,7 @@ def _bytes(data: Any, format: Format) -> np.ndarray:
     if content.nbytes != format.nbytes:
         raise GlabValueError(
             f"the texture takes {format.nbytes} bytes of {format.dtype} RGBA, "
-            f"and the data has {content.nbytes}"
+            f"and the data has {content.nbytes} bytes of {content.dtype}"
         )
     if content.dtype not in (format.dtype, np.dtype(np.uint8)):
         raise GlabTypeError(f"the data is {content.dtype}; convert it to {format.dtype} first")

@@ -46,14 +46,22 @@ def _trace(function: IndexFunction, values: Sequence[Index], shape: Sequence[int
     try:
         keywords = {"shape": shape} if "shape" in inspect.signature(function).parameters else {}
         result: Any = function(*values, **keywords)
-        parts = [result] if isinstance(result, Integral | Expr) else list(result)
-        return [part if isinstance(part, Expr) else part.__index__() for part in parts]
+        parts: list[Any] = [result] if isinstance(result, Integral | Expr) else list(result)
+        parts = [part if isinstance(part, Expr) else part.__index__() for part in parts]
     except Exception as error:
         raise LayoutError(
             f"{getattr(function, '__name__', 'a function')}() failed on {len(values)} "
             f"coordinates: {error}. An index function returns integers, computed with "
-            "+ - * // % & | ^ << >> and comparisons, and without `if`"
+            "+ - * // % & | ^, shifts by constants and comparisons, and without `if`"
         ) from error
+    pending = {part for part in parts if isinstance(part, Expr)}
+    while pending:
+        if max(max(e.hi, -e.lo) for e in pending) >= 2**31:
+            raise LayoutError(
+                "a step of an index function may overflow 32 bits; use smaller factors"
+            )
+        pending = {a for e in pending for a in e.args if isinstance(a, Expr)}
+    return parts
 
 
 def _extents(where: Sequence[Index], axes: Sequence[str], shape: Sequence[int]) -> list[int]:

@@ -86,6 +86,8 @@ class _Parser:
         targets: dict[str, list[_Token]] = {}
         while self.peek().text:
             target, span = self.tokens.pop()
+            if target == ",":
+                self.fail("sizes go after the pattern, as in Layout(pattern, i=4)", span)
             if target not in TARGETS:
                 choices = ", ".join(f"{t}=" for t in TARGETS)
                 self.fail(f"{target!r} is not a target; use one of {choices}", span)

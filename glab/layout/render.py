@@ -14,7 +14,7 @@ _PRECEDENCE = {"*": 5, "//": 5, "%": 5, "sum": 4, "<": 3, "==": 2, "&": 1, "|": 
 _ATOM = 6
 # Reserved words, and the built-in functions that glab's own code calls.
 _GLSL_WORDS = re.compile(
-    r"(gl|GL|webgl)_\w*|[biudhf]?vec\d|d?mat\d(x\d)?|[iu]?(sampler|image)\w+|"
+    r"(gl|GL|webgl)_\w*|[biudhf]?vec\d|d?mat\d(x\d)?|[iu]?(sampler|image)([123]D|Cube|Buffer|External)\w*|"
     r"abs|active|asm|atomic_uint|attribute|bool|break|buffer|case|cast|centroid|clamp|class|"
     r"coherent|common|const|continue|default|discard|do|double|else|enum|extern|external|false|"
     r"filter|fixed|flat|float|for|goto|half|highp|if|in|inline|inout|input|int|interface|"

@@ -14,8 +14,8 @@ import traitlets
 from matplotlib.figure import Figure
 
 from glab.array import Tensor, asarray, concat, image
-from glab.array.executable import is_uniform
 from glab.array.frames import FrameProgram, as_rgba, compile_effect
+from glab.array.scalars import is_uniform
 from glab.errors import BrowserError, GlabValueError
 from glab.io.threejs.parameters import Slider, function_name, like_default, parameters_of, slider
 from glab.plot.frames import frames_figure

@@ -27,8 +27,7 @@ class PixelHistory(View[list[Stage]]):
         starts as the pass that writes the result. `stages` lists the names.
     selection: the index that is followed back, or None.
 
-    >>> history = PixelHistory(lambda x: x[1:] - x[:-1], np.arange(4.0))
-    >>> history.selection = 1
+    >>> history = PixelHistory(lambda x: x[1:] - x[:-1], np.arange(4.0), selection=1)
     >>> history.reads["x"].tolist()
     [[1], [2]]
     """
@@ -44,6 +43,9 @@ class PixelHistory(View[list[Stage]]):
     def __init__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
         fused = function if isinstance(function, Fused) else Fused(function)
         self._name = getattr(fused, "__name__", "function")
+        selection = (
+            None if "selection" in fused._signature.parameters else kwargs.pop("selection", None)
+        )
         self._history = fused.history(*_moved(args), **_moved(kwargs))
         self._stages: dict[str, Stage] = {}
         for stage in stages_of(self._history):
@@ -58,6 +60,8 @@ class PixelHistory(View[list[Stage]]):
         super().__init__({})
         self.observe(self._change_stage, "stage")
         self.observe(self._follow, "selection")
+        if selection is not None:
+            self.selection = selection
         self.observe(self._pick, "_picked")
 
     @property

@@ -114,6 +114,19 @@ def test_fusing_changes_no_special_value():
             check(result, expected)
 
 
+def test_arithmetic_behind_a_condition_is_not_reordered():
+    def function(a, b, xp=glab):
+        return xp.where(xp.isnan(a - a), 1.0, 0.0), xp.where((a + b) - b > 0, 1.0, 0.0)
+
+    a, b = np.array([np.inf, 1], "float32"), np.array([1, 1e10], "float32")
+    assert [t.tolist() for t in glab.fuse(function)(a, b)] == [[1, 0], [1, 0]]
+    z = sample((200, 10))
+    check(glab.fuse(lambda z: glab.argmax(glab.nn.sigmoid(z), axis=-1))(z), z.argmax(-1))
+    check(
+        glab.fuse(lambda z, k: glab.argmin(z * k + z * z, 1))(z, 1.3), (z * 1.3 + z * z).argmin(1)
+    )
+
+
 def test_a_zero_that_the_driver_could_prove():
     def awkward(x, i, xp=glab):
         zeros = xp.zeros_like(x)

@@ -1,3 +1,4 @@
+import functools
 import pickle
 
 import numpy as np
@@ -141,6 +142,60 @@ def test_an_elementwise_op_compiles_once_for_all_shapes(layout):
         assert device.memory().compiles == 2
 
 
+@pytest.mark.parametrize(
+    ("function", "calls"),
+    [
+        (lambda x, b: x / (2**b - 1), [(8,), (32,), (33,), (4,)]),
+        (lambda x, w, h: x / (w * h), [(3, 4), (50_000, 50_000)]),
+        (lambda x, a, b: x * (a - b), [(1e9 + 1, 1e9)]),
+        (lambda x, n: x * 10**-n, [(0,), (2,), (-1,)]),
+        (lambda x, p: x * p[0] + p[1]["shift"], [((2.0, {"shift": 1.5}),), ((3.0, {"shift": 1}),)]),
+    ],
+)
+def test_arithmetic_between_scalar_arguments_is_pythons(function, calls):
+    x, fused = sample((3,)), glab.fuse(function)
+    for arguments in calls:
+        check(fused(x, *arguments), function(x, *arguments))
+
+
+def test_a_derived_scalar_is_range_checked():
+    with pytest.raises(OverflowError, match="301"):
+        glab.fuse(lambda x, n: x + (n + 1))(sample((3,), "uint8"), 300)
+
+
+def test_floats_in_containers_are_uniforms():
+    tint, x = (
+        glab.fuse(lambda x, colour, shape: x.reshape(shape) * glab.asarray(colour)),
+        counting(6),
+    )
+    assert tint.program(x, (1.0, 0.5), (3, 2)) is tint.program(x, (0.0, 0.25), (3, 2))
+    check(tint(x, (0.0, 0.25), (3, 2)), x.reshape(3, 2) * [0, 0.25])
+
+
+def test_partials_methods_and_devices_see_what_they_capture():
+    class Model:
+        @glab.fuse
+        def forward(self, x):
+            return x * factor
+
+    factor, model = 2, Model()
+    partial = glab.fuse(functools.partial(lambda x, z: x * factor + z, z=0))
+    assert [f(counting(2)).tolist() for f in (partial, model.forward)] == [[0, 2]] * 2
+    factor = 5
+    assert [f(counting(2)).tolist() for f in (partial, model.forward)] == [[0, 5]] * 2
+    assert model.forward.program(counting(2)) is model.forward.program(counting(2))
+    with glab.Device(float_bits=16, max_texture_size=64) as small:
+        ones = glab.ones(5000, device=small)
+        total, mean = glab.fuse(lambda s: ((t := (ones * s).sum()), t / 5000))(100.0)
+        assert (total.item(), mean.item()) == (np.inf, 100)
+        image, filters = glab.ones((32, 32, 16), device=small), np.ones((3, 3, 16, 16))
+        assert glab.nn.conv2d(image, filters, padding="same")[5, 5, 5].item() == 144
+
+
+def test_many_long_functions_are_split_to_bound_the_time_to_compile():
+    assert 2 <= len(passes(repeated(glab.sin, 60), sample((3,)))) <= 6
+
+
 def test_argument_names_that_mean_something_in_glsl():
     def function(input, floor, layer, gl_Position, sum__, größe, x):  # noqa: N803
         return glab.floor(input * floor) + layer + gl_Position + sum__ + größe + x
@@ -274,6 +329,14 @@ def test_a_kernels_long_loop_is_right_or_refused(dtype):
     except ValueError as error:
         outcome = str(error)
     assert outcome == [30_001] * 4 or "65,535 iterations" in outcome
+
+
+def test_a_kernels_inputs_read_alike_however_they_arrive():
+    blend = glab.kernel("return keep(i) ? mix(images(i), 0.0, s) : 0.0;", "i", dtype="float32")
+    x, keep = np.array([4.0, 8.0]), np.array([True, False])
+    fused = glab.fuse(lambda x, mix: blend(images=x, keep=keep, s=mix * 1))
+    for share in (0.25, np.float32(0.25), np.array(0.25), glab.asarray(0.25)):
+        assert blend(images=x, keep=keep, s=share).tolist() == fused(x, share).tolist() == [3, 0]
 
 
 def test_a_kernels_compile_error_points_at_the_users_line():

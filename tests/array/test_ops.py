@@ -57,6 +57,10 @@ xp.var(nan, axis=1); xp.any(b, axis=0); xp.all(m); xp.all(e); xp.count_nonzero(b
 xp.argmax(x); xp.argmin(long, axis=1, keepdims=True); xp.argmax(nan, axis=1); xp.argmin(b, axis=0)
 xp.cumulative_sum(long, axis=1); xp.cumulative_sum(u, axis=0, include_initial=True)
 xp.cumulative_sum(nan, axis=1); xp.cumulative_prod(v); xp.cumulative_sum(e, axis=0)
+xp.cumulative_prod(xp.arange(100.0)); xp.prod(xp.arange(100.0)); xp.cumulative_prod(nan, axis=1)
+xp.cumulative_prod(xp.asarray([1e-30] + [1.0] * 15 + [1e30, 1e30])); xp.prod(nan, axis=1)
+xp.full(2, 16777217.0, dtype=xp.int32); xp.arange(16777217.0, 16777220.0, dtype=xp.int32)
+xp.linspace(0, 1000, 31, dtype=xp.int32); xp.cumulative_prod(1 + long / 8, axis=1)
 xp.diff(m); xp.diff(i, n=2, axis=0, prepend=0, append=i[:2]); xp.diff(b); xp.diff(v, n=9)
 m @ n; v @ n; m @ v; v @ v; x @ n; x[:, :1] @ x.mT; big @ big.T; u @ u.T; b @ b.T; h @ h.T; e.T @ e
 long @ long.T; xp.tensordot(x, m); xp.tensordot(x, n, axes=([3, 1], [0, 1]))

@@ -73,7 +73,12 @@ float np_difference(int a, float b) {
     return b >= 2147483648.0 ? -1.0 : gap;
 }
 
-T np_where(int condition, T a, T b) { return condition != 0 ? a : b; }
+// With bits, because Mesa does not carry `invariant` back through the condition of a `?`.
+int np_where(int condition, int a, int b) { return (a & -condition) | (b & (condition - 1)); }
+
+float np_where(int condition, float a, float b) {
+    return intBitsToFloat((floatBitsToInt(a) & -condition) | (floatBitsToInt(b) & (condition - 1)));
+}
 
 // NaN wins, as in NumPy.
 float np_maximum(float a, float b) { return a > b || is_nan(a) ? a : b; }

@@ -7,6 +7,8 @@ float times_two_to(float a, int n) {
     return a * intBitsToFloat((first + 127) << 23) * intBitsToFloat((n - first + 127) << 23);
 }
 
+float np_ldexp(float a, int n) { return times_two_to(a, clamp(n, -252, 252)); }
+
 // e^r - 1 for |r| <= 0.35.
 float exp_series(float r) {
     float z = r * r;
