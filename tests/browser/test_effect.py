@@ -119,7 +119,7 @@ effect
     rows.click(timeout=30_000)  # each row's largest red, laid out from left to right
     expect_pixel(output, 0, 0, (255, 255, 255))
     np.testing.assert_array_equal(shown(output)[0, :, 0], [1] * 60 + [0] * 60)
-    assert lab.value("effect.view") == int(rows.inner_text().partition(":")[0]) - 1
+    assert lab.value("effect.view") == int(rows.inner_text().partition(":")[0])
 
 
 def test_swapping_and_errors(lab):
