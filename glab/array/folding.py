@@ -82,7 +82,8 @@ def _stage_length(length: Any, results: int) -> int | None:
     stage = min(max(work // _FRAGMENTS // 4 * 4, _SHORTEST_STAGE), LONGEST_STAGE)
     if work > stage * current().target.room:  # the partial results must fit a texture
         stage = LONGEST_STAGE
-    if length <= max(stage, 256) or (length <= LONGEST_STAGE and work <= _FRAGMENTS):
+    busy_or_brief = results >= 512 or work <= _FRAGMENTS
+    if length <= (LONGEST_STAGE if busy_or_brief else max(stage, 256)):
         return None
     evenly = range(stage, min(2 * stage, LONGEST_STAGE + 1), 4)  # these need no mask
     return next((n for n in evenly if length % n == 0), stage)

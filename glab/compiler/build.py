@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from glab.compiler import graph
-from glab.compiler.graph import Input, Node
+from glab.compiler.graph import Input, Node, Reduce
 from glab.compiler.lower import lower
 from glab.compiler.program import Pass, Program, Slot, Target
 from glab.compiler.schedule import Tile, schedule
@@ -45,7 +45,11 @@ def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> S
     digits: list[tuple[str, Index]] = [(f"i{axis}", n) for axis, n in enumerate(node.shape)]
     left = [digit for digit, _ in digits]
     sizes, rest = {}, ""
-    splits = [(axis, "lane", "c", 4) for axis in node.long_axes[-1:]]
+    # A few long reductions get a fragment each, in rows wide enough to share out between cores.
+    spread = not tile and isinstance(node, Reduce) and node.length > 256 and 1 < node.size < 1 << 14
+    splits = [
+        (axis, "x", "c", 128) if spread else (axis, "lane", "c", 4) for axis in node.long_axes[-1:]
+    ]
     if tile is not None:
         splits.append((tile.axis, "layer", "t", min(tile.rows, target.max_targets)))
     for axis, where, digit, n in splits:
@@ -65,7 +69,9 @@ def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> S
     short, long = sorted(sides(cut))
     fixed = all(isinstance(n, int) for n in node.shape)
     room = target.max_texture_size if fixed else target.max_texture_size // 4
-    if long <= room and (short >= 8 or long <= 64 or not fixed):
+    if spread:
+        texels = group("y", digits)
+    elif long <= room and (short >= 8 or long <= 64 or not fixed):
         texels = group("y", digits[:cut]) + group("x", digits[cut:])
     else:
         texels = group("texel", digits)

@@ -51,6 +51,7 @@ class Shader:
         self.sizes: dict[str, Index] = {}
         self.hints: dict[Expr, str] = {}  # names for index expressions, if they get a variable
         self._suggested: set[Expr] = set()
+        self._beside: dict[Expr, Expr] = {}  # a quotient, and the remainder of the same division
         self._size_names: dict[Expr, str] = {}
         self.begin_function()
 
@@ -133,6 +134,10 @@ class Shader:
         for term, _ in expr.linear(e)[1]:
             if term.op in ("//", "%") and term not in self._suggested:
                 self._suggested.add(term)
+                if helper_for(term) == "rem" and isinstance(
+                    quotient := expr.divide(*term.args), Expr
+                ):
+                    self._beside.setdefault(quotient, term)
                 self.hints.setdefault(term, name if term is e else f"{name}_part")
                 self.suggest_sum(term.args[0], dividend)
                 self.suggest(term.args[0], dividend, dividend)
@@ -161,6 +166,10 @@ class Shader:
                 f"an index reaches {max(e.hi, -e.lo):,}, which a shader's int cannot hold; "
                 "work on the tensor in pieces"
             )
+        if e.op == "//" and e in self._beside:
+            # Written with the remainder's own operands, the two take the driver one division.
+            a, d = self._beside[e].args
+            return f"{self.include(ops.find('div', ('int', 'int')))}({self.integer(a)}, {d})"
         return to_glsl(e, lambda part: None if part is e else self._name_part(part), helpers=True)
 
     def _name_part(self, e: Expr) -> str | None:

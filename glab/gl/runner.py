@@ -5,12 +5,13 @@ from __future__ import annotations
 import ctypes
 import re
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import moderngl
 
 from glab.compiler.program import KERNEL_BEGINS, KERNEL_ENDS, Pass, Program
+from glab.compiler.sampling import with_nearest_sampling
 from glab.errors import DeviceError, ShaderError
 from glab.gl import contexts, raw, state
 from glab.gl.pool import Pool, Storage, format_of
@@ -42,6 +43,7 @@ class Runner:
         self.abandoned: Callable[[], bool] = lambda: False
         self.programs: OrderedDict[str, Compiled] = OrderedDict()
         self.compiles = 0
+        self._on_llvmpipe = "llvmpipe" in ctx.info["GL_RENDERER"]
         self._attached = 0
         self._drawing_to: tuple[Any, int, int] | None = None
         self._framebuffer, self._sampler, self._geometry = (ctypes.c_uint() for _ in range(3))
@@ -50,6 +52,8 @@ class Runner:
         gl.GenSamplers(1, ctypes.byref(self._sampler))
         for setting in (raw.MIN_FILTER, raw.MAG_FILTER):
             gl.SamplerParameteri(self._sampler, setting, moderngl.NEAREST)
+        for setting in (raw.WRAP_S, raw.WRAP_T):
+            gl.SamplerParameteri(self._sampler, setting, raw.CLAMP_TO_EDGE)
 
     def prepare(self) -> None:
         state.neutralise(self.gl, self._framebuffer.value, self._sampler.value)
@@ -95,18 +99,19 @@ class Runner:
         target = held[step.writes] = self.pool.take(format_of(program.slots[step.writes]))
         self.draw(shader, [held[slot] for slot in step.reads.values()], target, step.targets)
 
-    def compile(self, source: str, samplers: Iterable[str] = ()) -> Compiled:
+    def compile(self, source: str, samplers: Collection[str] = ()) -> Compiled:
         """A fragment shader without its header, or a whole compute shader."""
         if source in self.programs:
             self.programs.move_to_end(source)
             return self.programs[source]
+        text = with_nearest_sampling(source, samplers) if self._on_llvmpipe else source
         try:
             if source.startswith("#version"):
                 program = self.ctx.compute_shader(source)
             else:
-                program = self.ctx.program(_HEADER + _VERTEX, _HEADER + source)
+                program = self.ctx.program(_HEADER + _VERTEX, _HEADER + text)
         except moderngl.Error as error:
-            raise ShaderError(_explain(str(error), _HEADER + source)) from None
+            raise ShaderError(_explain(str(error), _HEADER + text)) from None
         uniforms = {n: program[n] for n in program if isinstance(program[n], moderngl.Uniform)}
         self._evict(MAX_PROGRAMS - 1)
         self.compiles += 1

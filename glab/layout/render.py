@@ -23,6 +23,7 @@ _GLSL_WORDS = re.compile(
     r"sample|shared|short|sizeof|smooth|static|struct|subroutine|superp|switch|template|"
     r"texelFetch|this|true|typedef|uint|uniform|union|unsigned|using|varying|void|volatile|while|"
     r"writeonly|"
+    r"fetchNearest|textureLod|textureSize|"
     r"ceil|floor|roundEven|sign|sqrt|trunc|floatBitsTo(Int|Uint)|u?intBitsToFloat"
 )
 

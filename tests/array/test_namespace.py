@@ -97,6 +97,15 @@ def test_indices_past_2_to_the_24():
     assert glab.take(t, glab.asarray([2**24 + 1, -1])).tolist() == [2**24 + 1, count - 1]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_moves_keep_every_bit_at_the_longest_side(dtype):
+    bits = np.random.default_rng(0).integers(0, 256, (16383, 4), "uint8")
+    x = bits.view(dtype).T.copy()  # as floats, these include subnormals and NaN payloads
+    moved = glab.asarray(x, layout="unpacked")[:, ::-1]
+    assert moved.placement.width == 16383
+    assert moved.numpy().tobytes() == x[:, ::-1].tobytes()
+
+
 def test_a_long_float_sum_keeps_its_precision():
     x = np.full(3_000_001, 0.1, "float32")
     check(glab.sum(x), x.sum(dtype=float), rtol=2e-6)

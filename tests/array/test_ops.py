@@ -119,6 +119,12 @@ def test_a_vector_longer_than_a_texture_is_wide():
         check(glab.asarray(x, layout=layout)[::-1], x[::-1])
 
 
+def test_each_texel_of_the_widest_textures_is_read_exactly():
+    for width in (8191, 8192):
+        x = counting(2, width)
+        check(glab.asarray(x, layout="unpacked")[:, ::-1], x[:, ::-1])
+
+
 def test_every_pair_of_layouts_converts():
     x = counting(2, 3, 1, 3, 5)
     for source in LAYOUTS:

@@ -13,6 +13,7 @@ import numpy as np
 
 from glab.array.frames import FrameProgram
 from glab.compiler.program import Pass, Slot
+from glab.compiler.sampling import with_nearest_sampling
 from glab.layout.expr import Index
 from glab.layout.render import to_json, to_text
 
@@ -85,7 +86,9 @@ def _pass(step: Pass, names: Mapping[int, str], scalars: list[str]) -> str:
     }
     lines = [f"{key}: {_inline(table)}," for key, table in tables.items() if table]
     lines += [f'writes: "{names[step.writes]}",', "glsl: /* glsl */ `"]
-    glsl = re.sub(r"\\|`|\$(?={)", r"\\\g<0>", _renamed(step.glsl))
+    own = [key for key, slot in step.reads.items() if names[slot] != "frame"]  # it may be filtered
+    glsl = _renamed(with_nearest_sampling(step.glsl, own))
+    glsl = re.sub(r"\\|`|\$(?={)", r"\\\g<0>", glsl)
     return "  {\n" + _indented(lines, 4) + f"\n{glsl}`,\n  }},\n"
 
 
