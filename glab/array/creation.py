@@ -172,7 +172,24 @@ def ones_like(x: Operand, /, dtype: Any = None, *, device: Device | None = None)
     return full_like(x, 1, dtype, device=device)
 
 
-empty, empty_like = zeros, zeros_like  # a tensor can never be filled in later
+def empty(
+    shape: Any, dtype: Any = None, *, device: Device | None = None, layout: LayoutLike = None
+) -> Tensor:
+    """The same as `zeros`, since a tensor can never be filled in later.
+
+    >>> empty(2).shape
+    (2,)
+    """
+    return zeros(shape, dtype, device=device, layout=layout)
+
+
+def empty_like(x: Operand, /, dtype: Any = None, *, device: Device | None = None) -> Tensor:
+    """The same as `zeros_like`.
+
+    >>> empty_like(arange(2)).dtype
+    dtype('int32')
+    """
+    return zeros_like(x, dtype, device=device)
 
 
 @operation(3)

@@ -88,10 +88,15 @@ def _compare(name: str, a: Traced, b: Traced) -> Node:
         if FLOAT32 not in (a.dtype, b.dtype):
             return combined(name, BOOL, node_of(a, INT32), node_of(b, INT32))
         dtype = FLOAT32
-    for whole, other, sign in ((a, b, 1), (b, a, -1)):
-        if whole.dtype == INT32 and not whole._weak:  # float32 would round it
-            gap = combined("difference", FLOAT32, whole.node, node_of(other, FLOAT32))
-            return combined(name, BOOL, *[gap, _constant(0, FLOAT32)][::sign])
+    zero = _constant(0, FLOAT32)
+    if a.dtype == INT32 and not a._weak:  # float32 would round it
+        return combined(
+            name, BOOL, combined("difference", FLOAT32, a.node, node_of(b, FLOAT32)), zero
+        )
+    if b.dtype == INT32 and not b._weak:
+        return combined(
+            name, BOOL, zero, combined("difference", FLOAT32, b.node, node_of(a, FLOAT32))
+        )
     return combined(name, BOOL, node_of(a, dtype), node_of(b, dtype))
 
 

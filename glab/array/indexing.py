@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from glab.array import dtypes, shapes
 from glab.array.elementwise import check_within, clip, require_within, where
 from glab.array.operation import Operand, operation
-from glab.array.shapes import Shape, is_one, one_axis
+from glab.array.shapes import Shape, one_axis
 from glab.array.tensor import Tensor
 from glab.array.trace import Traced, node_of
 from glab.compiler import graph
@@ -124,8 +124,7 @@ def _take_along_axis(x: Any, indices: Any, axis: int | None, checked: bool) -> T
     shape = shapes.broadcast_shapes(shapes.replaced(x.shape, at, 1), indices.shape)
 
     def index(own: Shape, found: Shape) -> Shape:
-        kept = [0 if is_one(n) else i for n, i in zip(x.shape, own, strict=True)]
-        return shapes.replaced(kept, at, *found)
+        return shapes.replaced(shapes.broadcast_index(x.shape, own), at, *found)
 
     return Traced(gather(node_of(x), shape, [_positions(indices, x.shape[at], at, checked)], index))
 

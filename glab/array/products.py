@@ -29,13 +29,6 @@ def contract(
     return Traced(cast(fold("add", factors, range(rank, rank + len(inner))), dtype))
 
 
-def _batch_index(own: shapes.Shape, index: shapes.Shape) -> list[Any]:
-    return [
-        0 if shapes.is_one(n) else i
-        for n, i in zip(own, index[len(index) - len(own) :], strict=True)
-    ]
-
-
 @operation(2)
 def matmul(x1: Operand, x2: Operand, /) -> Tensor:
     """The matrix product. Leading axes broadcast, and vectors act as a row and a column.
@@ -58,7 +51,11 @@ def matmul(x1: Operand, x2: Operand, /) -> Tensor:
             i[len(batch) :][: len(rows)],
             i[len(i) - len(columns) :],
         )
-        return [*_batch_index(a[:-2], lead), *row, *k], [*_batch_index(b[:-2], lead), *k, *column]
+        return [*shapes.broadcast_index(a[:-2], lead), *row, *k], [
+            *shapes.broadcast_index(b[:-2], lead),
+            *k,
+            *column,
+        ]
 
     return contract(x1, x2, (*batch, *rows, *columns), a[-1:], index)
 
@@ -103,5 +100,5 @@ def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Tensor:
         b,
         outer,
         a.shape[-1:],
-        lambda i, k: [[*_batch_index(x.shape[:-1], i), *k] for x in (a, b)],
+        lambda i, k: [[*shapes.broadcast_index(x.shape[:-1], i), *k] for x in (a, b)],
     )

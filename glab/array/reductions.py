@@ -275,7 +275,8 @@ def _diff(x: Any, *ends: Any, times: int, axis: int, prepends: bool) -> Tensor:
         raise GlabValueError(f"diff needs n >= 0, not {times}")
     at = one_axis(axis, x.ndim)
     parts = [e if e.ndim else broadcast_to(e, shapes.replaced(x.shape, at, 1)) for e in ends]
-    result: Tensor = concat([*parts[:prepends], x, *parts[prepends:]], at) if times else x
+    parts.insert(1 if prepends else 0, x)
+    result: Tensor = concat(parts, at) if times else x
     skip = [slice(None)] * at
     for _ in range(builtins.min(times, expr.bounds(result.shape[at])[1])):
         later, earlier = result[(*skip, slice(1, None))], result[(*skip, slice(-1))]

@@ -82,9 +82,12 @@ def broadcast(node: Node, shape: Shape) -> Node:
     own, extra = node.shape, len(shape) - len(node.shape)
     if extra < 0 or any(not is_one(n) and n != m for n, m in zip(own, shape[extra:], strict=True)):
         raise GlabValueError(f"shape {own} does not broadcast to {shape}")
-    return graph.view(
-        node, shape, lambda *i: [0 if is_one(n) else k for n, k in zip(own, i[extra:], strict=True)]
-    )
+    return graph.view(node, shape, lambda *i: broadcast_index(own, i))
+
+
+def broadcast_index(own: Shape, index: Shape) -> list[Any]:
+    """The index into a tensor of shape `own`, for an index into what it is broadcast to."""
+    return [0 if is_one(n) else i for n, i in zip(own, index[len(index) - len(own) :], strict=True)]
 
 
 def combined(op: str, dtype: np.dtype, *nodes: Node) -> Node:

@@ -17,7 +17,7 @@ def with_nearest_sampling(glsl: str, samplers: Iterable[str]) -> str:
 
     The values are the same, and llvmpipe takes about a third less time over each.
     """
-    helpers = {}
+    helpers: dict[str, None] = {}
     for name in samplers:
         found = re.search(rf"uniform ([iu]?)sampler2D(Array)? {name};", glsl)
         if found and f"texelFetch({name}," in glsl:

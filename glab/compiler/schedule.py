@@ -54,9 +54,8 @@ def schedule(outputs: Sequence[Node], target: Target) -> Schedule:
     nodes = graph.ordered(outputs)
     plan = Schedule(target.room, set())
     real = [node.size for node in nodes if isinstance(node, Input) or node in outputs]
-    roomy = min(
-        2 * max([*real, 1 << 21]), 4 * plan.room
-    )  # larger nodes are products on their way into a sum
+    # A node larger than this is a product on its way into a sum, and is never cut for size.
+    roomy = min(2 * max([*real, 1 << 21]), 4 * plan.room)
     for node in nodes:
         if isinstance(node, Kernel):
             plan.stored |= {node, *(source for source in node.sources if source.sources)}

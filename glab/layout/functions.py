@@ -85,8 +85,9 @@ def _check_round_trip(
         again = [expr.evaluate(part, dict(zip(COORDINATES, there, strict=True))) for part in back]
         table = np.stack(np.broadcast_arrays(*grid, *again, *there)).reshape(2 * len(grid) + 4, -1)
         start, end, via = np.split(table, [len(grid), 2 * len(grid)])
-        for k in np.flatnonzero((start != end).any(axis=0))[:1]:
-            index, texel, other = (tuple(part[:, k].tolist()) for part in (start, via, end))
+        wrong = np.flatnonzero((start != end).any(axis=0))
+        if wrong.size:
+            index, texel, other = (tuple(part[:, wrong[0]].tolist()) for part in (start, via, end))
             raise LayoutError(
                 f"the round trip fails: locate() sends {index} to (x, y, layer, lane) = {texel}, "
                 f"and index_at() sends that to {other}; make one the inverse of the other"
