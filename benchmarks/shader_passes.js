@@ -76,10 +76,11 @@ const BY_HAND = {
 };
 
 /** The exported pass and its hand-written twin, on one frame. */
-export function contenders(renderer, name, exported, size) {
+export function contenders(renderer, name, exported, size, filter) {
   const { width, height } = size;
   const values = Float32Array.from({ length: width * height * 4 }, (_, i) => ((i * 0.618) % 1) * 2);
   const texture = new THREE.DataTexture(values, width, height, THREE.RGBAFormat, THREE.FloatType);
+  texture.minFilter = texture.magFilter = THREE[`${filter}Filter`];
   texture.needsUpdate = true;
   const [frame, result] = [{ texture, width, height }, target(width, height)];
   const steps = {

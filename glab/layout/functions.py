@@ -25,7 +25,7 @@ from glab.layout.mapping import (
 )
 
 IndexFunction = Callable[..., Sequence[Any]]
-_BLOCK = 1 << 16
+_BLOCK = 1 << 14
 
 
 def blocks(shape: Sequence[int]) -> Iterator[tuple[tuple[slice, ...], tuple[np.ndarray, ...]]]:
