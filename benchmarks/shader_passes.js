@@ -80,7 +80,8 @@ export function contenders(renderer, name, exported, size, filter) {
   const { width, height } = size;
   const values = Float32Array.from({ length: width * height * 4 }, (_, i) => ((i * 0.618) % 1) * 2);
   const texture = new THREE.DataTexture(values, width, height, THREE.RGBAFormat, THREE.FloatType);
-  texture.minFilter = texture.magFilter = THREE[`${filter}Filter`];
+  texture.minFilter = texture.magFilter =
+    filter === "Linear" ? THREE.LinearFilter : THREE.NearestFilter;
   texture.needsUpdate = true;
   const [frame, result] = [{ texture, width, height }, target(width, height)];
   const steps = {
