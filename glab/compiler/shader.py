@@ -134,9 +134,8 @@ class Shader:
         for term, _ in expr.linear(e)[1]:
             if term.op in ("//", "%") and term not in self._suggested:
                 self._suggested.add(term)
-                if helper_for(term) == "rem" and isinstance(
-                    quotient := expr.divide(*term.args), Expr
-                ):
+                quotient = expr.divide(*term.args) if helper_for(term) == "rem" else None
+                if isinstance(quotient, Expr):
                     self._beside.setdefault(quotient, term)
                 self.hints.setdefault(term, name if term is e else f"{name}_part")
                 self.suggest_sum(term.args[0], dividend)
@@ -166,9 +165,10 @@ class Shader:
                 f"an index reaches {max(e.hi, -e.lo):,}, which a shader's int cannot hold; "
                 "work on the tensor in pieces"
             )
-        if e.op == "//" and e in self._beside:
+        twin = self._beside.get(e) if e.op == "//" else None
+        if twin is not None and self.depth_of(twin) == self.depth_of(e):
             # Written with the remainder's own operands, the two take the driver one division.
-            a, d = self._beside[e].args
+            a, d = twin.args
             return f"{self.include(ops.find('div', ('int', 'int')))}({self.integer(a)}, {d})"
         return to_glsl(e, lambda part: None if part is e else self._name_part(part), helpers=True)
 

@@ -17,7 +17,14 @@ from glab.gl import contexts, raw, state
 from glab.gl.pool import Pool, Storage, format_of
 
 MAX_PROGRAMS = 512
-_HEADER = "#version 330 core\n"
+_HEADER = """#version 330 core
+#ifdef GL_ARB_gpu_shader5
+#extension GL_ARB_gpu_shader5 : enable
+#else
+#define precise
+#endif
+"""
+_FLOAT_VARIABLE = re.compile(r"^( +)(?=(float|vec\d) \w+ = )", re.MULTILINE)
 # One triangle that covers the target.
 _VERTEX = """void main() {
     gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, 0.0, 1.0);
@@ -109,7 +116,7 @@ class Runner:
             if source.startswith("#version"):
                 program = self.ctx.compute_shader(source)
             else:
-                program = self.ctx.program(_HEADER + _VERTEX, _HEADER + text)
+                program = self.ctx.program(_HEADER + _VERTEX, _HEADER + _precise(text))
         except moderngl.Error as error:
             raise ShaderError(_explain(str(error), _HEADER + text)) from None
         uniforms = {n: program[n] for n in program if isinstance(program[n], moderngl.Uniform)}
@@ -155,6 +162,16 @@ class Runner:
     def _evict(self, keep: int) -> None:
         while len(self.programs) > keep:
             contexts.release(self.programs.popitem(last=False)[1].program)
+
+
+def _precise(glsl: str) -> str:
+    """Mesa 26 does not carry `invariant` back through a comparison, and `precise` holds there too.
+
+    Programs cannot say it themselves, since WebGL2 lacks it. It slows a matmul by a sixth, so it
+    goes only where there are library calls, which is where the comparisons are.
+    """
+    functions, main, body = glsl.rpartition("void main()")
+    return functions + main + (_FLOAT_VARIABLE.sub(r"\1precise ", body) if "np_" in body else body)
 
 
 def _explain(log: str, source: str) -> str:

@@ -125,6 +125,15 @@ def test_each_texel_of_the_widest_textures_is_read_exactly():
         check(glab.asarray(x, layout="unpacked")[:, ::-1], x[:, ::-1])
 
 
+def test_a_quotient_that_a_loop_does_not_change():
+    x = counting(1031)
+    layered = glab.Layout("... a (b c) -> layer=c flat=(b ... a)", c=2)
+    for layout in ("dhwc4", layered):
+        t = glab.asarray(x, layout=layout)
+        check(t @ x[:, None], x @ x[:, None])
+        check(t.max(), x.max())
+
+
 def test_every_pair_of_layouts_converts():
     x = counting(2, 3, 1, 3, 5)
     for source in LAYOUTS:

@@ -37,6 +37,9 @@ bool is_nan(float a) { return (floatBitsToInt(a) & 0x7fffffff) > 0x7f800000; }
 
 bool is_finite(float a) { return (floatBitsToInt(a) & 0x7fffffff) < 0x7f800000; }
 
+// Not with abs(), which Mesa 26 drops after a sqrt even though sqrt(-0.0) is -0.0.
+uint magnitude_bits(float a) { return floatBitsToUint(a) & 0x7fffffffu; }
+
 bool is_negative(float a) { return floatBitsToInt(a) < 0; }
 
 // Just a, in a form that the driver cannot see through.
@@ -110,7 +113,7 @@ int np_to_int(float a) {
 
 // The nearest float16, ties to even. Drivers differ in how they round when they store one.
 float np_to_half(float a) {
-    uint bits = floatBitsToUint(abs(a));
+    uint bits = magnitude_bits(a);
     float rounded = uintBitsToFloat((bits + 0xfffu + ((bits >> 13) & 1u)) & 0xffffe000u);
     if (bits < 0x38800000u) rounded = roundEven(abs(a) * 16777216.0) / 16777216.0;  // subnormal
     if (bits >= 0x477ff000u) rounded = inf();

@@ -19,7 +19,7 @@ int np_floor_divide(int a, int b) {
 
 // The exact remainder with the sign of a, by long division of the mantissas, 8 bits at a time.
 float truncated_remainder(float a, float b) {
-    uint top = floatBitsToUint(abs(a)), bottom = floatBitsToUint(abs(b));
+    uint top = magnitude_bits(a), bottom = magnitude_bits(b);
     uint divisor = (bottom & 0x7fffffu) | 0x800000u;
     uint rest = ((top & 0x7fffffu) | 0x800000u) % divisor;
     for (int shift = int(top >> 23) - int(bottom >> 23); shift > 0; shift -= 8) {

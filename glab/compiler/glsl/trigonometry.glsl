@@ -20,7 +20,7 @@ uvec3 two_over_pi(int first) {
 // (sine, cosine) of |a|. Quarter turns are taken off in integers (Payne and Hanek's method), so an
 // angle of any size keeps its precision.
 vec2 sine_and_cosine(float a) {
-    uint bits = floatBitsToUint(abs(a)), m = (bits & 0x7fffffu) | 0x800000u;
+    uint bits = magnitude_bits(a), m = (bits & 0x7fffffu) | 0x800000u;
     uvec3 w = two_over_pi(max(int(bits >> 23) - 120, 0));
     uint low = m * w.y + high_product(m, w.z);
     uint turns = m * w.x + high_product(m, w.y) + uint(low < m * w.y);
