@@ -56,7 +56,8 @@ class History:
         held: list[Any] = [*self._inputs, *[None] * (len(self.program.slots) - len(self._inputs))]
 
         def timed(step: Pass) -> float:
-            for _ in range(2):  # the first draw compiles
+            for _ in range(2):  # the first draw compiles, and gives the texture its memory
+                held[step.writes] = None
                 runner.ctx.finish()
                 start = time.perf_counter()
                 runner.run_pass(self.program, step, held, self._scalars)
