@@ -1,13 +1,10 @@
-"""What a fused function's program depends on: its arguments, and the names that it reads."""
+"""A fused function's arguments: the textures and uniforms, and the rest, which is compiled in."""
 
 from __future__ import annotations
 
-import functools
 import inspect
-import types
-import zlib
 from collections import OrderedDict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
@@ -56,55 +53,3 @@ def static_key(value: Any) -> Any:
     if isinstance(value, np.ndarray | Tensor):
         return value.shape, value.dtype, frozen(value)
     return type(value), frozen(value)
-
-
-class Surroundings:
-    """What a function reads from outside, through its helpers too, as it is now."""
-
-    def __init__(self, function: Any) -> None:
-        self._seen = [(read, read(), _checksum(read())) for read in _readers(function, set())]
-
-    def changed(self) -> bool:
-        return any(
-            read() is not value or _checksum(value) != was for read, value, was in self._seen
-        )
-
-    def tensors(self) -> list[Tensor]:
-        return [value for _, value, _ in self._seen if isinstance(value, Tensor)]
-
-
-def _readers(function: Any, seen: set[int]) -> Iterator[Callable[[], Any]]:
-    home = str(getattr(function, "__module__", "")).partition(".")[0]
-    if not callable(function) or id(function) in seen or home in ("glab", "numpy", "einops"):
-        return
-    seen.add(id(function))
-    readers: list[Callable[[], Any]] = []
-    if isinstance(function, functools.partial):
-        fixed = [function.func, *function.args, *function.keywords.values()]
-    elif isinstance(function, types.MethodType):
-        fixed = [function.__func__]
-    elif isinstance(function, types.FunctionType):
-        fixed = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-        scope, codes = function.__globals__, [function.__code__]
-        for code in codes:
-            readers += [functools.partial(scope.get, n) for n in code.co_names if n in scope]
-            codes += [inner for inner in code.co_consts if isinstance(inner, types.CodeType)]
-        readers += [functools.partial(_contents, cell) for cell in function.__closure__ or ()]
-    else:
-        fixed = [getattr(function, "__wrapped__", type(function).__call__)]
-    readers += [functools.partial(fixed.__getitem__, k) for k in range(len(fixed))]
-    for read in readers:
-        yield read
-        yield from _readers(read(), seen)
-
-
-def _checksum(value: Any) -> Any:
-    """An array can change with no name being rebound."""
-    return (value.shape, zlib.crc32(value.tobytes())) if isinstance(value, np.ndarray) else None
-
-
-def _contents(cell: types.CellType) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:  # not bound yet
-        return None

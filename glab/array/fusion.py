@@ -12,10 +12,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from glab.array.arguments import Surroundings, static_key, swap_leaves
+from glab.array.arguments import static_key, swap_leaves
 from glab.array.executable import Executable
 from glab.array.history import History
 from glab.array.scalars import derive, is_uniform, uniform_value
+from glab.array.surroundings import Surroundings
 from glab.array.tensor import Tensor, upload
 from glab.array.trace import Trace, Traced, active, same_device
 from glab.compiler import Program
@@ -45,19 +46,23 @@ class Fused:
                 raise GlabValueError(f"static={item!r} is not one of the parameters {names}")
         self._static = {item if isinstance(item, str) else names[item] for item in wanted}
         self._cache: OrderedDict[Any, list[Executable]] = OrderedDict()
-        self._surroundings = Surroundings(None)
+        self._surroundings = Surroundings()
         self._lock = threading.RLock()
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         if instance is None:
             return self
-        method = Fused(types.MethodType(self.__wrapped__, instance), self._static - {"self"})
-        # Kept on the instance, where it hides this descriptor, so that its cache lasts.
-        getattr(instance, "__dict__", {})[self._attribute] = method
-        return method
+        # Kept on the instance, so that its cache lasts. A copy of the instance needs its own.
+        kept, bound = (
+            getattr(instance, "__dict__", {}),
+            types.MethodType(self.__wrapped__, instance),
+        )
+        if self._attribute not in kept or kept[self._attribute].__wrapped__ != bound:
+            kept[self._attribute] = Fused(bound, self._static - {"self"})
+        return kept[self._attribute]
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self._attribute = name
+        self._attribute = f"_fused_{owner.__name__}_{name}"
 
     def __reduce__(self) -> Any:
         module = inspect.getmodule(self.__wrapped__)
@@ -138,7 +143,8 @@ class Fused:
             else:
                 executable, values = self._trace(bound, device, kinds, numbers)
                 variants[:] = [executable, *variants[:7]]
-                self._surroundings = Surroundings(self.__wrapped__)
+                compiled_in = (arguments for _, arguments, _ in self._cache)
+                self._surroundings = Surroundings(self.__wrapped__, *compiled_in)
             while len(self._cache) > MAX_TRACES:
                 self._cache.popitem(last=False)
         return executable, device, tensors, [uniform_value(value) for value in values]
@@ -167,8 +173,8 @@ def fuse(*, static: Static = ()) -> Callable[[Callable[..., Any]], Fused]: ...
 def fuse(function: Callable[..., Any] | None = None, static: Static = ()) -> Any:
     """Compile a function of tensors into as few passes as pay.
 
-    It is traced once for each set of shapes, dtypes and layouts, and again if a name that it reads
-    from outside is rebound, or is a NumPy array that has changed. Python scalars are uniforms, so
+    It is traced once for each set of shapes, dtypes and layouts, and again if a variable, an item
+    or an attribute that it reads from outside has changed. Scalar arguments are uniforms, so
     changing one compiles nothing. The arguments named in `static` are compiled in instead, so they
     may set shapes or decide an `if`.
 

@@ -1,6 +1,10 @@
+import copy
+import dataclasses
 import functools
 import pickle
+import types
 
+import ipywidgets
 import numpy as np
 import pytest
 
@@ -233,6 +237,65 @@ def test_rebinding_a_captured_name_traces_again():
     assert shifted(counting(2)).tolist() == [5, 6]
     offset[1] = 7
     assert shifted(counting(2)).tolist() == [5, 8]
+
+
+def test_changing_a_captured_item_or_attribute_traces_again():
+    class Settings:
+        __slots__ = ("_gain", "inner")
+
+        @property
+        def gain(self):
+            return self._gain * 1.0
+
+    def helper(given):
+        return given.inner.bias
+
+    settings, table, slider = Settings(), {"steps": [1, 2]}, ipywidgets.IntSlider(3)
+    settings._gain, settings.inner = 2, types.SimpleNamespace(bias=glab.asarray(0))
+
+    def plain(x, given=settings):
+        return x * given.gain + helper(given) + sum(table["steps"]) * slider.value
+
+    changes = [
+        lambda: setattr(settings, "_gain", 5),
+        lambda: setattr(settings.inner, "bias", glab.asarray(7)),
+        lambda: table["steps"].append(4),
+        lambda: table.update(steps=[9]),
+        lambda: setattr(slider, "value", 8),
+    ]
+    x, captured, passed = counting(3), glab.fuse(plain), glab.fuse(lambda x, s: plain(x, s))
+    for change in [lambda: None, *changes]:
+        change()
+        assert captured(x).tolist() == passed(x, settings).tolist() == plain(x).tolist()
+        assert captured.program(x) is captured.program(x)
+
+
+@dataclasses.dataclass
+class Scaler:
+    gain: int
+
+    @glab.fuse
+    def __call__(self, x):
+        return x * self.gain
+
+
+def test_a_method_follows_its_own_instance():
+    x, first = counting(2), Scaler(2)
+    assert first(x).tolist() == [0, 2]
+    program = first.__call__.program(x)
+    for second in (copy.copy(first), copy.deepcopy(first), pickle.loads(pickle.dumps(first))):
+        second.gain = 3
+        assert (first(x).tolist(), second(x).tolist()) == ([0, 2], [0, 3])
+    assert first.__call__.program(x) is program
+
+
+def test_what_a_function_does_not_read_may_change():
+    model, log = types.SimpleNamespace(gain=2, calls=0), []
+    scaled = glab.fuse(lambda x: log.append(x.shape) or x * model.gain)
+    for shape in (2, 3, 2, 3):
+        model.calls += 1
+        scaled(counting(shape))
+    assert log == [(2,), (3,)]
 
 
 @glab.fuse
