@@ -10,10 +10,9 @@ from typing import Any as _Any
 
 from glab import array as _array
 from glab.array import *  # noqa: F403
-from glab.array.inspection import LEFT_OUT as _LEFT_OUT
 from glab.array.inspection import Info as __array_namespace_info__  # noqa: F401, N813
+from glab.array.spellings import missing as _missing
 from glab.errors import GlabError
-from glab.errors import LeftOutError as _LeftOutError
 from glab.gl import Device, Texture, default_device
 from glab.layout import Layout, Placement, place
 
@@ -45,9 +44,7 @@ def __getattr__(name: str) -> _Any:
         return getattr(_importlib.import_module(_LAZY[name]), name)
     if name in _LAZY_MODULES:
         return _importlib.import_module(f"glab.{name}")
-    if name in _LEFT_OUT:
-        raise _LeftOutError(f"{_LEFT_OUT[name]}; use numpy.{name} on t.numpy() instead")
-    raise AttributeError(f"module 'glab' has no attribute {name!r}")
+    raise _missing("glab", name)
 
 
 def __dir__() -> list[str]:

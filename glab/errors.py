@@ -49,7 +49,7 @@ class UnsupportedError(GlabTypeError, NotImplementedError):
 
 
 class LeftOutError(UnsupportedError, AttributeError):
-    """A name of the Array API that glab leaves out; `hasattr` sees it as missing."""
+    """A name of NumPy's that glab leaves out; `hasattr` sees it as missing."""
 
 
 class TraceError(GlabTypeError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,12 @@ from glab.errors import GlabError, GlabTypeError, GlabValueError
 
 _ON_BOOLS = {"add": "bitwise_or", "multiply": "bitwise_and"}
 _LOGICAL = {"logical_and": "bitwise_and", "logical_or": "bitwise_or", "logical_xor": "bitwise_xor"}
-_COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+# How to round a float on the left, and on the right, so that it compares with ints as it did.
+_COMPARISONS: dict[str, tuple[Callable[[float], Any], ...]] = {
+    **dict.fromkeys(("less", "greater_equal"), (math.floor, math.ceil)),
+    **dict.fromkeys(("greater", "less_equal"), (math.ceil, math.floor)),
+    **dict.fromkeys(("equal", "not_equal"), (lambda v: math.nan if v % 1 else int(v),) * 2),
+}
 _KEEP_INTEGERS = ("ceil", "floor", "round", "trunc")
 _TESTS_OF_INTEGERS = {"isfinite": True, "isinf": False, "isnan": False}
 
@@ -106,12 +111,17 @@ def _power(dtype: np.dtype, base: Node, exponent: Node, *, signed: bool) -> Node
 
     if dtype.kind == "i" and signed:
         require_within(exponent, 0, 2**31 - 1, error)
-    if isinstance(exponent, Constant) and not exponent.shape:
-        if exponent.value == 2:
-            return combined("multiply", dtype, base, base)
-        if exponent.value == 0.5:  # as NumPy does
-            return combined("sqrt", dtype, base)
-    return combined("pow", dtype, base, exponent)
+    power = combined("pow", dtype, base, exponent)
+    if exponent.shape:
+        return power
+    if isinstance(exponent, Constant) and exponent.value == 2:
+        return combined("multiply", dtype, base, base)
+    if dtype.kind != "f":
+        return power
+    root = combined("sqrt", dtype, base)  # NumPy's `x ** 0.5`, which differs from C's at -inf
+    if isinstance(exponent, Constant):
+        return root if exponent.value == 0.5 else power
+    return combined("where", dtype, node_of(Traced(exponent) == 0.5), root, power)
 
 
 def check_within(values: Any, low: int, high: int, error: Callable[..., GlabError]) -> None:
@@ -154,7 +164,25 @@ def _function(name: str, meaning: str, example: str, result: str) -> Callable[..
     call = f"{name}({example}).item()"
     shown = call if result in ("True", "False") else f'print(format({call}, ".4g"))'
     function.__doc__ += f">>> {shown}\n{result}\n"
-    return operation(arity)(function)
+    wrapped = operation(arity)(function)
+    return _exact_for_integers(wrapped) if name in _COMPARISONS else wrapped
+
+
+def _exact_for_integers(compare: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """A Python float that meets an integer tensor is rounded to an int, and not to float32."""
+    left, right = _COMPARISONS[compare.__name__]
+
+    def rounded(value: Any, other: Any, to_int: Callable[[float], Any]) -> Any:
+        number = value[()] if isinstance(value, np.ndarray) else value  # a ufunc wraps its scalars
+        if isinstance(number, float) and isinstance(other, Tensor) and other.dtype.kind != "f":
+            return to_int(number) if math.isfinite(number) else value
+        return value
+
+    @wraps(compare)
+    def exact(x1: Operand, x2: Operand, /) -> Tensor:
+        return compare(rounded(x1, x2, left), rounded(x2, x1, right))
+
+    return exact
 
 
 abs = _function("abs", "The magnitude", "-2.5", "2.5")

@@ -1,4 +1,4 @@
-"""What the Array API asks a namespace to say about itself, and what glab leaves out of it."""
+"""What the Array API asks a namespace to say about itself."""
 
 from __future__ import annotations
 
@@ -9,19 +9,6 @@ import numpy as np
 from glab.array import dtypes
 from glab.gl.device import Device, default_device
 from glab.layout.placement import MAX_RANK
-
-_SORTING = "glab leaves out sorting and searching"
-_SHAPES = "glab leaves out functions whose result's shape depends on the data"
-_WIDE = "glab leaves out 64-bit, complex and other integer types"
-LEFT_OUT = {
-    **dict.fromkeys(("sort", "argsort", "searchsorted"), _SORTING),
-    **dict.fromkeys(("nonzero", "unique", "unique_all", "unique_counts"), _SHAPES),
-    **dict.fromkeys(("unique_inverse", "unique_values"), _SHAPES),
-    **dict.fromkeys(("float64", "complex64", "complex128", "int8", "int16", "int64"), _WIDE),
-    **dict.fromkeys(("uint16", "uint32", "uint64"), _WIDE),
-    "linalg": "glab leaves out linalg, apart from matmul, tensordot and vecdot",
-    "fft": "glab leaves out fft",
-}
 
 
 class Info:

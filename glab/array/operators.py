@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 import glab.array as functions  # they need Tensor, so they are looked up when called
+from glab.array import spellings
 from glab.errors import UnsupportedError
 from glab.layout.expr import Expr
 
@@ -17,15 +18,6 @@ if TYPE_CHECKING:
     from glab.array.tensor import Tensor
 
 _OPERANDS = (int, float, np.ndarray, np.generic, list, tuple, Expr, numbers.Number)
-_UFUNC_NAMES = {
-    "absolute": "abs",
-    "conjugate": "conj",
-    "invert": "bitwise_invert",
-    "left_shift": "bitwise_left_shift",
-    "power": "pow",
-    "right_shift": "bitwise_right_shift",
-    "rint": "round",
-}
 
 
 def _binary(
@@ -140,10 +132,15 @@ class Operators:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         """`array + tensor` and `numpy.sin(tensor)` run on the GPU too."""
-        name = _UFUNC_NAMES.get(ufunc.__name__, ufunc.__name__.replace("arc", "a"))
-        if method != "__call__" or kwargs or name not in functions.__all__:
+        name = spellings.function_for(ufunc.__name__)
+        if method != "__call__" or kwargs or name is None:
             raise UnsupportedError(
                 f"glab has no shader for this use of numpy.{ufunc.__name__}; "
                 "call t.numpy() first to run it on the CPU"
             )
         return getattr(functions, name)(*inputs)
+
+    if not TYPE_CHECKING:  # or every attribute would pass the type checker
+
+        def __getattr__(self, name: str) -> NoReturn:
+            raise spellings.missing("a tensor", name)

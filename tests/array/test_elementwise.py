@@ -1,6 +1,7 @@
 """Every elementwise function against NumPy, at ordinary, tiny, huge and special values."""
 
 import itertools
+import operator
 
 import numpy as np
 import pytest
@@ -151,6 +152,22 @@ def test_integers_compare_exactly_with_floats_and_large_scalars():
     for limit in (2**31, -(2**31) - 1, 10**30):
         check(glab.asarray(whole) < limit, whole < limit)
     check(glab.asarray([1, 255], dtype="uint8") < 300, [True, True])
+
+
+@pytest.mark.parametrize("name", ["lt", "le", "gt", "ge", "eq", "ne"])
+def test_a_python_float_is_not_rounded_to_float32_beside_integers(name):
+    compare, whole = getattr(operator, name), np.array([2**24 + 1, 3, -3, 2**31 - 1], "int32")
+    t = glab.asarray(whole)
+    for limit in (2.0**24 + 1, 3 + 1e-9, -3 - 1e-9, 3.0, 2.0**31 - 1, 1e300, -np.inf, np.nan):
+        check(compare(t, limit), compare(whole, limit), note=str(limit))
+        check(compare(np.float64(limit), t), compare(limit, whole), note=str(limit))
+
+
+def test_a_scalar_half_power_is_a_square_root():
+    x = np.array([-np.inf, -4, 0, 1e-30, 49, 3e38, np.inf, np.nan], "float32")
+    with np.errstate(invalid="ignore"):
+        for root in (lambda t: t**0.5, glab.fuse(lambda t: t**0.5)):
+            check(root(glab.asarray(x)), x**0.5)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS, ids=str)
