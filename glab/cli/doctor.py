@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from glab import array as functions
 from glab.array import asarray
 from glab.gl import default_device
 from glab.layout import BUILT_IN
@@ -26,6 +27,8 @@ def doctor() -> int:
     if faults := list(self_check()):
         print(f"self-check FAILED: {'; '.join(faults)}. Try a newer driver.")
         return 1
+    if rough := list(inexact_functions()):  # the lab is still of use, so this is no failure
+        print(f"warning    on this driver, these differ from NumPy: {', '.join(rough)}")
     print("self-check passed")
     return 0
 
@@ -39,3 +42,14 @@ def self_check() -> Iterator[str]:
             yield f"wrong texels in the layout {name}"
         elif not np.array_equal((tensor + tensor).numpy(), array + array):
             yield f"wrong sums in the layout {name}"
+
+
+def inexact_functions() -> Iterator[str]:
+    """Try functions that drivers differ on, at tiny, huge and special values."""
+    values = np.array([0, 1e-8, 0.7, -3, 80, 1e30, np.inf, -np.inf, np.nan], np.float32)
+    for name in ("exp", "log", "sin", "tanh"):
+        with np.errstate(all="ignore"):
+            expected = getattr(np, name)(values)
+        found = getattr(functions, name)(values).numpy()
+        if not np.allclose(found, expected, rtol=1e-5, atol=0, equal_nan=True):
+            yield name

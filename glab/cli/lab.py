@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from glab.errors import GlabValueError
@@ -60,7 +61,7 @@ def copy_notebooks(source: Path, directory: Path) -> list[str]:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(file.read_bytes())
         copied[name] = fresh
-    (directory / MANIFEST).write_text(json.dumps(copied, indent=1))
+    (directory / MANIFEST).write_text(json.dumps({"version": 1, "files": copied}, indent=1))
     return edited
 
 
@@ -69,7 +70,8 @@ def _digest(file: Path) -> str:
 
 
 def _read_manifest(file: Path) -> dict[str, str]:
-    try:
-        return dict(json.loads(file.read_text()))
-    except (FileNotFoundError, TypeError, ValueError):
-        return {}  # then every file that differs counts as edited, which is the safe side
+    with suppress(FileNotFoundError, ValueError):
+        match json.loads(file.read_text()):
+            case {"version": 1, "files": dict(digests)}:
+                return digests
+    return {}  # then every file that differs counts as edited, which is the safe side

@@ -6,6 +6,7 @@ import ctypes
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import moderngl
@@ -17,13 +18,8 @@ from glab.gl import contexts, raw, state
 from glab.gl.pool import Pool, Storage, format_of
 
 MAX_PROGRAMS = 512
-_HEADER = """#version 330 core
-#ifdef GL_ARB_gpu_shader5
-#extension GL_ARB_gpu_shader5 : enable
-#else
-#define precise
-#endif
-"""
+_HEADER = "#version 330 core\n"
+_PRECISE = "#extension GL_ARB_gpu_shader5 : require\n"
 _FLOAT_VARIABLE = re.compile(r"^( +)(?=(float|vec\d) \w+ = )", re.MULTILINE)
 # One triangle that covers the target.
 _VERTEX = """void main() {
@@ -51,6 +47,7 @@ class Runner:
         self.programs: OrderedDict[str, Compiled] = OrderedDict()
         self.compiles = 0
         self._on_llvmpipe = "llvmpipe" in ctx.info["GL_RENDERER"]
+        self._knows_precise = True
         self._attached = 0
         self._drawing_to: tuple[Any, int, int] | None = None
         self._framebuffer, self._sampler, self._geometry = (ctypes.c_uint() for _ in range(3))
@@ -113,10 +110,8 @@ class Runner:
             return self.programs[source]
         text = with_nearest_sampling(source, samplers) if self._on_llvmpipe else source
         try:
-            if source.startswith("#version"):
-                program = self.ctx.compute_shader(source)
-            else:
-                program = self.ctx.program(_HEADER + _VERTEX, _HEADER + _precise(text))
+            compute = source.startswith("#version")
+            program = self.ctx.compute_shader(source) if compute else self._link(text)
         except moderngl.Error as error:
             raise ShaderError(_explain(str(error), _HEADER + text)) from None
         uniforms = {n: program[n] for n in program if isinstance(program[n], moderngl.Uniform)}
@@ -158,6 +153,16 @@ class Runner:
             gl.DrawBuffers(count, _ATTACHMENTS)
             self._attached = count
         self._drawing_to = (target.texture, layer, count)
+
+    def _link(self, glsl: str) -> Any:
+        """With `precise` where it helps, until the driver turns out to lack it."""
+        marked = _precise(glsl) if self._knows_precise else glsl
+        if marked != glsl:
+            with suppress(moderngl.Error):
+                return self.ctx.program(_HEADER + _VERTEX, _HEADER + _PRECISE + marked)
+        program = self.ctx.program(_HEADER + _VERTEX, _HEADER + glsl)
+        self._knows_precise &= marked == glsl
+        return program
 
     def _evict(self, keep: int) -> None:
         while len(self.programs) > keep:

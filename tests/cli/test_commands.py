@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -34,7 +38,7 @@ def test_an_upgrade_refreshes_untouched_notebooks_and_keeps_edits(source, tmp_pa
     assert contents(mine) == {"01.ipynb": "my work", "02.ipynb": "second", "data/cat.txt": "first"}
 
 
-@pytest.mark.parametrize("manifest", ["{broken", "7"])
+@pytest.mark.parametrize("manifest", ["{broken", "7", '{"version": 2, "files": {}}'])
 def test_without_a_record_a_file_that_differs_is_kept(source, tmp_path, manifest):
     (tmp_path / "01.ipynb").write_text("my work")
     (tmp_path / MANIFEST).write_text(manifest)
@@ -70,6 +74,33 @@ def test_doctor_names_the_renderer_and_passes(capsys):
     report = capsys.readouterr().out
     assert glab.default_device().renderer in report
     assert "self-check passed" in report
+    assert "warning" not in report
+
+
+@pytest.mark.parametrize(
+    "driver",
+    [
+        {"MESA_GL_VERSION_OVERRIDE": "4.1"},  # as far as macOS goes
+        {
+            "MESA_GL_VERSION_OVERRIDE": "3.3",
+            "MESA_GLSL_VERSION_OVERRIDE": "330",
+            "MESA_EXTENSION_OVERRIDE": "-GL_ARB_gpu_shader5",
+        },
+        {"GALLIUM_DRIVER": "softpipe", "LIBGL_ALWAYS_SOFTWARE": "1"},
+    ],
+    ids=["4.1", "3.3 without precise", "softpipe"],
+)
+def test_doctor_passes_on_older_drivers(driver):
+    command = [sys.executable, "-m", "glab", "doctor"]
+    report = subprocess.check_output(command, env=os.environ | driver, text=True, timeout=60)
+    assert "self-check passed" in report
+    assert "warning" not in report
+
+
+def test_doctor_warns_of_a_rough_function(monkeypatch, capsys):
+    monkeypatch.setattr("glab.array.tanh", glab.sign)
+    assert command_line.main(["doctor"]) == 0
+    assert "differ from NumPy: tanh\n" in capsys.readouterr().out
 
 
 def test_doctor_notices_wrong_texels(monkeypatch, capsys):
