@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import threading
+import uuid
 from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
@@ -43,12 +44,14 @@ class Widget(anywidget.AnyWidget):
     entry: ClassVar[str]  # the browser half is widgets/src/entries/<entry>.ts
     editable: ClassVar[frozenset[str]] = frozenset()  # the traits that the browser may set
 
+    _key = traitlets.Unicode().tag(sync=True)  # the model's id, which anywidget does not pass on
     _error = traitlets.Unicode().tag(sync=True)  # why the browser's last change was refused
 
     def __init__(self, **traits: Any) -> None:
         # The newline stops anywidget from taking a minified bundle for a file name.
         self._esm = bundled(f"{self.entry}.js") + "\n"
         self._css = bundled(f"{self.entry}.css") + "\n"
+        traits["_key"] = traits.setdefault("model_id", uuid.uuid4().hex)
         super().__init__(**traits)
         self.on_msg(self._on_question)
 

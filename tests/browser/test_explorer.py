@@ -182,3 +182,22 @@ def test_an_explorer_survives_a_reload(lab, small):
     explorer = Explorer(lab.notebook)
     explorer.press("layout", "dense")
     expect(explorer.answer).to_contain_text("t[2, 1] = 7 → texel (x=1, y=0).A")
+
+
+def test_an_explorer_that_was_slow_to_start_still_hears_the_kernel(lab):
+    # anywidget's two seconds of patience run out at once.
+    lab.page.evaluate("""() => {
+      const { timeout } = AbortSignal;
+      AbortSignal.timeout = () => {
+        AbortSignal.timeout = timeout;
+        const controller = new AbortController();
+        queueMicrotask(() => controller.abort());
+        return controller.signal;
+      };
+    }""")
+    code = "import glab\nw = glab.show([1, 2])\nw.tensor = [[3, 4, 5]]\nw.selection = 0, 2\nw"
+    explorer = Explorer(lab.run(code))
+    assert any("Failed to initialize model" in error for error in lab.watch.errors)
+    expect(explorer.answer).to_contain_text("t[0, 2] = 5 → texel (x=0, y=0).B")
+    explorer.press("layout", "unpacked")
+    expect(explorer.answer).to_contain_text("t[0, 2] = 5 → texel (x=2, y=0).R")

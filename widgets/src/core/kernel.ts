@@ -35,3 +35,25 @@ export function watch(
     signal.addEventListener("abort", () => model.off(`change:${trait}`, callback));
   }
 }
+
+/** The parts of ipywidgets' own model that `stayInTouch` needs. */
+interface Listener {
+  comm?: { on_msg(handler: (message: object) => unknown): void; send(data: object): void };
+  _handle_comm_msg?(message: object): Promise<void>;
+}
+
+/**
+ * If a busy page takes 2 s to start a widget, anywidget 0.11 draws it, but drops all that the kernel
+ * sends it from then on. This hands those messages to ipywidgets, and asks for what was missed.
+ * Call it from `initialize`, and do not await it there.
+ */
+export async function stayInTouch(model: AnyModel): Promise<void> {
+  const own = (await model.widget_manager.get_model(model.get("_key"))) as unknown as Listener;
+  try {
+    await own._handle_comm_msg?.({ content: { data: {} } });
+  } catch {
+    const { _handle_comm_msg: handle } = Object.getPrototypeOf(Object.getPrototypeOf(own));
+    own.comm?.on_msg(handle.bind(own));
+    own.comm?.send({ method: "request_state" });
+  }
+}

@@ -1,10 +1,10 @@
-import type { AnyModel, RenderProps } from "@anywidget/types";
+import type { AnyModel, InitializeProps, RenderProps } from "@anywidget/types";
 import "./core.css";
 import "./view.css";
 import type { Selection } from "./board";
 import { Choices, meter } from "./controls";
 import { element, onResize } from "./dom";
-import { type Ask, connect, watch } from "./kernel";
+import { type Ask, connect, stayInTouch, watch } from "./kernel";
 import { ravel, unravel } from "./placement";
 import type { ColourMode, SceneData } from "./scene";
 import { type Cells, loadCells, type SheetData } from "./values";
@@ -105,6 +105,9 @@ type Maker = new (model: AnyModel, signal: AbortSignal) => { root: HTMLElement; 
 /** The default export of an entry. The widget gets the class `glab-NAME`. */
 export function entry(name: string, Kind: Maker) {
   return {
+    initialize({ model }: InitializeProps): void {
+      stayInTouch(model);
+    },
     render({ model, el, signal }: RenderProps): void {
       const view = new Kind(model, signal);
       view.root.classList.add(`glab-${name}`);
