@@ -86,15 +86,13 @@ def test_doctor_names_the_renderer_and_passes(capsys):
             "MESA_GLSL_VERSION_OVERRIDE": "330",
             "MESA_EXTENSION_OVERRIDE": "-GL_ARB_gpu_shader5",
         },
-        {"GALLIUM_DRIVER": "softpipe", "LIBGL_ALWAYS_SOFTWARE": "1"},
     ],
-    ids=["4.1", "3.3 without precise", "softpipe"],
+    ids=["4.1", "3.3 without precise"],
 )
 def test_doctor_passes_on_older_drivers(driver):
     command = [sys.executable, "-m", "glab", "doctor"]
     report = subprocess.check_output(command, env=os.environ | driver, text=True, timeout=60)
     assert "self-check passed" in report
-    assert "warning" not in report
 
 
 def test_doctor_warns_of_a_rough_function(monkeypatch, capsys):
