@@ -6,7 +6,9 @@ The frame's height and width are named sizes, so one program follows the window 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,9 +23,9 @@ from glab.array.tensor import Tensor
 from glab.array.trace import Trace, Traced, node_of
 from glab.compiler import Program
 from glab.compiler.build import build, tensor_slot
-from glab.compiler.graph import FLOAT32
+from glab.compiler.graph import FLOAT32, UINT8
 from glab.compiler.program import Target
-from glab.errors import GlabTypeError, GlabValueError
+from glab.errors import GlabTypeError, GlabValueError, SizeError
 from glab.gl.device import default_device
 from glab.layout import Layout, expr
 from glab.layout.assumptions import Assumptions, assuming
@@ -32,17 +34,9 @@ from glab.layout.expr import Expr
 PIXELS = Layout("h w c -> y=h x=w lane=c")
 # SwiftShader turns infinities into NaN when it draws to half floats, so effects use none.
 WEBGL2 = Target(max_texture_size=8192, max_layers=256, max_targets=4, half_floats=False)
-_SAMPLES = [
-    {"height": height, "width": width}
-    for height, width in [
-        (720, 1280),
-        (64, 67),
-        (131, 90),
-        (1001, 1001),
-        (2161, 4099),
-        (4096, 2048),
-    ]
-]
+# Heights and widths at which a question about the size is tried. The first is the typical one.
+_USUAL = [(720, 1280), (64, 67), (131, 90), (1001, 1001), (2161, 4099), (4096, 2048)]
+_SMALL = [(1, 1), (9, 8)]
 
 
 @dataclass(frozen=True)
@@ -57,18 +51,20 @@ class FrameProgram:
 
 
 def as_rgba(result: Any, height: Any, width: Any) -> Tensor:
-    """An effect's result as `(height, width, 4)`: grey is repeated, and alpha defaults to 1."""
-    shape = getattr(result, "shape", ())
-    if (
-        not isinstance(result, Tensor)
-        or shape[2:] not in ((), (1,), (3,), (4,))
-        or shape[:2] != (height, width)
-    ):
+    """An effect's result as `(height, width, 4)`: grey is repeated, and alpha defaults to 1.
+
+    uint8 counts from 0 to 255, as in any image.
+    """
+    if not isinstance(result, Tensor):
+        raise GlabTypeError(f"an effect returns a glab tensor, not {type(result).__name__}")
+    if result.shape[2:] not in ((), (1,), (3,), (4,)) or result.shape[:2] != (height, width):
         raise GlabValueError(
             f"an effect returns the frame's height and width, ({height}, {width}), with 1, 3 or 4 "
-            f"channels; this one returned {shape or result!r}"
+            f"channels; this one returned {result.shape}"
         )
     values = astype(result if result.ndim == 3 else result[..., None], FLOAT32)
+    if result.dtype == UINT8:
+        values = values / 255
     if values.shape[2] == 4:
         return broadcast_to(values, (height, width, 4))
     alpha = ones((height, width, 1), device=values.device)
@@ -86,11 +82,30 @@ def compile_effect(
     `values` override the parameters' defaults. Raises `SizeError`, naming the op, for a function
     that does different things at different sizes.
     """
+    values = values or {}
+    if size is not None:
+        return _compile(function, size, values, target, [size])
+    named = expr.size("height", 1, 16384), expr.size("width", 1, 16384)
+    # Small frames are given up only if they must be: `frame[:9]` suits them; `frame[9]` does not.
+    for k in range(len(_SMALL)):
+        with suppress(SizeError, ZeroDivisionError):
+            return _compile(function, named, values, target, _USUAL + _SMALL[k:])
+    return _compile(function, named, values, target, _USUAL)
+
+
+def _compile(
+    function: Callable[..., Any],
+    size: tuple[Any, Any],
+    values: Mapping[str, Any],
+    target: Target,
+    samples: Sequence[tuple[int, int]],
+) -> FrameProgram:
     static = function._static if isinstance(function, Fused) else set()
     parameters = list(inspect.signature(function).parameters.values())
     if not parameters:
         raise GlabTypeError("an effect takes the frame as its first argument")
-    height, width = size or (expr.size("height", 1, 16384), expr.size("width", 1, 16384))
+    height, width = size
+    sizes = [{"height": h, "width": w} for h, w in samples]
     trace = Trace(default_device(), target)
     textures: list[str] = []
     scalars: dict[str, Any] = {}
@@ -105,15 +120,17 @@ def compile_effect(
         name = parameter.name
         if name in ("depth", "previous"):
             return texture(name)
-        value = 0.0 if name == "time" else (values or {}).get(name, parameter.default)
+        value = 0.0 if name == "time" else values.get(name, parameter.default)
         if value is parameter.empty:
             raise GlabTypeError(f"give the effect's parameter {name!r} a default, as in {name}=1.0")
         if name in static or not is_uniform(value):
             return value
+        if type(value) is int and _is_float(parameter.annotation):
+            value = float(value)
         scalars[name] = value
         return trace.scalar(type(value), name)
 
-    with trace.recording(), assuming(Assumptions(_SAMPLES, trace.lift)) as assumed:
+    with trace.recording(), assuming(Assumptions(sizes, trace.lift)) as assumed:
         given = [texture("frame")]
         named = {}
         for parameter in parameters[1:]:
@@ -130,6 +147,13 @@ def compile_effect(
         for slot, value in enumerate(trace.captured, len(textures))
     )
     return FrameProgram(program, tuple(textures), constants, scalars, assumed.guards)
+
+
+def _is_float(annotation: Any) -> bool:
+    """Whether it is `float` or `Annotated[float, ...]`, evaluated or not."""
+    if isinstance(annotation, str):
+        return re.match(r"(float$|(\w+\.)?Annotated\[float,)", annotation) is not None
+    return getattr(annotation, "__origin__", annotation) is float
 
 
 def _texels(value: Tensor | np.ndarray, program: Program, index: int) -> np.ndarray:

@@ -214,7 +214,7 @@ def _resolve_slice(n: Any, start: Any, stop: Any, step: Any) -> tuple[Any, int, 
     def end(value: Any, default: Any) -> Any:
         if value is None:
             return default
-        return _at_least(value + n, low) if value < 0 else -_at_least(-value, -high)
+        return _at_least(value + n, low) if value < 0 else _at_most(value, high)
 
     start, stop = (
         (end(start, low), end(stop, high)) if step > 0 else (end(start, high), end(stop, low))
@@ -224,8 +224,15 @@ def _resolve_slice(n: Any, start: Any, stop: Any, step: Any) -> tuple[Any, int, 
 
 
 def _at_least(a: Any, b: Any) -> Any:
-    """`max(a, b)`, as plain `a` or `b` if one wins at every usual size, so that sizes cancel."""
+    """`max(a, b)`, as plain `a` or `b` if one wins at every sample size, so that sizes cancel."""
     try:
         return a if a >= b else b
     except SizeError:
         return expr.maximum(a, b)
+
+
+def _at_most(a: Any, b: Any) -> Any:
+    try:
+        return a if a <= b else b
+    except SizeError:
+        return expr.minimum(a, b)

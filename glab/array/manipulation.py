@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from glab.array import dtypes, shapes
-from glab.array.indexing import take
+from glab.array.indexing import gather, take
 from glab.array.operation import Operand, operation
 from glab.array.shapes import Axes, along, is_one, many_axes, one_axis, replaced
 from glab.array.tensor import Tensor
@@ -147,25 +147,44 @@ def flip(x: Operand, /, axis: Axes = None) -> Tensor:
     return Traced(node)
 
 
-@operation()
-def roll(x: Operand, /, shift: int | Sequence[int], axis: Axes = None) -> Tensor:
+def roll(x: Operand, /, shift: Any, axis: Axes = None) -> Tensor:
     """`x` shifted along these axes, wrapping round. With no axis, in row-major order.
 
     >>> roll([1, 2, 3], 1).tolist()
     [3, 1, 2]
     """
-    amounts = shapes.integers(shift, "a shift")
+    amounts = shift if isinstance(shift, tuple | list) else (shift,)
+    if any(isinstance(by, Traced) for by in amounts):  # such as a slider's value
+        return _roll(x, *amounts, axis=axis)
+    return _roll(x, fixed=shapes.integers(shift, "a shift"), axis=axis)
+
+
+@operation(None)
+def _roll(x: Any, *traced: Any, fixed: Sequence[Any] = (), axis: Axes) -> Tensor:
+    if any(by.ndim or by.dtype.kind not in "iu" for by in traced):
+        raise GlabTypeError("a shift must be one integer; use glab.astype(shift, glab.int32)")
+    amounts, shape = traced or fixed, x.shape
     if axis is None:
-        return reshape(roll(reshape(x, -1), sum(amounts), 0), x.shape)
+        x, amounts, axis = reshape(x, -1), [sum(amounts)], 0
     axes = [one_axis(k, x.ndim) for k in shapes.integers(axis, "an axis")]
     if len(amounts) != len(axes) and 1 not in (len(amounts), len(axes)):
-        raise GlabValueError(f"roll needs one shift, or one for each axis: {shift}, {axis}")
+        raise GlabValueError(
+            f"roll needs one shift, or one for each axis; got {len(amounts)} for the axes {axis}"
+        )
     node = node_of(x)
     for k in range(max(len(amounts), len(axes)) if axes and amounts else 0):
-        by, at = amounts[k % len(amounts)], axes[k % len(axes)]
-        n = expr.maximum(x.shape[at], 1)
-        node = along(node, at, x.shape[at], lambda i, by=by, n=n: (i - by) % n)
-    return Traced(node)
+        node = _rolled(node, amounts[k % len(amounts)], axes[k % len(axes)])
+    return reshape(Traced(node), shape)
+
+
+def _rolled(node: Node, by: Any, axis: int) -> Node:
+    n = expr.maximum(node.shape[axis], 1)
+    if not isinstance(by, Traced):
+        return along(node, axis, node.shape[axis], lambda i: (i - by) % n)
+    table = node_of(Traced(node_of(by, graph.INT32)) % n), n
+    return gather(
+        node, node.shape, [table], lambda i, by: replaced(i, axis, (i[axis] + n - by[0]) % n)
+    )
 
 
 @operation()
@@ -203,8 +222,8 @@ def _repeat(x: Operand, repeats: Any, axis: int | None) -> Tensor:
             f"repeat needs one count, or {x.shape[axis]}, and none negative; got {repeats}"
         )
     if len(counts) == 1:
-        count = counts[0]
-        return Traced(along(node_of(x), axis, x.shape[axis] * count, lambda i: i // max(count, 1)))
+        length, run = x.shape[axis] * counts[0], expr.maximum(counts[0], 1)
+        return Traced(along(node_of(x), axis, length, lambda i: i // run))
     check_shape((sum(counts),))
     return take(x, np.repeat(np.arange(len(counts)), counts), axis=axis)
 

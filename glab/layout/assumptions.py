@@ -43,6 +43,9 @@ def decide(condition: Any, evaluate: Callable[[Any, Mapping[str, int]], Any]) ->
     """Answer `if condition`, and record the answer as a guard."""
     if condition.lo > 0 or condition.hi < 0:
         return True
+    match condition.op, condition.args:
+        case "==", (inner, int(0)) if getattr(inner, "op", "") in ("<", "=="):
+            return not decide(inner, evaluate)  # so that messages have no "== 0" on the end
     assumptions = _current.get()
     if assumptions and all(v.op == "size" for v in condition.variables or (condition,)):
         answers = {bool(evaluate(condition, sample)) for sample in assumptions.samples}

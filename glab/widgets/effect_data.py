@@ -23,7 +23,8 @@ def describe(name: str, effect: FrameProgram, sliders: Iterable[Slider]) -> dict
     steps = []
     for number, step in enumerate(program.passes):
         shape = program.slots[step.writes].placement.shape
-        label = f"{number}: {'×'.join(map(str, shape)) or 'scalar'}"
+        size = "×".join(map(str, shape)) + " values" * (len(shape) == 1)
+        label = f"{number}: {size or 'scalar'}"
         steps.append({"label": label, "shape": shape, "lanes": _image_shape(shape)[2]})
     return {
         "name": name,
@@ -47,7 +48,7 @@ def viewer(effect: FrameProgram, index: int) -> dict[str, Any] | None:
     height, width, lanes = shape = _image_shape(slot.placement.shape)
     trace = Trace(default_device(), WEBGL2)
     with trace.recording():
-        image: Tensor = Traced(trace.input(slot, "shown")).reshape(shape)
+        image: Tensor = Traced(trace.input(slot, "shown")).reshape(shape).astype(np.float32)
         if lanes == 2:
             image = pad(image, ((0, 0), (0, 0), (0, 1)))
         pixels = flip(as_rgba(image, height, width), 0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -66,6 +67,8 @@ class Scene(Source):
         files: Mapping[str, io_files.Source] | None = None,
         **traits: Any,
     ) -> None:
+        if not isinstance(files, Mapping | None):
+            raise GlabTypeError(f"files is a dict of names and paths, not {type(files).__name__}")
         contents = {}
         for name, file in (files or {}).items():
             with io_files.reading(file) as stream:
@@ -80,7 +83,7 @@ class Scene(Source):
         Traceback (most recent call last):
         glab.errors.MissingFileError: robot.glb: there is no such file or folder
         """
-        scene = cls(assets.text("gltf.js"), files=gltf_files(path), **traits)
+        scene = cls(assets.snippet("gltf"), files=gltf_files(path), **traits)
         scene._title = Path(path).name
         return scene
 
@@ -95,8 +98,10 @@ class Scene(Source):
             raise GlabValueError(f"there is no scene {code!r}; the built-ins are {assets.SCENES}")
         if code.endswith((".glb", ".gltf")) and "\n" not in code:
             raise GlabValueError(f"to load a model, use Scene.from_gltf({code!r})")
+        if re.fullmatch(r"[\w./\\:~-]+\.m?js", code):
+            raise GlabValueError(f"a Scene takes the code itself; use Path({code!r}).read_text()")
         self._title = code if code in assets.SCENES else "scene"
-        return assets.text(f"scenes/{code}.js") if code in assets.SCENES else code
+        return assets.snippet(f"scenes/{code}") if code in assets.SCENES else code
 
 
 class Canvas(Source):
@@ -109,21 +114,21 @@ class Canvas(Source):
     >>> canvas.clear()  # the strokes go; what the code drew stays
     """
 
-    editable = Stage.editable | {"brush_color", "brush_size"}
+    editable = Stage.editable | {"brush_color", "brush_size", "_strokes"}
 
     code = traitlets.Unicode(help="Setting it runs it on an empty canvas.").tag(sync=True)
     background = ipywidgets.Color("white", allow_none=True).tag(sync=True)
     brush_color = ipywidgets.Color("#1f6feb").tag(sync=True)
     brush_size = traitlets.Float(12.0, min=0.1, max=1000.0).tag(sync=True)
 
-    _clears = traitlets.Int().tag(sync=True)
+    _strokes = traitlets.List[Any]().tag(sync=True)  # kept here, so that they outlive the page
 
     def __init__(self, code: str = "", **traits: Any) -> None:
         super().__init__(_kind="canvas", _title="canvas", code=code, **traits)
 
     def clear(self) -> None:
         """Rub out what was drawn with the pointer."""
-        self._clears += 1
+        self._strokes = []
 
 
 class Picture(Source):
@@ -222,7 +227,8 @@ def as_source(source: Any) -> Source:
         return Scene.from_gltf(source)
     if isinstance(source, Tensor | np.ndarray | list | str | os.PathLike | bytes | PIL.Image.Image):
         return Picture(source)
+    library = "a pythreejs " if isinstance(source, pythreejs.Object3D) else ""
     raise GlabTypeError(
         "a source is a Scene, a Canvas, a Picture, a pythreejs Renderer, an image or a tensor; "
-        f"not {type(source).__name__}"
+        f"not {library}{type(source).__name__}"
     )

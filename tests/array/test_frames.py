@@ -91,6 +91,8 @@ EFFECTS = {
     "lookup": lambda f: glab.take(TABLE, glab.astype(abs(f) * 100, "int32")),
     "flattened": lambda f: (f.reshape(-1, 4) @ FILTER[0, 0]).reshape(*f.shape[:2], 3),
     "rolled": lambda f: glab.roll(f, (5, -3), (0, 1)) + glab.cumulative_sum(f, axis=1) / 50,
+    "scrolled": lambda f, by=-75: glab.roll(f, (by, f.shape[1] // 3), (0, 1)) + glab.roll(f, by),
+    "banded": lambda f: glab.concat([f[:, :-30], -f[:, -30:]], axis=1) - f[:10, :10].mean(),
     "kernel": lambda f: glab.kernel("return x(x_shape[0] - i, j, c);", "i j c")(x=f),
 }
 
@@ -102,6 +104,21 @@ def test_one_program_serves_every_size(name):
         frame = sample((*size, 4))
         expected = glab.fuse(lambda f: as_rgba(EFFECTS[name](f), *f.shape[:2]))(frame)
         np.testing.assert_allclose(run_at_size(effect, frame), expected.numpy(), atol=1e-4)
+
+
+def test_a_traced_shift_rolls_as_numpy_does():
+    x = sample((3, 5))
+    rolled = glab.fuse(lambda x, by: glab.roll(x, (by, 1), (1, 0)) + glab.roll(x, by))
+    for by in (0, 2, -7, 2**31 - 1):
+        expected = np.roll(x, (by, 1), (1, 0)) + np.roll(x, by)
+        np.testing.assert_allclose(rolled(x, by).numpy(), expected)
+    with pytest.raises(TypeError, match="must be one integer"):
+        rolled(x, 0.5)
+
+
+def test_bytes_count_to_255():
+    result = as_rgba(glab.asarray(np.uint8([[0, 51]])), 1, 2)
+    np.testing.assert_allclose(result.numpy(), [[[0, 0, 0, 1], [0.2, 0.2, 0.2, 1]]], atol=1e-7)
 
 
 @pytest.mark.parametrize(

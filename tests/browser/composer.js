@@ -25,7 +25,7 @@ const material = new THREE.ShaderMaterial({
 });
 const quad = new THREE.Mesh(new THREE.PlaneGeometry(2, 2), material);
 quad.frustumCulled = false;
-const scene = new THREE.Scene().add(quad);
+export const scene = new THREE.Scene().add(quad);
 
 export function start(passes) {
   for (const pass of composer?.passes ?? []) pass.dispose();

@@ -115,7 +115,7 @@ effect
     expected = ["frame[1, 90]" + "0.2159" * 3 + "1", "result[1, 90]" + "-0.7841" * 3 + "1"]
     expect(probe).to_have_text(expected, **PATIENT)
 
-    rows = output.get_by_role("button").filter(has_text=re.compile(r"^\d+: 40(×1)*$"))
+    rows = output.get_by_role("button").filter(has_text=re.compile(r"^\d+: 40( values|(×1)+)$"))
     rows.click(timeout=30_000)  # each row's largest red, laid out from left to right
     expect_pixel(output, 0, 0, (255, 255, 255))
     np.testing.assert_array_equal(shown(output)[0, :, 0], [1] * 60 + [0] * 60)
@@ -191,10 +191,29 @@ new = Scene(code, width=80, height=40)
     lab.expect_value("camera.position[0] < 0", True)
 
 
-def test_an_effect_survives_a_reload(lab):
+def test_a_pythreejs_animation_plays_with_no_view_of_its_own(lab):
+    output = lab.run("renderer = flag_renderer(10); Effect(renderer, lambda frame: frame)")
+    expect_pixel(output, 35, 5, (0, 0, 255))
+    lab.run("""
+red = renderer.scene.children[0]
+track = p3.NumberKeyframeTrack(".position[y]", times=[0, 0.2, 999], values=[1, -1, -1])
+action = p3.AnimationAction(p3.AnimationMixer(red), p3.AnimationClip(tracks=[track]), red)
+await glab.capture(renderer)
+action.play()
+""")
+    expect_pixel(output, 35, 5, (255, 0, 0))
+    lab.run("action.stop()")
+
+
+def test_an_effect_and_strokes_survive_a_reload(lab):
     lab.run(GREY.replace("(0, 2)", "2"))
+    output = lab.run("pad = Canvas(width=200, height=20, brush_color='red'); pad")
+    output.locator("canvas").click(position={"x": 20, "y": 20})
+    lab.expect_value("len(pad._strokes)", 1)
+    lab.run("pad.width = 220")
     lab.reload()
-    expect_pixel(lab.notebook.locator(".glab-live"), 20, 100, (255, 255, 255))
+    expect_pixel(lab.notebook.locator(".glab-live").last, 10, 10, (255, 0, 0))
+    expect_pixel(lab.notebook.locator(".glab-live").first, 20, 100, (255, 255, 255))
     lab.run("close((await glab.capture(effect)).numpy(), 1)")
 
 

@@ -107,8 +107,8 @@ def test_the_screen_may_be_larger_than_the_composer_and_conversion_may_be_off(co
 
 
 def test_parameters_and_time_are_uniforms(composer):
-    def scaled(frame, time, luminance=1.0, steps=2, on=True):
-        return glab.where(on, frame * luminance + steps + time, 0)
+    def scaled(frame, time, luminance=1.0, steps=2, on=True, result: float = 1):
+        return glab.where(on, frame * luminance + steps + time, 0) * result
 
     frame = noise(2, 3)
     composer.load(scaled, "{ luminance: 2 }", values={"steps": 3})
@@ -116,6 +116,10 @@ def test_parameters_and_time_are_uniforms(composer):
     programs = composer.page.evaluate("rig.renderer.info.programs.map((p) => p.id)")
     composer.page.evaluate("passes[0].luminance = 4; passes[0].uniforms.steps.value = 1")
     np.testing.assert_allclose(composer.render(frame), frame * 4 + 1.5, atol=1e-6)
+    composer.page.evaluate("passes[0].result = 0.5")
+    np.testing.assert_allclose(composer.render(frame), frame * 2 + 0.75, atol=1e-6)
+    with pytest.raises(PageError, match=r"steps is an int in Python, so it cannot be 1\.5"):
+        composer.page.evaluate("passes[0].uniforms.steps.value = 1.5")
     composer.page.evaluate("passes[0].on = false")
     assert not composer.render(frame).any()
     assert composer.page.evaluate("rig.renderer.info.programs.map((p) => p.id)") == programs
@@ -135,6 +139,41 @@ def test_depth_needs_a_camera_and_takes_either_of_the_composers_textures(compose
         np.testing.assert_allclose(composer.render(noise(3, 4), depth)[..., 0], depth, rtol=1e-4)
 
 
+def test_depth_after_another_pass_is_right_or_refused(composer):
+    def stamped(frame, depth):
+        return glab.concat([depth[..., None], frame[..., :3]], axis=2)
+
+    composer.load(stamped, "{ scene: rig.scene }", count=2)
+    for seed, size in enumerate([(3, 4), (3, 4), (5, 2)]):
+        depth = 2 + 10 * noise(*size, seed)[..., 0]
+        found = composer.render(noise(*size), depth)
+        np.testing.assert_allclose(found[..., :2], np.dstack([depth, depth]), rtol=1e-4)
+    composer.load(stamped, count=2)
+    with pytest.raises(PageError, match="give it the scene option"):
+        composer.render(noise(3, 4))
+    composer.page.evaluate("rig.renderer.setRenderTarget(null)")
+
+
+@pytest.mark.parametrize("function", [lambda frame: frame, effects.trails])
+def test_a_fractional_pixel_ratio_leaves_no_seam(composer, function):
+    composer.load(function, "{ convert: false }")
+    frame = noise(7, 7) / 2
+    composer.render(frame)
+    # The screen is 7.5 pixels a side: the canvas has 7, and the viewport 8.
+    composer.page.evaluate("rig.renderer.setPixelRatio(1.5)")
+    found = composer.page.evaluate("""() => {
+      const [gl, pixels] = [rig.renderer.getContext(), new Uint8Array(7 * 7 * 4)];
+      rig.renderer.setSize(5, 5);
+      rig.composer.renderToScreen = true;
+      rig.composer.render();
+      rig.renderer.resetState();
+      gl.readPixels(0, 0, 7, 7, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
+      rig.renderer.setPixelRatio(1);
+      return [...pixels];
+    }""")
+    np.testing.assert_allclose(np.reshape(found, (7, 7, 4))[::-1], frame * 255, atol=1)
+
+
 def test_dispose_frees_every_texture_and_program(composer):
     def everything(frame, previous, depth):
         table = glab.asarray(TABLE)[glab.arange(frame.shape[1]) % 300]
@@ -147,7 +186,7 @@ def test_dispose_frees_every_texture_and_program(composer):
 
     counts = []
     for function in (lambda frame: frame, everything):
-        composer.load(function)
+        composer.load(function, "{ scene: rig.scene }")
         composer.render(noise(8, 8))
         during = held()
         composer.page.evaluate("rig.start([])")
@@ -172,5 +211,6 @@ def test_the_demo_page_opens_from_a_file(page, tmp_path):
     page.set_viewport_size({"width": 120, "height": 160})
     page.goto((tmp_path / "tinted.html").as_uri())
     assert red() == [255]
-    page.get_by_label("red").fill("0")
+    page.get_by_role("slider", name="red").fill("0")
+    assert page.locator("output").inner_text() == "0"
     assert red() == [0]

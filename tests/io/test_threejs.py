@@ -27,6 +27,10 @@ def test_a_module_imports_only_three_and_quotes_its_python(tmp_path):
     [
         (lambda frame: sum(glab.unstack(frame)) + frame, SizeError, "in unstack, at line"),
         (lambda frame: frame if frame.shape[0] > 500 else -frame, SizeError, "height"),
+        (lambda frame: glab.roll(frame, round(frame.shape[1] / 4)), SizeError, "width // 4"),
+        (lambda frame: frame * np.linspace(0, 1, frame.shape[1]), SizeError, "of <lambda>"),
+        (lambda frame, on=True: frame if on else -frame, TypeError, "glab.where"),
+        (lambda frame: np.zeros(3), TypeError, "a glab tensor, not ndarray"),
         (lambda frame: frame[..., :2], ValueError, "1, 3 or 4 channels"),
         (lambda frame, gain: frame * gain, TypeError, "'gain' a default"),
         (lambda frame, enabled=True: frame * enabled, ValueError, "its own 'enabled'"),
@@ -47,10 +51,20 @@ def test_faulty_options_are_named(tmp_path):
         glab.export_threejs(effects.blur, tmp_path / "blur.js", values={"sigm": 1})
     with pytest.raises(ValueError, match="sigma must be a finite float, not 'wide'"):
         glab.export_threejs(effects.blur, tmp_path / "blur.js", values={"sigma": "wide"})
-    with pytest.raises(FileError, match="cannot be written"):
+    with pytest.raises(FileError, match="no such file or folder"):
         glab.export_threejs(effects.trails, tmp_path / "missing" / "trails.js")
     with pytest.raises(ValueError, match="would both be"):
         glab.export_threejs(effects.trails, tmp_path / "trails.html", demo=True)
+
+
+def test_a_module_is_replaced_whole(tmp_path):
+    path = tmp_path / "effect.js"
+    path.write_text("old")
+    with path.open() as reader:  # such as a development server
+        glab.export_threejs(effects.trails, path)
+        assert reader.read() == "old"
+    assert "class TrailsPass" in path.read_text()
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_whole_number_does_not_make_a_float_parameter_an_int(tmp_path):

@@ -18,20 +18,26 @@ import numpy as np
 
 from glab import array
 from glab.array.frames import WEBGL2, FrameProgram, compile_effect
-from glab.errors import FileError, GlabValueError, SizeError
+from glab.errors import GlabValueError, SizeError
 from glab.io import files
+from glab.io.images import _replace
 from glab.io.threejs import assets, javascript
 from glab.io.threejs.parameters import function_name, like_default, parameters_of, slider
 
 # A render target of three.js can have only one of its layers drawn to at a time.
 _THREE = replace(WEBGL2, max_targets=1)
 _PACKAGE = Path(__file__).parents[2]
+_LIBRARIES = {_PACKAGE, Path(np.__file__).parent}
 _BUNDLE = _PACKAGE / "widgets" / "static" / "runtime.js"
 _ADDONS = ["controls/OrbitControls"]
 _ADDONS += [f"postprocessing/{n}" for n in ("EffectComposer", "OutputPass", "Pass", "RenderPass")]
 _MEMBERS = re.compile(
     r"camera|clear|constructor|convert|depthTexture|dispose|enabled|isPass|needsSwap|render|"
-    r"renderToScreen|setSize|uniforms|_\w*"
+    r"renderToScreen|scene|setSize|uniforms|_\w*"
+)
+_ADVICE = (
+    "An export serves every size: write width // 4 for int(width / 4), glab.where for if, and "
+    "glab's functions for min, max, math and NumPy. Crop or pad before reshaping into blocks."
 )
 
 
@@ -59,10 +65,7 @@ def export_threejs(
     destination = files.as_path(path)
     parameters = parameters_of(function, values or ())
     given = {name: like_default(parameters[name], value) for name, value in (values or {}).items()}
-    try:
-        effect = compile_effect(function, values=given, target=_THREE)
-    except SizeError as error:
-        raise SizeError(f"{error}{_place(error)}") from error
+    effect = _compile(function, given)
     if taken := [name for name in effect.scalars if _MEMBERS.fullmatch(name)]:
         raise GlabValueError(f"a three.js pass has its own {taken[0]!r}; rename that parameter")
     words = re.findall(r"[A-Za-z][A-Za-z0-9]*", function_name(function))
@@ -77,7 +80,7 @@ def export_threejs(
             for key, value in effect.scalars.items()
             if key != "time" and np.isfinite(value)
         ]
-        scene = assets.text(f"scenes/{'columns' if 'depth' in effect.textures else 'shapes'}.js")
+        scene = assets.snippet("scenes/columns" if "depth" in effect.textures else "scenes/shapes")
         written[page] = assets.text(
             "demo.html",
             name=name,
@@ -86,21 +89,33 @@ def export_threejs(
             scene=textwrap.indent(scene.rstrip(), "  "),
         )
     for file, content in written.items():
-        try:
-            file.write_text(content, encoding="utf-8")
-        except OSError as error:
-            raise FileError(f"{file} cannot be written: {error.strerror}") from error
+        with files.naming(file):
+            _replace(file.resolve(), content.encode())
     return destination
+
+
+def _compile(function: Callable[..., Any], values: Mapping[str, Any]) -> FrameProgram:
+    try:
+        return compile_effect(function, values=values, target=_THREE)
+    except Exception as error:
+        reason = str(error)
+        if not isinstance(error, SizeError):
+            # Python and NumPy fail in their own ways on a named size. Other faults show here too.
+            compile_effect(function, (720, 1280), values, _THREE)
+            reason = "the size is needed as a plain number"
+        raise SizeError(f"{reason}{_place(error)}\n{_ADVICE}") from error
 
 
 def _place(error: Exception) -> str:
     """The user's line at fault, and the function of glab's that it called."""
     calls = traceback.extract_tb(error.__traceback__)
-    theirs = [i for i, call in enumerate(calls) if not Path(call.filename).is_relative_to(_PACKAGE)]
+    theirs = [
+        i for i, call in enumerate(calls) if _LIBRARIES.isdisjoint(Path(call.filename).parents)
+    ]
     if not theirs:
         return ""
     line, *inner = calls[theirs[-1] :]
-    op = inner[0].name if inner else ""
+    op = inner[0].name if inner and _PACKAGE in Path(inner[0].filename).parents else ""
     within = f"in {op}, " if op in array.__all__ else ""
     return f"\n{within}at line {line.lineno} of {line.name}: {line.line}"
 
@@ -113,7 +128,7 @@ def _module(function: Callable[..., Any], name: str, effect: FrameProgram) -> st
     except (OSError, TypeError):  # typed at a prompt, or not a plain function
         pass
     first = [(key, value) for key, value in effect.scalars.items() if key != "time"][:1]
-    example = ["camera"] * ("depth" in effect.textures)
+    example = ["scene", "camera"] * ("depth" in effect.textures)
     example += [f"{key}: {javascript.literal(value)}" for key, value in first]
     return assets.text(
         "pass.js",

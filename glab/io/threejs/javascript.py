@@ -14,7 +14,7 @@ import numpy as np
 from glab.array.frames import FrameProgram
 from glab.compiler.program import Pass, Slot
 from glab.compiler.sampling import with_nearest_sampling
-from glab.layout.expr import Index
+from glab.layout.expr import Expr
 from glab.layout.render import to_json, to_text
 
 _TYPES = {"f4": "FloatType", "f2": "HalfFloatType", "i4": "IntType", "u1": "UnsignedByteType"}
@@ -22,7 +22,8 @@ _ARRAYS = {"f4": "Float32Array", "f2": "Uint16Array", "i4": "Int32Array", "u1": 
 _LISTED = 256  # values in the largest constant that is written out as numbers
 # Names that three.js declares at the top of every fragment shader.
 _TAKEN = re.compile(
-    r"\b(luminance|toneMapping(Exposure)?|viewMatrix|cameraPosition|isOrthographic|texture2D)\b"
+    r"\b(luminance|toneMapping(Exposure)?|viewMatrix|cameraPosition|isOrthographic|"
+    r"linearToOutputTexel|texture(2D|Cube)\w*)\b"
 )
 
 
@@ -36,16 +37,12 @@ def tables(effect: FrameProgram) -> dict[str, str]:
         if slot in names
     }
     between = [step.writes for step in program.passes if step.writes not in program.outputs]
-    conditions = {
-        json.dumps(f"{to_text(guard)} to be {str(truth).lower()}"): _function(
-            guard, "{}" if truth else "!({})"
-        )
-        for guard, truth in effect.guards.items()
-    }
+    conditions = dict(_condition(guard, truth) for guard, truth in effect.guards.items())
     uses = {name: json.dumps(name in effect.textures) for name in ("depth", "previous")}
     scalars = list(effect.scalars)
     return {
         "parameters": _inline({name: literal(value) for name, value in effect.scalars.items()}),
+        "integers": json.dumps([k for k, v in effect.scalars.items() if _is_integer(v)]),
         "uses": _inline(uses),
         "conditions": _block(conditions),
         "constants": _block(constants),
@@ -56,6 +53,19 @@ def tables(effect: FrameProgram) -> dict[str, str]:
 
 def literal(value: Any) -> str:
     return json.dumps(np.asarray(value).item())  # it writes NaN and Infinity as JavaScript does
+
+
+def _is_integer(value: Any) -> bool:
+    return np.asarray(value).dtype.kind in "iu"
+
+
+def _condition(guard: Expr, truth: bool) -> tuple[str, str]:
+    """A guard in words, and as a function."""
+    op, (a, b) = (guard.op, guard.args) if guard.op in ("<", "==") else ("!=", (guard, 0))
+    op = op if truth else {"<": ">=", "==": "!=", "!=": "=="}[op]
+    left, right = (_expression(to_json(side), nested=True) for side in (a, b))
+    words = f"{to_text(a)} {op} {to_text(b)}"
+    return json.dumps(words), f"(width, height) => {left} {op} {right}"
 
 
 def _texture_names(effect: FrameProgram) -> dict[int, str]:
@@ -82,7 +92,9 @@ def _pass(step: Pass, names: Mapping[int, str], scalars: list[str]) -> str:
     tables = {
         "reads": {key: f'"{names[slot]}"' for key, slot in step.reads.items()},
         "scalars": {_renamed(key): json.dumps(scalars[i]) for key, i in step.scalars.items()},
-        "sizes": {key: _function(size) for key, size in step.sizes.items()},
+        "sizes": {
+            k: f"(width, height) => {_expression(to_json(n))}" for k, n in step.sizes.items()
+        },
     }
     lines = [f"{key}: {_inline(table)}," for key, table in tables.items() if table]
     lines += [f'writes: "{names[step.writes]}",', "glsl: /* glsl */ `"]
@@ -125,10 +137,6 @@ def _constant(slot: Slot, texels: np.ndarray | None) -> str:
         return f"() => new THREE.DataTexture({array}, {width}, {height}, {order}, {kind})"
     texture = f"new THREE.DataArrayTexture({array}, {width}, {height}, {layers})"
     return f"() => Object.assign({texture}, {{ format: {order}, type: {kind} }})"
-
-
-def _function(size: Index, form: str = "{}") -> str:
-    return "(width, height) => " + form.format(_expression(to_json(size)))
 
 
 def _expression(tree: Any, nested: bool = False) -> str:

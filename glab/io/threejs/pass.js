@@ -4,6 +4,7 @@ import { FullScreenQuad, Pass } from "three/addons/postprocessing/Pass.js";
 
 // The parameters and their defaults. Each is an option of the constructor and a property.
 const PARAMETERS = $parameters;
+const INTEGERS = $integers;
 
 // What the effect reads besides the frame.
 const USES = $uses;
@@ -25,19 +26,22 @@ const PASSES = $passes;
  *
  * It works in linear light, so it belongs before an OutputPass. When it draws to the screen, it
  * applies the renderer's tone mapping and colour space itself, unless `convert` is false.
+ *
+ * An effect that reads depth needs `camera`. Given `scene` too, it draws the depth for itself.
+ * Otherwise it reads `depthTexture`, or straight after a RenderPass that of the composer's target.
  */
 export default class $name extends Pass {
-  constructor({ camera = null, depthTexture = null, convert = true, ...parameters } = {}) {
+  constructor({ scene, camera, depthTexture, convert = true, ...parameters } = {}) {
     super();
     if (USES.depth && !camera) throw new Error("$name reads depth, so it needs a camera option");
-    this.camera = camera;
-    this.depthTexture = depthTexture;
+    Object.assign(this, { scene, camera, depthTexture });
     this.uniforms = {};
     for (const [name, value] of Object.entries({ ...PARAMETERS, ...parameters })) {
       if (!Object.hasOwn(PARAMETERS, name)) {
         throw new Error(`$name has no parameter ${name}; it has [${Object.keys(PARAMETERS)}]`);
       }
-      this.uniforms[name] = { value: value ?? PARAMETERS[name] };
+      this.uniforms[name] = INTEGERS.includes(name) ? integer(name) : {};
+      this.uniforms[name].value = value ?? PARAMETERS[name];
       Object.defineProperty(this, name, {
         enumerable: true,
         get: () => this.uniforms[name].value,
@@ -53,13 +57,14 @@ export default class $name extends Pass {
     }
     for (const [name, layout] of Object.entries({ ...FRAME_TARGETS, ...TARGETS })) {
       const { size, layered, ...format } = layout;
-      const options = { ...format, ...NEAREST, depthBuffer: false };
+      const options = { depthBuffer: false, ...format, ...NEAREST };
       const target = layered
         ? new THREE.WebGLArrayRenderTarget(1, 1, 1, options)
         : new THREE.WebGLRenderTarget(1, 1, options);
       this._targets[name] = Object.assign(target, { sizeFor: size });
       this._textures[name] = { value: target.texture };
     }
+    this._targets.scene.depthTexture = new THREE.DepthTexture(1, 1, THREE.FloatType);
     this._materials = PASSES.map(({ glsl, reads, scalars = {}, sizes = {}, writes }) => {
       const uniforms = { layer: { value: 0 } };
       for (const key in reads) uniforms[key] = this._textures[reads[key]];
@@ -67,7 +72,7 @@ export default class $name extends Pass {
       for (const key in sizes) uniforms[key] = { value: 0 };
       return material(glsl, uniforms, convert && writes === "result");
     });
-    this._copy = material(COPY, { map: { value: null } }, convert);
+    this._copy = material(COPY, { map: { value: null }, fits: { value: true } }, convert);
     this._distance = material(DISTANCE, { map: { value: null }, lens: { value: [0, 0, 0, 0] } });
     this._quad = new FullScreenQuad();
     this._viewport = new THREE.Vector4();
@@ -85,11 +90,13 @@ export default class $name extends Pass {
     const targets = this._targets;
     const output = this.renderToScreen ? null : writeBuffer;
     // The last pass draws straight to the output, unless its result must be kept or stretched.
-    const direct = !USES.previous && (output !== null || this._fitsScreen(renderer));
+    const fits = output !== null || this._fitsScreen(renderer);
+    const direct = fits && !USES.previous;
     renderer.autoClear = false;
     try {
       this._textures.frame.value = readBuffer.texture;
-      if (USES.depth) this._measureDepth(renderer, writeBuffer, readBuffer);
+      if (USES.depth)
+        this._measureDepth(renderer, this._findDepth(renderer, writeBuffer, readBuffer));
       if (USES.previous) {
         [targets.previous, targets.result] = [targets.result, targets.previous];
         this._textures.previous.value = targets.previous.texture;
@@ -101,6 +108,7 @@ export default class $name extends Pass {
       }
       if (!direct) {
         this._copy.uniforms.map.value = targets.result.texture;
+        this._copy.uniforms.fits.value = fits;
         this._draw(renderer, this._copy, output);
       }
     } finally {
@@ -114,6 +122,7 @@ export default class $name extends Pass {
     for (const target of Object.values(this._targets)) target.dispose();
     for (const each of [...this._materials, this._copy, this._distance]) each.dispose();
     this._quad.dispose();
+    this._size.set(0, 0); // so that it starts afresh if it is used again
   }
 
   _resize(renderer, width, height) {
@@ -140,7 +149,9 @@ export default class $name extends Pass {
   _fitsScreen(renderer) {
     renderer.setRenderTarget(null);
     const { x, y, z, w } = renderer.getCurrentViewport(this._viewport);
-    return x === 0 && y === 0 && z === this._size.x && w === this._size.y;
+    // At a pixel ratio such as 1.5, three.js rounds the viewport up and the canvas down.
+    const spare = [z - this._size.x, w - this._size.y];
+    return x === 0 && y === 0 && spare.every((n) => n === 0 || n === 1);
   }
 
   _draw(renderer, material, target) {
@@ -152,11 +163,26 @@ export default class $name extends Pass {
     }
   }
 
-  _measureDepth(renderer, writeBuffer, readBuffer) {
+  _findDepth(renderer, writeBuffer, readBuffer) {
+    if (this.scene) {
+      renderer.setRenderTarget(this._targets.scene);
+      renderer.clear();
+      renderer.render(this.scene, this.camera);
+      return this._targets.scene.depthTexture;
+    }
     // A composer's two buffers take turns, so either one's depth stands for the one just drawn.
-    const composers = !this.depthTexture || this.depthTexture === writeBuffer?.depthTexture;
-    const map = (composers && readBuffer.depthTexture) || this.depthTexture;
-    if (!map) throw new Error("$name reads depth, so it or its composer needs a depthTexture");
+    const composers = [readBuffer.depthTexture, writeBuffer?.depthTexture];
+    if (this.depthTexture && !composers.includes(this.depthTexture)) return this.depthTexture;
+    // Another pass leaves that depth stale or wiped. It is known by its one full-screen triangle.
+    const { autoReset, render } = renderer.info;
+    if (readBuffer.depthTexture && autoReset && render.triangles !== 1) return composers[0];
+    throw new Error(
+      "$name reads depth, so give it the scene option. The composer's depthTexture will do " +
+        "only straight after the RenderPass, and while renderer.info.autoReset is on",
+    );
+  }
+
+  _measureDepth(renderer, map) {
     const { near, far, isPerspectiveCamera } = this.camera;
     const { logarithmicDepthBuffer, reversedDepthBuffer } = renderer.capabilities;
     const lens = this._distance.uniforms.lens.value;
@@ -177,6 +203,7 @@ const FRAME_TARGETS = {
   result: WHOLE_FRAME,
   previous: WHOLE_FRAME,
   depth: { ...WHOLE_FRAME, format: THREE.RedFormat },
+  scene: { ...WHOLE_FRAME, type: THREE.UnsignedByteType, depthBuffer: true },
 };
 
 const VERTEX = /* glsl */ `
@@ -188,9 +215,10 @@ void main() {
 
 const COPY = /* glsl */ `
 uniform sampler2D map;
+uniform bool fits;
 in vec2 vUv;
 out vec4 result;
-void main() { result = texture(map, vUv); }`;
+void main() { result = texture(map, fits ? gl_FragCoord.xy / vec2(textureSize(map, 0)) : vUv); }`;
 
 // A depth buffer as the distance in front of the camera.
 const DISTANCE = /* glsl */ `
@@ -207,14 +235,32 @@ void main() {
 }`;
 
 // three.js makes these two chunks do nothing unless the target is the screen.
-const CONVERT = /* glsl */ `
+const converted = (glsl) => /* glsl */ `
+#define main compute_result
+${glsl}
 #undef main
-#define gl_FragColor result
+#define gl_FragColor ${glsl.match(/out vec4 (\w+);/)[1]}
 void main() {
     compute_result();
     #include <tonemapping_fragment>
     #include <colorspace_fragment>
 }`;
+
+// A uniform that refuses a fraction, which WebGL would silently cut off.
+function integer(name) {
+  let current;
+  return {
+    get value() {
+      return current;
+    },
+    set value(next) {
+      if (!Number.isInteger(Number(next))) {
+        throw new Error(`$name's ${name} is an int in Python, so it cannot be ${next}`);
+      }
+      current = next;
+    },
+  };
+}
 
 function material(glsl, uniforms, convert = false) {
   return new THREE.ShaderMaterial({
@@ -223,7 +269,7 @@ function material(glsl, uniforms, convert = false) {
     precision: "highp",
     uniforms,
     vertexShader: VERTEX,
-    fragmentShader: convert ? `#define main compute_result\n${glsl}${CONVERT}` : glsl,
+    fragmentShader: convert ? converted(glsl) : glsl,
     blending: THREE.NoBlending,
     depthTest: false,
     depthWrite: false,

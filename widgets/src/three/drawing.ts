@@ -8,19 +8,22 @@ import { commit, input } from "./inputs";
 import { guarded, runSnippet } from "./snippet";
 import { type Feed, Source } from "./source";
 
+interface Stroke {
+  colour: string;
+  size: number;
+  points: [number, number][];
+}
+
 export class CanvasSource extends Source {
   override hint = "drag to draw";
   // Strokes have a layer of their own, so that an animation does not wipe them out.
   private readonly ink = layer();
   private readonly merged = layer();
   private page = layer();
+  private inked?: Stroke[]; // those that are on `ink`
+  private stroke?: Stroke; // the one being drawn
   private update?: (time: number) => void;
   private building?: { key: string; done: Promise<void> };
-
-  constructor(...args: ConstructorParameters<typeof Source>) {
-    super(...args);
-    this.model.on("change:_clears", () => this.clear());
-  }
 
   async prepare(): Promise<Host> {
     const key = JSON.stringify([this.size, this.model.get("code")]);
@@ -39,7 +42,8 @@ export class CanvasSource extends Source {
         merged.reset();
         merged.fillStyle = this.model.get("background") ?? "transparent";
         merged.fillRect(0, 0, ...this.size);
-        for (const { canvas } of [this.page, this.ink]) merged.drawImage(canvas, 0, 0);
+        for (const { canvas } of [this.page, this.freshInk()]) merged.drawImage(canvas, 0, 0);
+        if (this.stroke) paint(merged, this.stroke);
         raw(() => {
           gl.bindTexture(gl.TEXTURE_2D, colour.handle);
           gl.pixelStorei(gl.UNPACK_FLIP_Y_WEBGL, true);
@@ -55,31 +59,28 @@ export class CanvasSource extends Source {
 
   override attach(surface: HTMLElement, signal: AbortSignal): HTMLElement[] {
     const { model, ink } = this;
-    let last: [number, number] | undefined;
-    const stroke = (event: PointerEvent) => {
+    const drag = ({ clientX, clientY }: PointerEvent) => {
+      if (!this.stroke) return;
       const box = surface.getBoundingClientRect();
-      const x = ((event.clientX - box.left) / box.width) * this.size[0];
-      const y = ((event.clientY - box.top) / box.height) * this.size[1];
-      ink.strokeStyle = model.get("brush_color");
-      ink.lineWidth = model.get("brush_size");
-      ink.lineCap = "round";
-      ink.beginPath();
-      ink.moveTo(...(last ?? [x - 0.01, y])); // a line of no length would leave no dot
-      ink.lineTo(x, y);
-      ink.stroke();
-      last = [x, y];
+      const x = ((clientX - box.left) / box.width) * this.size[0];
+      const y = ((clientY - box.top) / box.height) * this.size[1];
+      this.stroke.points.push([+x.toFixed(2), +y.toFixed(2)]);
       this.changed();
     };
     const press = (event: PointerEvent) => {
-      if (event.button !== 0) return;
+      if (event.button !== 0 || this.stroke) return;
       surface.setPointerCapture(event.pointerId);
-      last = undefined;
-      stroke(event);
+      this.stroke = { colour: model.get("brush_color"), size: model.get("brush_size"), points: [] };
+      drag(event);
     };
-    const drag = (event: PointerEvent) =>
-      surface.hasPointerCapture(event.pointerId) && stroke(event);
+    const lift = () => {
+      if (this.stroke) commit(model, "_strokes", [...model.get("_strokes"), this.stroke]);
+      this.stroke = undefined;
+    };
     surface.addEventListener("pointerdown", press, { signal });
     surface.addEventListener("pointermove", drag, { signal });
+    surface.addEventListener("lostpointercapture", lift, { signal });
+    signal.addEventListener("abort", lift);
     surface.style.cursor = "crosshair";
 
     const colour = input("color", "brush colour", ({ value }) =>
@@ -96,29 +97,39 @@ export class CanvasSource extends Source {
     watch(model, ["brush_color", "brush_size"], refresh, signal);
     return [
       element("span", "control", element("span", "label", "brush"), colour, size),
-      button("clear", "Rub out the strokes", () => this.clear()),
+      button("clear", "Rub out the strokes", () => commit(model, "_strokes", [])),
     ];
   }
 
-  private clear(): void {
-    this.ink.reset();
-    this.changed();
+  private freshInk(): CanvasRenderingContext2D {
+    const strokes: Stroke[] = this.model.get("_strokes");
+    if (strokes !== this.inked) {
+      this.ink.reset();
+      for (const stroke of strokes) paint(this.ink, stroke);
+      this.inked = strokes;
+    }
+    return this.ink;
   }
 
   private async build(key: string): Promise<void> {
     const [width, height] = this.size;
     const [ctx, code] = [layer(), this.model.get("code")];
-    for (const { canvas } of [ctx, this.ink, this.merged]) {
-      if (canvas.width !== width || canvas.height !== height) {
-        Object.assign(canvas, { width, height });
-      }
-    }
+    for (const { canvas } of [ctx, this.ink, this.merged]) Object.assign(canvas, { width, height });
+    this.inked = undefined;
     const { returned } = await runSnippet(code, { ctx, canvas: ctx.canvas, width, height });
     if (this.building?.key !== key) return;
     this.page = ctx;
     this.update = guarded(returned, code);
     this.animated = this.update !== undefined;
   }
+}
+
+function paint(ctx: CanvasRenderingContext2D, { colour, size, points }: Stroke): void {
+  Object.assign(ctx, { strokeStyle: colour, lineWidth: size, lineCap: "round", lineJoin: "round" });
+  ctx.beginPath();
+  ctx.moveTo(points[0][0] - 0.01, points[0][1]); // a line of no length would leave no dot
+  for (const point of points) ctx.lineTo(...point);
+  ctx.stroke();
 }
 
 function layer(): CanvasRenderingContext2D {

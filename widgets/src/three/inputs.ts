@@ -54,7 +54,10 @@ export function sliders(model: AnyModel, signal: AbortSignal): HTMLElement {
   };
   const rebuild = () => {
     refreshers = [];
-    fill(root, ...model.get("_effect").parameters.map(row));
+    const parameters: Parameter[] = model.get("_effect").parameters;
+    const longest = Math.max(0, ...parameters.map(({ name }) => name.length));
+    root.style.setProperty("--glab-label", `${longest + 1}ch`);
+    fill(root, ...parameters.map(row));
     refresh();
   };
   rebuild();

@@ -54,6 +54,8 @@ export class PythreejsSource extends Source {
         scene.ipymodel?.trigger("beforeRender", scene, renderer, camera);
         this.fitted(camera, width, height, () => renderer.render(scene, camera, target, true));
         renderer.setRenderTarget(null);
+        // An animation steps on this event and asks for a frame, so this one must be over by then.
+        queueMicrotask(() => scene.ipymodel?.trigger("afterRender", scene, renderer, camera));
         host.raw(() => target.resolve());
         scene.traverseVisible(checkMaterials);
         return {

@@ -25,8 +25,9 @@ export function wiper(model: AnyModel, frame: HTMLElement, signal: AbortSignal):
   const refresh = () => {
     line.style.left = `${model.get("wipe") * 100}%`;
     line.ariaValueNow = String(Math.round(model.get("wipe") * 100));
+    tags[1].textContent = model.get("_viewer") ? `pass ${model.get("view")}` : "after";
   };
   refresh();
-  watch(model, ["wipe"], refresh, signal);
+  watch(model, ["wipe", "view", "_viewer"], refresh, signal);
   return line;
 }
