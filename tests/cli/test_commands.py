@@ -91,7 +91,9 @@ def test_doctor_names_the_renderer_and_passes(capsys):
 )
 def test_doctor_passes_on_older_drivers(driver):
     command = [sys.executable, "-m", "glab", "doctor"]
-    report = subprocess.check_output(command, env=os.environ | driver, text=True, timeout=60)
+    # Mesa 26 crashes on a shader that it cached with other extensions.
+    settings = os.environ | driver | {"MESA_SHADER_CACHE_DISABLE": "true"}
+    report = subprocess.check_output(command, env=settings, text=True, timeout=60)
     assert "self-check passed" in report
 
 
