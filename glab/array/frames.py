@@ -35,7 +35,7 @@ PIXELS = Layout("h w c -> y=h x=w lane=c")
 # SwiftShader turns infinities into NaN when it draws to half floats, so effects use none.
 WEBGL2 = Target(max_texture_size=8192, max_layers=256, max_targets=4, half_floats=False)
 # Heights and widths at which a question about the size is tried. The first is the typical one.
-_USUAL = [(720, 1280), (64, 67), (131, 90), (1001, 1001), (2161, 4099), (4096, 2048)]
+_USUAL = [(720, 1280), (64, 67), (131, 90), (1001, 1001), (2161, 4099), (192, 7680), (7680, 192)]
 _SMALL = [(1, 1), (9, 8)]
 
 

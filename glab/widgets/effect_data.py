@@ -23,7 +23,7 @@ def describe(name: str, effect: FrameProgram, sliders: Iterable[Slider]) -> dict
     steps = []
     for number, step in enumerate(program.passes):
         shape = program.slots[step.writes].placement.shape
-        size = "×".join(map(str, shape)) + " values" * (len(shape) == 1)
+        size = str(shape) if len(shape) == 1 else "×".join(map(str, shape))
         label = f"{number}: {size or 'scalar'}"
         steps.append({"label": label, "shape": shape, "lanes": _image_shape(shape)[2]})
     return {

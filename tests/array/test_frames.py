@@ -93,6 +93,7 @@ EFFECTS = {
     "rolled": lambda f: glab.roll(f, (5, -3), (0, 1)) + glab.cumulative_sum(f, axis=1) / 50,
     "scrolled": lambda f, by=-75: glab.roll(f, (by, f.shape[1] // 3), (0, 1)) + glab.roll(f, by),
     "banded": lambda f: glab.concat([f[:, :-30], -f[:, -30:]], axis=1) - f[:10, :10].mean(),
+    "strip": lambda f: f - f[: 3 * f.shape[1], : 3 * f.shape[0]].mean(),
     "kernel": lambda f: glab.kernel("return x(x_shape[0] - i, j, c);", "i j c")(x=f),
 }
 
@@ -100,7 +101,7 @@ EFFECTS = {
 @pytest.mark.parametrize("name", EFFECTS)
 def test_one_program_serves_every_size(name):
     effect = compile_effect(EFFECTS[name])
-    for size in [(37, 70), (8, 5)]:
+    for size in [(17, 70), (8, 5)]:
         frame = sample((*size, 4))
         expected = glab.fuse(lambda f: as_rgba(EFFECTS[name](f), *f.shape[:2]))(frame)
         np.testing.assert_allclose(run_at_size(effect, frame), expected.numpy(), atol=1e-4)

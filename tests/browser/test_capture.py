@@ -127,12 +127,27 @@ for code, message in faults.items():
         await glab.capture(Scene(code, width=2, height=2))
 with pytest.raises(BrowserError, match="ReferenceError: oops"):
     await glab.capture(Canvas("oops()"))
+with pytest.raises(BrowserError, match="wood could not be loaded"):
+    code = "scene.background = new THREE.TextureLoader().load(files.wood)"
+    await glab.capture(Scene(code, files={"wood": b"no picture"}, width=2, height=2))
 with pytest.raises(BrowserError, match="material does not compile"):
     await glab.capture(Scene('''scene.add(new THREE.Mesh(new THREE.PlaneGeometry(),
       new THREE.ShaderMaterial({ fragmentShader: "oops" })))''', width=2, height=2))
 with pytest.raises(TimeoutError, match="0.5 s"):
     await glab.capture(Scene("await new Promise(() => {})"), timeout=0.5)
 close((await glab.capture(FLAG)).numpy(), FLAG)
+""")
+
+
+def test_one_scenes_settings_do_not_reach_another(lab):
+    lab.run("""
+plain = Scene("if (!renderer.shadowMap.enabled) throw 'no shadows'", width=2, height=2)
+meddler = Scene('''
+  renderer.autoClear = renderer.autoClearColor = renderer.shadowMap.enabled = false;
+  renderer.setClearColor("red");
+  renderer.setClearAlpha(0.5);''', width=2, height=2)
+close((await glab.capture(meddler, "GA")).numpy(), [0, 0.5])
+close((await glab.capture(plain)).numpy(), [0, 0, 0, 1])
 """)
 
 

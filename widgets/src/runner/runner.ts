@@ -38,7 +38,6 @@ interface Shader {
 }
 
 export class Runner {
-  compiles = 0;
   private readonly shaders = new Map<string, Shader>(); // least recently used first
   private readonly framebuffer: WebGLFramebuffer;
   private readonly vertices: WebGLVertexArrayObject;
@@ -184,7 +183,6 @@ export class Runner {
       checkContext(gl);
       throw new Error(`the browser refused a shader\n${withLines(log ?? "", glsl)}`);
     }
-    this.compiles++;
     const length = gl.getProgramParameter(program, gl.ACTIVE_UNIFORMS);
     const uniforms = Array.from({ length }, (_, i) => {
       const { name, type } = gl.getActiveUniform(program, i) as WebGLActiveInfo;

@@ -45,7 +45,6 @@ export function currentHost(): Host<WebGLRenderer> {
       }
     },
   );
-  current.renderer.shadowMap.enabled = true;
   return current;
 }
 

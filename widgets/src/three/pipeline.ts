@@ -1,6 +1,13 @@
 /** The GL side of one widget at one size: the source's frame, the effect's passes, the screen. */
-import { createTexture, Plan, type Program, pixels, Runner, type Texture } from "../runner";
-import { formatOf } from "../runner/program";
+import {
+  createTexture,
+  formatOf,
+  Plan,
+  type Program,
+  pixels,
+  Runner,
+  type Texture,
+} from "../runner";
 import type { Host } from "./host";
 import type { Parameter } from "./inputs";
 import { captured, DISTANCE, LINEAR, presented } from "./shaders";

@@ -14,8 +14,10 @@ type ThreeHost = Host<THREE.WebGLRenderer>;
 
 const ADDONS = { GLTFLoader, RoomEnvironment, RoundedBoxGeometry };
 
-// A texture that is still loading would be captured as black.
+// A texture that is still loading, or that failed to, would be captured as black.
 let loading = Promise.resolve();
+const failed: string[] = [];
+THREE.DefaultLoadingManager.onError = (url) => failed.push(url);
 THREE.DefaultLoadingManager.onStart = () => {
   loading = new Promise((resolve) => {
     THREE.DefaultLoadingManager.onLoad = resolve;
@@ -37,7 +39,14 @@ class World {
     outputColorSpace: THREE.SRGBColorSpace as string,
     clippingPlanes: [],
     localClippingEnabled: false,
+    autoClear: true,
+    autoClearColor: true,
+    autoClearDepth: true,
+    autoClearStencil: true,
+    sortObjects: true,
+    transmissionResolutionScale: 1,
   };
+  private readonly shadowMap = { enabled: true, type: THREE.PCFShadowMap, autoUpdate: true };
   private clear: [THREE.ColorRepresentation, number] = [0, 1];
 
   constructor(readonly host: ThreeHost) {}
@@ -51,8 +60,15 @@ class World {
     const renderer = this.facade();
     const scope = { THREE, ...ADDONS, scene, camera, controls, renderer, width, height };
     const named = Object.fromEntries(urls);
+    const earlier = failed.length;
+    this.apply();
     const { returned, final } = await runSnippet(code, { ...scope, files: named });
     await loading;
+    for (const url of failed.slice(earlier)) {
+      const name = urls.find(([, own]) => own === url)?.[0] ?? (code.includes(url) && url);
+      if (name)
+        throw new Error(`${name} could not be loaded or decoded; a local file goes in files=`);
+    }
     if (!final.scene?.isScene || !final.camera?.isCamera) {
       throw new Error("your JavaScript must leave a THREE.Scene in scene, and a camera in camera");
     }
@@ -75,9 +91,14 @@ class World {
     this.camera.updateProjectionMatrix();
   }
 
+  /** Puts this scene's settings on the renderer. */
+  apply(): void {
+    Object.assign(this.host.renderer, this.settings);
+    Object.assign(this.host.renderer.shadowMap, this.shadowMap);
+  }
+
   render(target: THREE.WebGLRenderTarget): void {
     const { renderer } = this.host;
-    Object.assign(renderer, this.settings);
     renderer.debug.onShaderError = (gl, program, ...shaders) => {
       const log = shaders.map((shader) => gl.getShaderInfoLog(shader)).join("");
       this.fault = new Error(
@@ -86,6 +107,7 @@ class World {
     };
     renderer.setRenderTarget(target);
     renderer.setClearColor(...this.clear);
+    if (!renderer.autoClear) renderer.clear(); // as a RenderPass does
     renderer.render(this.scene, this.camera);
     if (this.fault) throw this.fault;
   }
@@ -108,19 +130,27 @@ class World {
   }
 
   private facade(): THREE.WebGLRenderer {
-    const methods = {
+    const own = {
+      shadowMap: this.shadowMap,
       setClearColor: (colour: THREE.ColorRepresentation, alpha = 1) => {
-        this.clear = [colour, alpha];
+        this.clear = [new THREE.Color(colour), alpha];
       },
+      setClearAlpha: (alpha: number) => {
+        this.clear[1] = alpha;
+      },
+      getClearColor: (colour: THREE.Color) => colour.set(this.clear[0]),
+      getClearAlpha: () => this.clear[1],
       setAnimationLoop: () => {
         throw new Error("glab runs the loop; to animate, return a function of the time");
       },
     };
     const owner = (key: string | symbol) =>
-      [methods, this.settings].find((each) => Object.hasOwn(each, key)) ?? this.host.renderer;
+      [own, this.settings].find((each) => Object.hasOwn(each, key)) ?? this.host.renderer;
     return new Proxy(this.host.renderer, {
       get: (_, key) => Reflect.get(owner(key), key),
-      set: (_, key, value) => Reflect.set(owner(key), key, value),
+      // The renderer hears of it at once, since the code may draw with it, as PMREMGenerator does.
+      set: (real, key, value) =>
+        Reflect.set(owner(key), key, value) && Reflect.set(real, key, value),
     });
   }
 }
@@ -167,6 +197,7 @@ export class SceneSource extends Source {
     return {
       draw: (time) => {
         const world = this.world as World;
+        world.apply();
         world.update?.(time);
         this.fitted(world.camera, width, height, () => world.render(target));
         return {
