@@ -1,10 +1,12 @@
-"""What every reader shares: opening a file, naming it in errors, and refusing sizes early."""
+"""Opening and writing a file, naming it in errors, and refusing sizes early."""
 
 from __future__ import annotations
 
 import io
 import os
+import shutil
 import stat
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,6 +74,19 @@ def reading(source: Source) -> Iterator[IO[bytes]]:
             file_size(path)
             with path.open("rb") as stream:
                 yield stream
+
+
+def write(path: Path, content: bytes) -> None:
+    """A file that is already there is replaced only once the new one is complete."""
+    with naming(path):
+        target = path.resolve()
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".glab-") as folder:
+            draft = Path(folder, target.name)
+            draft.write_bytes(content)
+            if target.exists():
+                file_size(target)  # refuses a folder or a device
+                shutil.copymode(target, draft)
+            draft.replace(target)
 
 
 def texture_bytes(shape: tuple[int, ...], dtype: Any, device: Device) -> int:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import io
-import shutil
 import sys
-import tempfile
 from pathlib import Path
 from typing import IO, Any
 
@@ -141,7 +139,7 @@ def save_image(x: Any, path: str | Path) -> None:
     Floats are clipped to 0..1 and integers must lie in 0..255. The extension names the format. A
     file that is already there is replaced only once the new one is complete.
 
-    >>> import glab
+    >>> import glab, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     save_image(glab.asarray([[0.0, 2.0]]), f"{folder}/ramp.png")
     ...     from_image(f"{folder}/ramp.png").tolist()
@@ -158,7 +156,7 @@ def save_image(x: Any, path: str | Path) -> None:
             image.save(encoded, format)
         except (OSError, ValueError) as error:
             raise FileError(f"{error}; use .png") from None
-        _replace(target.resolve(), encoded.getvalue())
+    files.write(target, encoded.getvalue())
 
 
 def _pixels(x: Any) -> np.ndarray:
@@ -174,14 +172,3 @@ def _pixels(x: Any) -> np.ndarray:
     else:
         values = np.rint(np.clip(values, 0, 1).astype(np.float32) * 255)
     return (values[..., 0] if values.shape[2:] == (1,) else values).astype(np.uint8)
-
-
-def _replace(path: Path, content: bytes) -> None:
-    if path.exists():
-        files.file_size(path)  # refuses a folder or a device
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".glab-") as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(content)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)

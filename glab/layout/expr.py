@@ -58,6 +58,12 @@ class Expr:
     def __neg__(self) -> Index:
         return multiply(self, -1)
 
+    def __abs__(self) -> Index:
+        return maximum(self, -self)
+
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return self // other, self % other
+
     def __add__(self, other: Any) -> Any:
         return _arithmetic("add", self, other)
 
@@ -135,7 +141,7 @@ def _arithmetic(name: str, a: Any, b: Any) -> Any:
     a, b = (int(v) if isinstance(v, Integral) else v for v in (a, b))
     if name in _INTEGER_OPS and isinstance(a, int | Expr) and isinstance(b, int | Expr):
         return _INTEGER_OPS[name](a, b)
-    if all(isinstance(v, int | float | np.floating | Expr) for v in (a, b)):
+    if all(isinstance(v, int | float | np.floating | np.ndarray | Expr) for v in (a, b)):
         a, b = (assumptions.as_number(v) if isinstance(v, Expr) else v for v in (a, b))
         return getattr(operator, name)(a, b)
     return NotImplemented

@@ -86,6 +86,9 @@ EFFECTS = {
     "split": split,
     "dither": dither,
     "convolution": lambda f: nn.conv2d(f[None], FILTER, padding="same")[0],
+    "size arithmetic": lambda f: (
+        f * (np.arange(4) / f.shape[0]) + abs(f.shape[0] - f.shape[1]) + divmod(f.shape[1], 3)[1]
+    ),
     "pooling": lambda f: image.resize(nn.avg_pool(f, (3, 3), 2, "same"), f.shape[:2], "nearest"),
     "exposure": lambda f: f / glab.exp(f[..., :3].mean()) - f.max(axis=(0, 1)) + f.std(),
     "lookup": lambda f: glab.take(TABLE, glab.astype(abs(f) * 100, "int32")),

@@ -152,6 +152,11 @@ def test_depth_after_another_pass_is_right_or_refused(composer):
     with pytest.raises(PageError, match="give it the scene option"):
         composer.render(noise(3, 4))
     composer.page.evaluate("rig.renderer.setRenderTarget(null)")
+    composer.page.evaluate(
+        "() => { passes[1].depthTexture = rig.composer.renderTarget1.depthTexture }"
+    )
+    with composer.page.expect_console_message(lambda message: "scene option" in message.text):
+        composer.render(noise(3, 4))
 
 
 @pytest.mark.parametrize("function", [lambda frame: frame, effects.trails])

@@ -20,7 +20,6 @@ from glab import array
 from glab.array.frames import WEBGL2, FrameProgram, compile_effect
 from glab.errors import GlabValueError, SizeError
 from glab.io import files
-from glab.io.images import _replace
 from glab.io.threejs import assets, javascript
 from glab.io.threejs.parameters import function_name, like_default, parameters_of, slider
 
@@ -89,8 +88,7 @@ def export_threejs(
             scene=textwrap.indent(scene.rstrip(), "  "),
         )
     for file, content in written.items():
-        with files.naming(file):
-            _replace(file.resolve(), content.encode())
+        files.write(file, content.encode())
     return destination
 
 

@@ -173,13 +173,18 @@ export default class $name extends Pass {
     // A composer's two buffers take turns, so either one's depth stands for the one just drawn.
     const composers = [readBuffer.depthTexture, writeBuffer?.depthTexture];
     if (this.depthTexture && !composers.includes(this.depthTexture)) return this.depthTexture;
-    // Another pass leaves that depth stale or wiped. It is known by its one full-screen triangle.
+    // Another pass leaves that depth stale or wiped. The sign of one is its full-screen triangle,
+    // which is no proof, so a texture that the caller named gets only a warning.
     const { autoReset, render } = renderer.info;
-    if (readBuffer.depthTexture && autoReset && render.triangles !== 1) return composers[0];
-    throw new Error(
+    const advice =
       "$name reads depth, so give it the scene option. The composer's depthTexture will do " +
-        "only straight after the RenderPass, and while renderer.info.autoReset is on",
-    );
+      "only straight after the RenderPass";
+    if (!autoReset || render.triangles === 1 || !readBuffer.depthTexture) {
+      if (!this.depthTexture) throw new Error(advice);
+      if (autoReset && !this._warned) console.warn(advice);
+      this._warned = true;
+    }
+    return readBuffer.depthTexture ?? this.depthTexture;
   }
 
   _measureDepth(renderer, map) {
