@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from types import ModuleType
+from typing import NoReturn
+
 import numpy as np
 
 import glab.array as functions
-from glab.errors import LeftOutError
+from glab.errors import GlabTypeError, LeftOutError
 
 _RENAMED = {
     "absolute": "abs",
@@ -56,3 +59,13 @@ def missing(owner: str, name: str) -> AttributeError:
     if name[:1] != "_" and (name in np.__all__ or hasattr(np.ndarray, name)):
         return LeftOutError(f"glab leaves out {_LEFT_OUT.get(name, name)}; use NumPy on t.numpy()")
     return AttributeError(problem)
+
+
+class _ArrayPackage(ModuleType):
+    """`glab.array` is this package, which a NumPy user's fingers will call."""
+
+    def __call__(self, *_: object, **__: object) -> NoReturn:
+        raise GlabTypeError("glab.array is not a function; make a tensor with glab.asarray")
+
+
+functions.__class__ = _ArrayPackage

@@ -132,6 +132,7 @@ def test_a_long_float_sum_keeps_its_precision():
         ("glab.linalg.inv(t)", NotImplementedError, "leaves out linalg"),
         ("glab.nonzero(t)", AttributeError, "depends on the data"),
         ("glab.fft.fft(t)", NotImplementedError, "leaves out fft"),
+        ("glab.array([1])", TypeError, "glab.asarray"),
         ("t.sort()", NotImplementedError, "leaves out sorting"),
         ("glab.einsum('ij->i', t)", AttributeError, "leaves out einsum"),
         ("glab.concatenate([t, t])", AttributeError, r"see glab\.concat$"),
