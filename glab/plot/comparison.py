@@ -60,7 +60,7 @@ class Comparison:
                 layers = tensor.device.capabilities.max_layers
                 placement = place(tensor.shape, layout, limit, max_layers=layers)
                 # An upload compiles nothing, so the sliders stay quick.
-                texels = Scene.of(asarray(values, layout=layout)).texels
+                texels = Scene.of(asarray(values, device=tensor.device, layout=layout)).texels
             except LayoutError as error:
                 return str(error)
             if texels.shape != placement.texel_shape:  # as a device with this limit would have it

@@ -94,8 +94,10 @@ class Scene:
 
 
 def drawable(obj: Any) -> Tensor:
-    """`obj` as a tensor on the default device, which any thread may read at any later time."""
-    return obj.to_device(default_device()) if isinstance(obj, Tensor) else asarray(obj)
+    """`obj` as a tensor that any thread may read, so one in a user's own context is copied."""
+    if not isinstance(obj, Tensor):
+        return asarray(obj)
+    return obj if obj.device.ctx is None else obj.to_device(default_device())
 
 
 def lane_letters(lanes: object) -> str:

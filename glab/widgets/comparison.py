@@ -91,7 +91,7 @@ class LayoutComparison(View[Comparison]):
     def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Comparison]:
         tensor = tensor_or_shape(wanted["tensor"])
         if changed == "shape" and (shape := integers(wanted["shape"], "a shape")) != tensor.shape:
-            tensor = tensor_or_shape(shape)
+            tensor = tensor_or_shape(shape).to_device(tensor.device)
         layouts, channels_last = _named(wanted["layouts"]), wanted["channels_last"]
         if not isinstance(channels_last, bool):
             raise GlabTypeError(f"channels_last is True or False, not {channels_last!r}")

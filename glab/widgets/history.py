@@ -172,7 +172,7 @@ class PixelHistory(View[list[Stage]]):
 
 
 def _moved(value: Any) -> Any:
-    """Arguments with their tensors on the default device, which any thread may use later."""
+    """Arguments with their tensors where any thread may use them."""
     if type(value) in (tuple, list):
         return type(value)(map(_moved, value))
     if type(value) is dict:

@@ -137,8 +137,8 @@ def test_a_layout_that_no_texture_can_hold_is_disabled_with_its_reason():
     assert "40000x1 texture" in button["hint"]
 
 
-def test_a_tensor_from_another_device_outlives_it():
-    with glab.Device() as device:
+def test_a_tensor_from_a_users_context_outlives_it(new_context):
+    with glab.Device(new_context()) as device:
         explorer = glab.show(glab.asarray(NINE, device=device, layout="packed"))
     assert explorer.texel_layout == "packed"
     explorer.texel_layout = "unpacked"

@@ -89,6 +89,19 @@ def test_a_tensor_may_become_empty(kind):
     assert not widget.figure().axes
 
 
+def test_a_weaker_device_is_shown_as_it_is():
+    with glab.Device(float_bits=16, max_texture_size=4) as phone:
+        vector = glab.asarray(np.arange(12.0), device=phone, layout="unpacked")
+        for widget in (glab.show(vector), LayoutEditor(vector, "unpacked")):
+            assert widget._scene["captions"]["texture"] == "3×4 R texels"
+            assert widget._scene["captions"]["bytes"] == f"{vector.nbytes} B" == "24 B"
+        comparison = LayoutComparison(vector, ["unpacked"])
+        comparison.shape = (3, 3)
+        assert comparison._scene["layouts"][0]["scene"]["captions"]["bytes"] == "18 B"
+        history = PixelHistory(lambda x: x * 1e4 - glab.max(x * 1e4), vector)
+        assert "-inf" in history._scene["stages"][-1]["scene"]["special"]  # the maximum overflowed
+
+
 def test_a_large_tensor_is_displayed_ahead_of_its_png(monkeypatch):
     published = []
     monkeypatch.setattr("IPython.display.publish_display_data", published.append)
