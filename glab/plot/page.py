@@ -47,6 +47,7 @@ def page(
     rows: Sequence[Sequence[Panel]],
     notes: str = "",
     legend: Callable[[Axes], None] | None = None,
+    title_colour: str = "black",
 ) -> Figure:
     """A heading, rows of panels, a legend and lines of text. No text is read as mathematics."""
     placed: list[tuple[Panel, float, float, tuple[float, float]]] = []
@@ -72,7 +73,7 @@ def page(
     write(WIDTH - MARGIN, 13, aside, ha="right", size=9)
     for panel, left, upper, size in placed:
         axes = add_axes(left, upper, *size)
-        axes.set_title(panel.title, loc="left", size=9, pad=15, parse_math=False)
+        axes.set_title(panel.title, loc="left", size=9, pad=15, c=title_colour, parse_math=False)
         draw_pane(axes, panel.sheet, size, panel.paint)
         if panel.ring is not None:
             outline(axes, panel.sheet.grid, panel.ring, size)

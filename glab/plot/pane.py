@@ -17,7 +17,8 @@ from glab.plot.scene import Sheet
 Paint = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 FAINT = 40  # the alpha of a cell that is dimmed
-HATCH: dict[str, Any] = {"facecolor": "#eceded", "edgecolor": "#a6a9ae", "hatch": "////", "lw": 0}
+GREY = "#7b8089"  # can be read on white and on black
+HATCH: dict[str, Any] = {"fc": f"{GREY}24", "ec": f"{GREY}b0", "hatch": "////", "lw": 0}
 
 # Lengths are in the figure's pixels.
 LARGEST_CELL = 42
@@ -62,8 +63,8 @@ def draw_pane(axes: Axes, sheet: Sheet, size: tuple[float, float], paint: Paint)
         np.add.outer(np.arange(len(row)), np.arange(len(col))) % (6 * OVERSAMPLING) < OVERSAMPLING
     )
     padding = image[..., 3] == 0
-    image[padding] = (*colours.rgb(HATCH["facecolor"]), 255)
-    image[padding & stripes] = (*colours.rgb(HATCH["edgecolor"]), 255)
+    image[padding] = colours.rgb(HATCH["fc"])
+    image[padding & stripes] = colours.rgb(HATCH["ec"])
     image[~(held[row][:, col] & in_row[:, None] & in_col)] = (255, 255, 255, 0)
     axes.imshow(image, extent=(0, width, height, 0), aspect="auto", interpolation="antialiased")
     axes.set_axis_off()
@@ -124,6 +125,4 @@ def _labels(axes: Axes, grid: Grid, cols: Tracks, rows: Tracks, cell: float) -> 
         for col in firsts(cols):
             if held[row, col]:
                 text = grid.label.format(*grid.items(int(cols.offsets[col] + rows.offsets[row])))
-                axes.text(
-                    cols.starts[col], rows.starts[row], text, va="bottom", size=7, c="#666b73"
-                )
+                axes.text(cols.starts[col], rows.starts[row], text, va="bottom", size=7, c=GREY)

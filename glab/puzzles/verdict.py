@@ -12,16 +12,17 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 
 from glab.errors import GlabValueError
 from glab.layout import Placement
 from glab.plot import colours
 from glab.plot.grid import tensor_grid, texture_grid
-from glab.plot.page import Panel, page
-from glab.plot.pane import FAINT
+from glab.plot.page import DPI, Panel, page
+from glab.plot.pane import GREY
 from glab.plot.scene import Sheet, index_of
 
-RIGHT, WRONG, HIDDEN = "#cfe3f2", "#d55e00", "#30343a"
+RIGHT, WRONG, HIDDEN = "#a9cbe6", "#d55e00", f"{GREY}48"
 STATES = {
     "solved": ("Solved.", "var(--jp-success-color1,#388e3c)"),
     "wrong": ("Not yet.", WRONG),
@@ -43,7 +44,7 @@ class Verdict:
 
     def figure(self) -> Figure | None:
         """The picture, if there is one. What is wrong is orange, and the first of it is ringed."""
-        return page("", "", [self.panels]) if self.panels else None
+        return page("", "", [self.panels], title_colour=GREY) if self.panels else None
 
     def __bool__(self) -> bool:
         return self.state == "solved"
@@ -56,16 +57,18 @@ class Verdict:
         first, _, code = escape(self.message).partition("\n")  # an error quotes the line at fault
         text = f"<div><b>{word}</b> {first}</div>" + (f"<pre>{code}</pre>" if code else "")
         style = f"border-left:4px solid {colour};padding:4px 12px"
-        return f"<div class='glab-verdict' style='{style}'>{text}{self._image()}</div>"
+        return f"<div style='{style}'>{text}{self._image()}</div>"
 
     def _image(self) -> str:
         if (figure := self.figure()) is None:
             return ""
         png = io.BytesIO()
-        figure.savefig(png, format="png", bbox_inches="tight", pad_inches=0.15)
+        # Clear, to suit either theme, and at twice the size shown, to suit any screen.
+        figure.savefig(png, format="png", dpi=2 * DPI, transparent=True, bbox_inches="tight")
+        width = Image.open(png).width // 2
         source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
         titles = escape("; ".join(each.title for each in self.panels))
-        return f"<img src='{source}' alt='{titles}' style='margin:8px 0 0;border-radius:4px'>"
+        return f"<img src='{source}' alt='{titles}' width='{width}' style='margin:4px 0 0'>"
 
 
 def numbered(shape: Sequence[int]) -> np.ndarray:
@@ -100,7 +103,7 @@ def panel(
     if held is not None:
         rgba[~held if wrong is None else ~held & ~wrong] = 0
     if shown is not None:
-        rgba[~shown] = (*colours.rgb(HIDDEN), FAINT)
+        rgba[~shown] = colours.rgb(HIDDEN)
     grid = tensor_grid(values.shape) if held is None else texture_grid(values.shape)
     cells = rgba.reshape(-1, 4)
     return Panel(title, Sheet.of(values, grid), lambda offsets, _: cells[offsets], ring)

@@ -1,7 +1,9 @@
 """Each puzzle accepts its solution, and rejects and draws a near miss."""
 
+import base64
 import dataclasses
 import io
+import re
 
 import numpy as np
 import PIL.Image
@@ -72,9 +74,8 @@ def run(cell):
 
 
 def pixels(verdict):
-    png = io.BytesIO()
-    verdict.figure().savefig(png, format="png")
-    return np.asarray(PIL.Image.open(png))[..., :3]
+    png = base64.b64decode(re.search("base64,([^']*)", verdict._repr_html_())[1])
+    return np.asarray(PIL.Image.open(io.BytesIO(png)))
 
 
 @each_puzzle
@@ -106,9 +107,17 @@ def test_the_picture_marks_exactly_the_wrong_lanes():
     painted = yours.paint(np.arange(24), None)[:, :3]
     assert (painted == rgb(WRONG)).all(axis=1).tolist() == [False, True, True, False] * 6
     assert yours.ring == 1
-    assert (pixels(verdict) == rgb(WRONG)).all(axis=2).any()
+    assert (pixels(verdict)[..., :3] == rgb(WRONG)).all(axis=2).any()
     wanted_alone = dataclasses.replace(verdict, panels=verdict.panels[:1])
-    assert not (pixels(wanted_alone) == rgb(WRONG)).all(axis=2).any()
+    assert not (pixels(wanted_alone)[..., :3] == rgb(WRONG)).all(axis=2).any()
+
+
+def test_a_picture_suits_a_light_page_and_a_dark_one():
+    picture = pixels(puzzles.write_packed.check(...))
+    assert not picture[0, :, 3].any()
+    titles = picture[:50]
+    ink = titles[titles[..., 3] == 255][:, :3]
+    assert 100 < ink.min() <= ink.max() < 160
 
 
 def test_other_right_answers_are_accepted():
