@@ -112,8 +112,15 @@ class Lab:
     def reload(self):
         """Save, and load the page again. The kernel lives on."""
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
-        self.page.reload()
-        self.page.wait_for_function(KERNEL_IDLE)
+        # JupyterLab gives up on every widget, its own too, if the page is busy restoring them when
+        # an output's 2 s of waiting end. The remedy, for a user as here, is to load it again.
+        for attempts_left in (2, 1, 0):
+            self.page.reload()
+            self.page.wait_for_function(KERNEL_IDLE)
+            self.notebook.get_by_text("Loading widget...").first.wait_for(state="detached")
+            if not (attempts_left and self.notebook.get_by_text("model not found").count()):
+                return
+            self.watch.errors = [e for e in self.watch.errors if "model not found" not in e]
 
     def theme(self, shade):
         """Switch to "light" or "dark"."""
