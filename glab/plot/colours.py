@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -56,6 +57,17 @@ class Spread:
             reach = max(-self.low, self.high)
             return DIVERGING, -reach, reach
         return SEQUENTIAL, self.low, self.high
+
+    def digits(self, least: int) -> int:
+        """How many it takes to tell the values apart.
+
+        >>> Spread(0, 5, {}).digits(3), Spread(1000.001, 1000.009, {}).digits(3)
+        (3, 8)
+        """
+        if self.low == self.high:
+            return least
+        shared = math.log10(max(-self.low, self.high) / (self.high - self.low))
+        return max(least, math.ceil(shared) + 2)
 
 
 def colour_mode(mode: object) -> str:

@@ -104,6 +104,8 @@ def legend(axes: Axes, scene: Scene, color_by: str) -> None:
     if color_by == "lane":
         used = colours.LANES[: scene.placement.lanes]
         keys += [Patch(color=colour, label=LANE_LETTERS[i]) for i, colour in enumerate(used)]
+    ramped = color_by != "lane" and sum(n for n, _ in scene.spread.special.values()) < scene.size
+    if not ramped:
         axes.set_axis_off()
     else:
         by_position = (colours.POSITION, 0, scene.size - 1)
@@ -113,7 +115,8 @@ def legend(axes: Axes, scene: Scene, color_by: str) -> None:
             ScalarMappable(Normalize(), ramp), axes, orientation="horizontal"
         )
         ends = {0: low, 1: high} if high > low else {0.5: low}
-        bar.set_ticks(list(ends), labels=[captions.number(end) for end in ends.values()], size=8)
+        labels = [captions.number(end, scene.spread.digits(3)) for end in ends.values()]
+        bar.set_ticks(list(ends), labels=labels, size=8)
         axes.get_xticklabels()[0].set_horizontalalignment("left")
         axes.get_xticklabels()[-1].set_horizontalalignment("right" if high > low else "center")
         axes.tick_params(length=0)
@@ -124,6 +127,6 @@ def legend(axes: Axes, scene: Scene, color_by: str) -> None:
         label = f"{count:,} {captions.SPECIAL_NAMES[name]}"
         keys.append(Patch(color=colours.SPECIAL[name], label=label))
     if keys:
-        anchor = (-0.05 if color_by == "lane" else 1.1, 0.5)
+        anchor = (1.1 if ramped else -0.05, 0.5)
         style: dict[str, Any] = {"frameon": False, "fontsize": 8, "handlelength": 1.2}
         axes.legend(handles=keys, loc="center left", bbox_to_anchor=anchor, ncols=8, **style)

@@ -61,8 +61,9 @@ def _statistics(values: np.ndarray, spread: colours.Spread) -> str:
     finite = values[np.isfinite(values)]
     facts = []
     if finite.size:
+        digits = spread.digits(4)
         named = {"min": spread.low, "mean": finite.mean(dtype=float), "max": spread.high}
-        facts += [f"{name} {captions.number(value, 4)}" for name, value in named.items()]
+        facts += [f"{name} {captions.number(value, digits)}" for name, value in named.items()]
     for name, (count, _) in spread.special.items():
         facts.append(f"<b>{count:,} {captions.SPECIAL_NAMES[name]}</b>")
     return " · ".join(facts)
@@ -100,4 +101,5 @@ def _table(values: np.ndarray, spread: colours.Spread) -> str:
 def _cell(value: np.ndarray, spread: colours.Spread) -> str:
     (colour,) = colours.mark_special(colours.shade(value, *spread.scale), value)
     paint = f"background:#{bytes(colour).hex()};color:{colours.ink(colour)}"
-    return f"<span style='{CELL};border-radius:2px;{paint}'>{captions.number(value[0], 4)}</span>"
+    text = captions.number(value[0], spread.digits(4))
+    return f"<span style='{CELL};border-radius:2px;{paint}'>{text}</span>"

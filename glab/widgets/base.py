@@ -96,8 +96,9 @@ class Widget(anywidget.AnyWidget):
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
         """The widget, and a PNG for the viewers that have no widgets, such as GitHub."""
         bundle = super()._repr_mimebundle_(**kwargs)
-        if bundle is None:
-            return None
+        return None if bundle is None else ({**bundle[0], "image/png": self._png()}, bundle[1])
+
+    def _png(self) -> bytes:
         png = io.BytesIO()
         self.figure().savefig(png, format="png")
-        return {**bundle[0], "image/png": png.getvalue()}, bundle[1]
+        return png.getvalue()

@@ -20,7 +20,6 @@ from glab.layout.diagnosis import (
     known_layouts,
     rank_explanations,
 )
-from glab.plot import captions
 from glab.plot.colours import Spread
 from glab.plot.grid import texture_grid
 from glab.plot.scene import Sheet, offset_of
@@ -52,7 +51,7 @@ class Identification(View[np.ndarray]):
         self.explanations = tuple(explanations)
         self.best = explanations[0] if explanations else None
         self.fits = self.best is not None and self.best.mismatches == 0
-        self._expected, self._within = expected, within
+        self._expected, self._within, self._spread = expected, within, Spread.of(expected)
         self.verdict = self._judge()
         super().__init__({"choice": 0})
 
@@ -68,7 +67,7 @@ class Identification(View[np.ndarray]):
         from glab.plot.page import Panel, page
         from glab.plot.pane import by_value
 
-        wrong, scale = self._shown.subject, Spread.of(self._expected).scale
+        wrong, scale = self._shown.subject, self._spread.scale
         ring = None if self.selection is None else offset_of(self.selection, self._shown.shape)
         differing = by_value(scale, (lambda at: np.isin(at, wrong)) if len(wrong) else None)
         panels = [
@@ -95,7 +94,8 @@ class Identification(View[np.ndarray]):
             rivals = [str(each) for each in self.explanations[1:] if each.mismatches == 0]
             more = " and others" * (len(rivals) > 2)
             tie = f" It cannot be told from: {'; '.join(rivals[:2])}{more}." if rivals else ""
-            return f"The dump is {best}: all {captions.counted(flat.size, 'value')} match.{tie}"
+            all_of_them = f"all {flat.size:,} values match" if flat.size > 1 else "it matches"
+            return f"The dump is {best}: {all_of_them}.{tie}"
         # A constant guess gets the commonest value right, so a real lead must do much better.
         by_chance = flat.size - np.unique(flat, return_counts=True)[1].max()
         closest = f"{best}, where {best.mismatches:,} of {flat.size:,} values differ"
@@ -111,13 +111,13 @@ class Identification(View[np.ndarray]):
         count = max(len(self.explanations), 1)
         if type(choice) is not int or not 0 <= choice < count:
             raise GlabValueError(f"choice is an int from 0 to {count - 1}, not {choice!r}")
-        wrong, drawn = np.arange(0), {"expected": Sheet.of(_drawn(expected))}
+        wrong, drawn = np.arange(0), {"expected": Sheet.of(expected)}
         data: dict[str, Any] = {"placement": None}
         if self.explanations:
             guess = self.explanations[choice]
             wrong = differences(guess, expected, self._within)
-            drawn["decoded"] = Sheet.of(_drawn(guess.decode()))
-            drawn["dump"] = Sheet.of(_drawn(guess.texels), texture_grid(guess.texels.shape))
+            drawn["decoded"] = Sheet.of(guess.decode())
+            drawn["dump"] = Sheet.of(guess.texels, texture_grid(guess.texels.shape))
             data = {"placement": _placement_data(guess), "bytes": guess.precision == "byte"}
         data |= {
             "verdict": self.verdict,
@@ -125,7 +125,9 @@ class Identification(View[np.ndarray]):
             "shape": expected.shape,
             "ranking": [{"name": str(e), "mismatches": e.mismatches} for e in self.explanations],
             "wrong": wrong.astype(np.int32).tobytes(),
-            "palette": sheets.palette_data(Spread.of(expected).scale),
+            "dtype": expected.dtype.name,
+            "palette": sheets.palette_data(self._spread.scale),
+            "special": self._spread.special,
             "sheets": drawn,
         }
         return Shown(wrong, expected.shape, {"choice": choice}, data)
@@ -188,13 +190,6 @@ def _dumps(texels: Any) -> list[np.ndarray]:
         texels = rows.reshape(*rows.shape[:-1], -1, texels.components)
     dump = _numbers(texels, "texels")
     return [dump, dump.view(np.float16)] if dump.dtype == np.uint16 else [dump]  # WebGL's halves
-
-
-def _drawn(values: np.ndarray) -> np.ndarray:
-    """Values as one of the types that the browser takes."""
-    whole = values.dtype.kind != "f" and values.min() >= -(2**31) and values.max() < 2**31
-    with np.errstate(over="ignore"):
-        return values.astype(np.int32 if whole else np.float32, copy=False)
 
 
 def _placement_data(guess: Explanation) -> dict[str, Any]:

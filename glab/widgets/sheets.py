@@ -14,7 +14,7 @@ from glab.widgets.base import Reply
 OVERVIEW_CELLS = 1 << 16  # a sheet up to this size is sent whole, and then needs no kernel
 WINDOW_CELLS = 1 << 20  # more than a pane has pixels
 MOST_WHOLE_SHEETS = 16  # any more share that many overviews' worth of cells
-WIRE_TYPES = {"f": "float32", "i": "int32", "u": "uint8", "b": "uint8"}
+WIRE_TYPES = ("uint8", "float32", "int32", "float64")
 
 
 def for_browser(data: Any, cells: int = OVERVIEW_CELLS) -> tuple[Any, dict[str, Sheet]]:
@@ -45,10 +45,12 @@ def for_browser(data: Any, cells: int = OVERVIEW_CELLS) -> tuple[Any, dict[str, 
 def scene_data(scene: Scene, names: Sequence[str] | None = None) -> dict[str, Any]:
     """What `widgets/src/core/scene.ts` takes, once it has been through `for_browser`."""
     placement = scene.placement
+    steps = placement.describe(names)
+    axes, count = ", ".join(names or steps["axes"]), captions.counted(scene.size, "element")
     return {
         "layout": str(placement.layout),
         "dtype": scene.dtype.name,
-        "placement": placement.describe(names),
+        "placement": steps,
         "padding": placement.padding,
         "palette": palette_data(scene.spread.scale),
         "special": scene.spread.special,
@@ -56,7 +58,7 @@ def scene_data(scene: Scene, names: Sequence[str] | None = None) -> dict[str, An
             "shape": str(placement.shape),
             "bytes": captions.byte_size(scene.texels.nbytes),
             "padding": captions.padding(placement),
-            "tensor": f"[{', '.join(names)}]" if names else captions.counted(scene.size, "element"),
+            "tensor": f"[{axes}]" if names else f"[{axes}] · {count}" if axes else count,
             "texture": captions.texture_size(placement),
         },
         "sheets": scene.sheets,
@@ -87,7 +89,7 @@ def palette_data(scale: colours.Scale) -> dict[str, Any]:
 
 def _patch(sheet: Sheet, cols: np.ndarray, rows: np.ndarray) -> Reply:
     values = sheet.crossing(cols, rows)
-    wire_type = WIRE_TYPES[values.dtype.kind]
+    wire_type = next((each for each in WIRE_TYPES if np.can_cast(values.dtype, each)), "float64")
     values = np.ascontiguousarray(values, wire_type)
     patch = {"cols": cols.tolist(), "rows": rows.tolist(), "type": wire_type}
     return patch, [values.data.cast("B")]

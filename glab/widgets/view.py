@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -147,10 +146,8 @@ class View(Widget, Generic[Subject]):
 
         publish: Any = display.publish_display_data
         publish(_live(self, repr(self)))
-        png = io.BytesIO()
-        self.figure().savefig(png, format="png")
         blank = ipywidgets.Box(layout={"display": "none"})
-        publish({**_live(blank, ""), "image/png": png.getvalue()})
+        publish({**_live(blank, ""), "image/png": self._png()})
 
 
 def _live(widget: Any, text: str) -> dict[str, Any]:

@@ -93,3 +93,18 @@ def test_the_harness_notices_a_console_error(browsers):
             page.evaluate("console.error('on purpose')")
         with pytest.raises(AssertionError, match="on purpose"):
             watch.check()
+
+
+def test_numbers_are_not_rounded_into_other_numbers(page):
+    load_module(page, "core/numbers.ts", "numbers")
+    for call, text in {
+        "fullText(65504, 'float16')": "65504",
+        "fullText(2 ** 40, 'float64')": "1099511627776",
+        "fullText(1 + 1e-12, 'float64')": "1.000000000001",
+        "shortText(2 ** 31 - 1, 'int32', 6)": "2.15e9",
+        "shortText(123456, 'int32', 5)": "",
+        "rangeTexts(0.12345, 7, 'float32')": ["0.123", "7"],
+        "rangeTexts(0.0011, 0.0014, 'float32')": ["0.0011", "0.0014"],
+        "rangeTexts(1000.25, 1000.375, 'float32')": ["1000.25", "1000.375"],
+    }.items():
+        assert page.evaluate(f"numbers.{call}") == text, call

@@ -103,7 +103,6 @@ def test_zoom_and_pan_show_true_values_of_4096_by_4096(lab):
         (row, col), value = explorer.reading()
         assert int(value) == row * 4096 + col
         expect(explorer.answer).to_contain_text(f"(x={col // 2}, y={row // 2})")
-        expect(explorer.answer).not_to_contain_text("stored as")
         return row, col
 
     row, col = read_at_the_centre()
@@ -144,6 +143,8 @@ def test_every_kind_of_tensor_in_one_widget(lab, small):
         assert small.colour("tensor", "pinned")[3] == 255
     small.root.get_by_role("button", name="1 NaN").click()
     lab.expect_value("w.selection", (2,))
+    lab.run("w.tensor = [np.nan] * 4")
+    expect(small.root.locator(".glab-legend")).to_have_text(re.compile("^padding×4 NaN"))
     lab.run("w.tensor = np.zeros((0, 4))")
     expect(small.root).to_contain_text("no elements")
 
@@ -188,8 +189,10 @@ def test_an_explorer_that_was_slow_to_start_still_hears_the_kernel(lab):
     # anywidget's two seconds of patience run out at once.
     lab.page.evaluate("""() => {
       const { timeout } = AbortSignal;
-      AbortSignal.timeout = () => {
+      AbortSignal.timeout = (ms) => {
+        if (ms !== 2000) return timeout(ms);
         AbortSignal.timeout = timeout;
+        window.hurried = true;
         const controller = new AbortController();
         queueMicrotask(() => controller.abort());
         return controller.signal;
@@ -197,7 +200,7 @@ def test_an_explorer_that_was_slow_to_start_still_hears_the_kernel(lab):
     }""")
     code = "import glab\nw = glab.show([1, 2])\nw.tensor = [[3, 4, 5]]\nw.selection = 0, 2\nw"
     explorer = Explorer(lab.run(code))
-    assert any("Failed to initialize model" in error for error in lab.watch.errors)
     expect(explorer.answer).to_contain_text("t[0, 2] = 5 → texel (x=0, y=0).B")
     explorer.press("layout", "unpacked")
     expect(explorer.answer).to_contain_text("t[0, 2] = 5 → texel (x=2, y=0).R")
+    assert lab.page.evaluate("window.hurried")

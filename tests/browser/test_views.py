@@ -139,7 +139,7 @@ def test_an_index_is_mapped_both_ways_and_picked_in_space(lab, show):
     offset = np.ravel_multi_index((0, 1, 2, 0, 3), shape)
     ((y, x, lane),) = np.argwhere(texels == offset)
     uv = f"({round((x + 0.5) / width, 3)}, {round((y + 0.5) / height, 3)})"
-    at = f"texel (x={x}, y={y}).{'RGBA'[lane]}"
+    at = f"(x={x}, y={y}).{'RGBA'[lane]}"
     expect(chain).to_have_text(["[0, 1, 2, 0, 3]", str(offset), at, uv])
 
     view.settle()
@@ -238,8 +238,11 @@ def test_a_dump_is_explained_and_its_damage_is_lit(lab, show):
     view.root.get_by_role("button", name="go to the next").click()
     lab.expect_value("w.selection", (2, 3))
     expect(view.answer).to_have_text("expected[2, 3] = 13 ≠ -1 in texel (x=1, y=0).B")
-    view.root.locator(".glab-ranking > button").nth(1).click()
+    expect(view.root.locator(".glab-ranking > :visible")).to_have_count(5)
+    second = view.root.locator(".glab-ranking > button").nth(1)
+    second.press("Enter")
     lab.expect_value("w.choice", 1)
+    expect(second).to_be_focused()
     expect(view.root).to_contain_text(f"{lab.value('len(w.differences)')} differences lit")
 
 

@@ -28,6 +28,7 @@ def test_a_small_tensor_is_shown_whole_with_its_cost():
         ([True, False, True], "T F T 2 of 3 true"),
         ([np.nan, np.nan], "NaN NaN 2 NaN"),
         ([1, np.nan, -np.inf, 2], "min 1 · mean 1.5 · max 2 · 1 NaN · 1 -inf"),
+        ([1000.25, 1000.5], "1000.25 1000.5 min 1000.25 · mean 1000.38 · max 1000.5"),
         (np.arange(100), "0 1 2 3 4 ⋯ 96 97 98 99 min 0 · mean 49.5 · max 99"),
     ],
 )

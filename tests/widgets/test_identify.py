@@ -120,3 +120,9 @@ def test_tolerances_are_for_floats():
 def test_faulty_arguments_are_named(arguments, message):
     with pytest.raises(GlabError, match=message):
         glab.identify(**{"texels": X, "expected": X} | arguments)
+
+
+@pytest.mark.parametrize("values", [np.uint32([2**32 - 1, 2**32 - 2]), np.array([1, 1 + 1e-12])])
+def test_wide_values_reach_the_browser_unrounded(values):
+    sent = glab.identify(values, values)._scene["sheets"]["decoded"]["overview"]
+    assert np.frombuffer(sent["values"], sent["type"]).tolist() == values.tolist()

@@ -13,7 +13,7 @@ export interface Gestures {
   escape(): void;
 }
 
-const DRAG_THRESHOLD = 4;
+export const DRAG_THRESHOLD = 4;
 
 export function listen(target: HTMLElement, on: Gestures): void {
   const pointOf = (event: MouseEvent): Pair => {

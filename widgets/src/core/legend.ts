@@ -1,9 +1,8 @@
-import type { Palette } from "./colours";
 import { button, rampKey, swatch } from "./controls";
 import { element } from "./dom";
-import { fullText, roundText } from "./numbers";
+import { rangeTexts } from "./numbers";
 import { LANE_LETTERS } from "./placement";
-import type { ColourMode, Scene } from "./scene";
+import type { ColourMode, Scene, SceneData } from "./scene";
 
 const SPECIAL = [
   ["nan", "NaN", "×"],
@@ -11,45 +10,52 @@ const SPECIAL = [
   ["-inf", "-inf", "▼"],
 ] as const;
 
-/** What the colours mean. A click on NaN or an infinity goes to the first one. */
-export function legend(
-  scene: Scene,
-  mode: ColourMode,
-  goTo: (element: number) => void,
-  palette = scene.data.palette,
-) {
-  const { special, placement, skips } = scene.data;
-  const keys = colourKeys(scene, mode, palette);
-  if (scene.placement.padded) {
+/** What the keys to an array's values are made from. */
+export type Coloured = Pick<SceneData, "palette" | "dtype" | "special">;
+type GoTo = (element: number) => void;
+
+/** What the colours mean. */
+export function legend(scene: Scene, mode: ColourMode, goTo: GoTo, palette = scene.data.palette) {
+  const { data, placement } = scene;
+  if (placement.size === 0) return [];
+  const { lanes } = data.placement;
+  const keys = {
+    value: () => valueKeys({ ...data, palette }, placement.size),
+    position: () => [rampKey(palette.position, "first", "last")],
+    lane: () => palette.lanes.slice(0, lanes).map((each, i) => swatch(each, LANE_LETTERS[i])),
+  }[mode]();
+  if (placement.padded) {
     keys.push(
-      skips
+      data.skips
         ? swatch("var(--glab-line)", "faint: not read")
         : swatch("var(--glab-hatch)", "padding"),
     );
   }
-  for (const [name, text, sign] of SPECIAL) {
-    const [count, first] = special[name] ?? [0, 0];
-    const key = swatch(palette.special[name], `${count.toLocaleString("en")} ${text}`, sign);
-    if (count) keys.push(button(key, `Go to the first ${text}`, () => goTo(first)));
-  }
-  if (placement.lanes === 4) {
-    const lanes = [...LANE_LETTERS].map((letter) => element("span", "", letter));
-    keys.push(element("span", "key key-texel", "texel", element("span", "texel", ...lanes)));
+  keys.push(...specialKeys(data, goTo));
+  if (lanes === 4) {
+    const letters = [...LANE_LETTERS].map((letter) => element("span", "", letter));
+    keys.push(element("span", "key key-texel", "texel", element("span", "texel", ...letters)));
   }
   return keys;
 }
 
-function colourKeys(scene: Scene, mode: ColourMode, palette: Palette): HTMLElement[] {
-  const { dtype, placement } = scene.data;
-  if (mode === "position") return [rampKey(palette.position, "first", "last")];
-  if (mode === "lane") {
-    return palette.lanes.slice(0, placement.lanes).map((each, i) => swatch(each, LANE_LETTERS[i]));
-  }
+/** The key to the finite values among `size`, if there are any. */
+export function valueKeys({ palette, dtype, special }: Coloured, size: number): HTMLElement[] {
   const { value: stops, low, high } = palette;
-  const text = (value: number) =>
-    dtype === "bool" ? fullText(value, dtype) : roundText(value, dtype);
-  if (low === high) return [swatch(stops[stops.length >> 1], text(low))];
-  if (dtype === "bool")
-    return [swatch(stops[0], text(0)), swatch(stops[stops.length - 1], text(1))];
-  return [rampKey(stops, text(low), text(high))];
+  const [first, last] = rangeTexts(low, high, dtype);
+  if (low === high) {
+    const finite = Object.values(special).reduce((left, [count]) => left - count, size);
+    return finite ? [swatch(stops[stops.length >> 1], first)] : [];
+  }
+  if (dtype === "bool") return [swatch(stops[0], first), swatch(stops[stops.length - 1], last)];
+  return [rampKey(stops, first, last)];
+}
+
+/** A click on NaN or an infinity goes to the first one. */
+export function specialKeys({ palette, special }: Coloured, goTo: GoTo): HTMLElement[] {
+  return SPECIAL.flatMap(([name, text, sign]) => {
+    const [count, first] = special[name] ?? [0, 0];
+    const key = swatch(palette.special[name], `${count.toLocaleString("en")} ${text}`, sign);
+    return count ? [button(key, `Go to the first ${text}`, () => goTo(first))] : [];
+  });
 }

@@ -63,10 +63,14 @@ export function describeElement({ arrays, data }: Scene, { element: at, slot }: 
   return element("span", "element", `t[${index}] = `, element("b", "", text));
 }
 
-export function describeTexel({ placement, data }: Scene, slot: number): HTMLElement {
+export function describeTexel(
+  { placement, data }: Scene,
+  slot: number,
+  noun = "texel ",
+): HTMLElement {
   const [layer, y, x, lane] = unravel(slot, placement.texelShape);
   const letter = element("b", "lane", LANE_LETTERS[lane]);
   letter.style.setProperty("--glab-accent", data.palette.lanes[lane]);
   const deep = data.placement.layers > 1 ? `, layer=${layer}` : "";
-  return element("span", "location", `texel (x=${x}, y=${y}${deep}).`, letter);
+  return element("span", "location", `${noun}(x=${x}, y=${y}${deep}).`, letter);
 }

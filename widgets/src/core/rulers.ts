@@ -8,6 +8,8 @@ import type { Span, Viewport } from "./viewport";
 const CHARACTER = 6; // pixels, at the size that core.css gives to ticks and labels
 const LINE = 12;
 
+type Tick = [at: number, text: string, block: Span];
+
 /** The room that the row numbers need. */
 export function leftMargin(grid: Grid): number {
   const last = (grid.digits[1][grid.data.plane].count - 1) * grid.data.row_step;
@@ -15,11 +17,13 @@ export function leftMargin(grid: Grid): number {
 }
 
 export function rulers(viewport: Viewport, { cols, rows }: Frame): HTMLElement[] {
-  const bottom = rows.at(-1)?.end ?? 0;
+  // The last row of blocks may stop short, and then some columns end higher up.
+  const bottom = (block: Span) => rows.findLast((row) => viewport.grid.holds(block, row))?.end;
   return [
-    ...ticks(viewport, 0, cols).map(([x, text]) =>
-      place(element("span", "tick tick-x", text), { x, y: bottom }),
-    ),
+    ...ticks(viewport, 0, cols).flatMap(([x, text, block]) => {
+      const y = bottom(block);
+      return y === undefined ? [] : [place(element("span", "tick tick-x", text), { x, y })];
+    }),
     ...ticks(viewport, 1, rows).map(([y, text]) =>
       place(element("span", "tick tick-y", text), { y }),
     ),
@@ -35,7 +39,7 @@ function blocks(viewport: Viewport, axis: Axis, spans: Span[]): Span[] {
   return spans.filter((_, i) => starts[i] !== starts[i - 1]);
 }
 
-function ticks(viewport: Viewport, axis: Axis, spans: Span[]): [number, string][] {
+function ticks(viewport: Viewport, axis: Axis, spans: Span[]): Tick[] {
   const { grid } = viewport;
   const { plane, row_step } = grid.data;
   const { count, size, gap } = grid.digits[axis][plane];
@@ -44,7 +48,7 @@ function ticks(viewport: Viewport, axis: Axis, spans: Span[]): [number, string][
   if (plane > 0 && count * pitch < (count > 1 ? 2 : 1) * room) return [];
   const every = roundStep((pitch < room ? 1.8 * room : room) / pitch);
 
-  const found: [number, string][] = [];
+  const found: Tick[] = [];
   for (const block of blocks(viewport, axis, spans)) {
     const start = viewport.toPixels(axis, plane ? grid.bounds(axis, block, plane - 1)[0] : 0);
     const first = Math.max(Math.floor(-start / pitch / every), 0) * every;
@@ -53,7 +57,7 @@ function ticks(viewport: Viewport, axis: Axis, spans: Span[]): [number, string][
       if (at > viewport.size[axis]) break;
       const crowded = found.length > 0 && at - found[found.length - 1][0] < room;
       if (crowded && n === 0) found.pop(); // a block's 0 says more than its neighbour's last tick
-      if (at >= 0) found.push([at, String(axis === 0 ? n : n * row_step)]);
+      if (at >= 0) found.push([at, String(axis === 0 ? n : n * row_step), block]);
     }
   }
   return found;

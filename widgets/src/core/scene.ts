@@ -6,7 +6,6 @@ import type { Cells, SheetData } from "./values";
 export type Side = "tensor" | "texture";
 export type ColourMode = "value" | "position" | "lane";
 const GREY = 0x80848c;
-export const SIDES: readonly Side[] = ["tensor", "texture"];
 
 /** Written by `scene_data` in `glab/widgets/sheets.py`. */
 export interface SceneData {

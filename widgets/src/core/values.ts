@@ -1,7 +1,12 @@
 import { AXES, Grid, type GridData, type Track } from "./grid";
 import type { Ask } from "./kernel";
 
-const ARRAYS = { float32: Float32Array, int32: Int32Array, uint8: Uint8Array };
+const ARRAYS = {
+  float64: Float64Array,
+  float32: Float32Array,
+  int32: Int32Array,
+  uint8: Uint8Array,
+};
 
 /** The values where some columns cross some rows, row by row. See `glab/widgets/sheets.py`. */
 export interface PatchData {

@@ -172,7 +172,7 @@ export class Comparison extends View<ComparisonTraits> {
       const bar = meter(counts[i] / Math.max(...counts), "bar");
       tally.classList.toggle("glab-fewest", counts[i] === Math.min(...counts));
       if (!elements) fill(tally);
-      else fill(tally, count, bar, describeTexel(scene, scene.placement.slotOf(at)));
+      else fill(tally, count, bar, describeTexel(scene, scene.placement.slotOf(at), ""));
     });
   }
 }

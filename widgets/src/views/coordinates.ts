@@ -1,6 +1,7 @@
 import "./coordinates.css";
 import { AxisSliders, Code } from "../core/controls";
 import { type Child, element, fill } from "../core/dom";
+import { DRAG_THRESHOLD } from "../core/gestures";
 import { Pair } from "../core/pair";
 import { unravel } from "../core/placement";
 import { describeTexel, type Spot } from "../core/readout";
@@ -12,7 +13,6 @@ interface Embeddable {
 }
 
 const TALLEST = 260;
-const DRAG_THRESHOLD = 4;
 
 /** An explorer with a slider for each axis, the chain from index to UV, a 3D view and GLSL. */
 export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
@@ -79,7 +79,7 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
         ? ["none", "this lane is padding"]
         : [`[${index.join(", ")}]`, back ? `${at} // (${strides.join(", ")}) % shape` : ""],
       at < 0 ? ["none"] : [String(at), back ? "by the layout's steps, below" : sum],
-      [describeTexel(this.scene, slot), back ? floored : "by the layout's steps, below"],
+      [describeTexel(this.scene, slot, ""), back ? floored : "by the layout's steps, below"],
       [
         `(${uv.join(", ")})`,
         back ? "the texel's centre" : `(${x}.5 / ${width}, ${y}.5 / ${height})`,

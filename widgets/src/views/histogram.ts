@@ -78,7 +78,11 @@ export class Histogram {
     this.range.forEach((value, end) => {
       this.handles[end].valueAsNumber =
         high > low ? (STOPS * (value - low)) / (high - low) : end * STOPS;
-      this.fields[end].value = String(Number(value.toPrecision(5)));
+      // Enough digits to tell the ends apart.
+      const shared = high > low ? Math.log10(Math.max(-low, high) / (high - low)) : 10;
+      this.fields[end].value = String(
+        Number(value.toPrecision(4 + Math.max(Math.ceil(shared), 0))),
+      );
     });
   }
 }

@@ -1,16 +1,17 @@
 import "./identification.css";
 import { Board, DIRECT, type Face, type Focus } from "../core/board";
-import { PADDING, type Palette, valueColours } from "../core/colours";
-import { button, meter, rampKey, swatch } from "../core/controls";
+import { PADDING, valueColours } from "../core/colours";
+import { button, meter, swatch } from "../core/controls";
 import { element, fill } from "../core/dom";
-import { counted, fullText, roundText } from "../core/numbers";
+import { type Coloured, specialKeys, valueKeys } from "../core/legend";
+import { counted, fullText } from "../core/numbers";
 import { Pane } from "../core/pane";
 import { LANE_LETTERS, Placement, type PlacementData, unravel } from "../core/placement";
 import { Lit } from "../core/spotlight";
 import { aligned, type SheetData } from "../core/values";
 import { type Traits, View } from "../core/view";
 
-interface Data {
+interface Data extends Coloured {
   verdict: string;
   fits: boolean;
   shape: number[];
@@ -19,7 +20,6 @@ interface Data {
   placement: PlacementData | null;
   bytes?: boolean;
   wrong: DataView;
-  palette: Palette;
   sheets: Record<string, SheetData>;
 }
 
@@ -32,6 +32,7 @@ const TALLEST = 260;
 
 /** The explanations of a dump, over the expected array, the decoded one and the dump itself. */
 export class Identification extends View<IdentificationTraits> {
+  private readonly size = this.get("_scene").shape.reduce((a, b) => a * b, 1);
   private faces: Face[] = [];
   private placement: Placement | null = null;
   private wrong = new Lit(new Int32Array());
@@ -49,7 +50,7 @@ export class Identification extends View<IdentificationTraits> {
     const said = element("div", fits ? "verdict verdict-fits" : "verdict", verdict);
     const toolbar = element("div", "toolbar", said, this.ranking, this.error);
     fill(this.root, toolbar, this.panes, this.legend, element("div", "readout", this.answer));
-    this.follow(["_scene", "choice"], () => this.showRanking());
+    this.showRanking();
     this.follow(["_scene"], () => this.showScene());
     this.follow(["selection"], () => this.board.showSelection());
   }
@@ -59,17 +60,20 @@ export class Identification extends View<IdentificationTraits> {
   }
 
   private showRanking(): void {
-    const { ranking, shape } = this.get("_scene");
-    const size = shape.reduce((a, b) => a * b, 1);
-    const rows = ranking.map(({ name, mismatches }, i) => {
+    const rows = this.get("_scene").ranking.map(({ name, mismatches }, i) => {
       const row = button(element("span", "", name), name, () => this.set("choice", i));
       const score = mismatches ? `${mismatches.toLocaleString("en")} wrong` : "all match";
-      row.append(meter(1 - mismatches / size, "bar"), element("span", "", score));
-      row.ariaPressed = String(i === this.get("choice"));
+      row.append(meter(1 - mismatches / this.size, "bar"), element("span", "", score));
       row.classList.toggle("glab-exact", mismatches === 0);
       return row;
     });
-    fill(this.ranking, ...rows.slice(0, Math.max(LISTED, this.get("choice") + 1)));
+    fill(this.ranking, ...rows);
+    this.follow(["choice"], () => {
+      rows.forEach((row, i) => {
+        row.ariaPressed = String(i === this.get("choice"));
+        row.hidden = i >= LISTED && i > this.get("choice");
+      });
+    });
   }
 
   private showScene(): void {
@@ -95,7 +99,6 @@ export class Identification extends View<IdentificationTraits> {
     this.faces.forEach(({ offsetOf }, i) => {
       this.board.panes[i].light(offsets.length ? new Lit(offsets.map(offsetOf)) : null);
     });
-    const { value, low, high } = data.palette;
     const next = () => {
       const from = this.selectionIn(() => data.shape).get() ?? -1;
       this.board.inspect(0, offsets.find((at) => at > from) ?? offsets[0]);
@@ -103,7 +106,8 @@ export class Identification extends View<IdentificationTraits> {
     const label = `${counted(offsets.length, "difference")} lit · go to the next`;
     fill(
       this.legend,
-      rampKey(value, roundText(low, "float32"), roundText(high, "float32")),
+      ...valueKeys(data, this.size),
+      ...specialKeys(data, (at) => this.board.inspect(0, at)),
       placement?.padded === true && swatch("var(--glab-hatch)", "not used"),
       offsets.length > 0 && element("span", "choices key-texel", button(label, "", next)),
     );
