@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numbers
-import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -44,7 +43,6 @@ class Stage(Widget):
     playing = traitlets.Bool(True, help="Whether the clock runs.").tag(sync=True)
 
     _kind = traitlets.Unicode().tag(sync=True)
-    _key = traitlets.Unicode().tag(sync=True)
     _runtime = traitlets.Unicode().tag(sync=True)
     _fault = traitlets.Unicode().tag(sync=True)  # why the browser could not draw the last frame
 
@@ -53,8 +51,7 @@ class Stage(Widget):
     def __init__(self, **traits: Any) -> None:
         if unknown := [name for name in traits if not self.has_trait(name)]:
             raise GlabValueError(f"{type(self).__name__} has no option {unknown[0]!r}")
-        key = uuid.uuid4().hex
-        super().__init__(model_id=key, _key=key, _runtime=runtime().model_id, **traits)
+        super().__init__(_runtime=runtime().model_id, **traits)
 
     @property
     def error(self) -> str:

@@ -6,7 +6,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from glab.errors import FileError
 from glab.io import files
 from glab.widgets.base import bundled
 
@@ -37,11 +36,7 @@ def page(
         script=bundled("standalone.js"),
     )
     if path is not None:
-        target = files.as_path(path, "a path")
-        try:
-            target.write_text(text, encoding="utf-8")
-        except OSError as error:
-            raise FileError(f"cannot write {target}: {error.strerror}") from None
+        files.write(files.as_path(path), text.encode())
     return text
 
 

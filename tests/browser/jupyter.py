@@ -122,6 +122,25 @@ class Lab:
                 return
             self.watch.errors = [e for e in self.watch.errors if "model not found" not in e]
 
+    @contextmanager
+    def slow_to_start(self):
+        """As on a busy page, anywidget's two seconds of patience run out for each new widget."""
+        self.page.evaluate("""() => {
+          window.patient = { timeout: AbortSignal.timeout, hurried: 0 };
+          AbortSignal.timeout = (ms) => {
+            if (ms !== 2000) return patient.timeout.call(AbortSignal, ms);
+            patient.hurried++;
+            const controller = new AbortController();
+            queueMicrotask(() => controller.abort());
+            return controller.signal;
+          };
+        }""")
+        try:
+            yield
+            assert self.page.evaluate("patient.hurried")
+        finally:
+            self.page.evaluate("() => { AbortSignal.timeout = patient.timeout; }")
+
     def theme(self, shade):
         """Switch to "light" or "dark"."""
         name = f"JupyterLab {shade.title()}"

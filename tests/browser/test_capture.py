@@ -204,3 +204,13 @@ frame = (await glab.capture(Scene.from_gltf("wedge.gltf", width=40, height=40), 
 close(frame[24, 15], [0, 1, 0])
 close(frame[14, 26], frame[0, 0])
 """)
+
+
+def test_widgets_that_were_slow_to_start_still_hear_the_kernel(lab):
+    with lab.slow_to_start():
+        lab.run("""
+glab.widgets.runtime.runtime().close()
+picture = Picture(FLAG)
+close((await glab.capture(picture, timeout=20)).numpy(), FLAG)
+picture.image = FLAG[::-1]
+close((await glab.capture(picture, timeout=20)).numpy(), FLAG[::-1])""")

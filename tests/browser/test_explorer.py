@@ -186,21 +186,9 @@ def test_an_explorer_survives_a_reload(lab, small):
 
 
 def test_an_explorer_that_was_slow_to_start_still_hears_the_kernel(lab):
-    # anywidget's two seconds of patience run out at once.
-    lab.page.evaluate("""() => {
-      const { timeout } = AbortSignal;
-      AbortSignal.timeout = (ms) => {
-        if (ms !== 2000) return timeout(ms);
-        AbortSignal.timeout = timeout;
-        window.hurried = true;
-        const controller = new AbortController();
-        queueMicrotask(() => controller.abort());
-        return controller.signal;
-      };
-    }""")
     code = "import glab\nw = glab.show([1, 2])\nw.tensor = [[3, 4, 5]]\nw.selection = 0, 2\nw"
-    explorer = Explorer(lab.run(code))
-    expect(explorer.answer).to_contain_text("t[0, 2] = 5 → texel (x=0, y=0).B")
+    with lab.slow_to_start():
+        explorer = Explorer(lab.run(code))
+        expect(explorer.answer).to_contain_text("t[0, 2] = 5 → texel (x=0, y=0).B")
     explorer.press("layout", "unpacked")
     expect(explorer.answer).to_contain_text("t[0, 2] = 5 → texel (x=2, y=0).R")
-    assert lab.page.evaluate("window.hurried")

@@ -128,7 +128,7 @@ def test_an_explorer_keeps_one_copy_of_its_values():
 
 
 def test_a_page_that_cannot_be_written_is_named(tmp_path):
-    with pytest.raises(GlabError, match=r"cannot write .*missing"):
+    with pytest.raises(GlabError, match=r"missing.*no such file or folder"):
         glab.show(VALUES).to_html(tmp_path / "missing" / "page.html")
 
 
