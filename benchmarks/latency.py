@@ -49,12 +49,12 @@ def tiny_op() -> tuple[float, float]:
     return t["glab"] / _CALLS, t["bare"] / _CALLS
 
 
-def first_calls() -> list[tuple[float, float]]:
-    """Each op's first call, and the driver's time for the same shaders in another context."""
-    x = glab.asarray(noise((30, 50), 0))
+def first_calls(rows: int) -> list[float]:
+    """Each op's first call on a new device, over the driver's time for its shaders on another."""
+    x = glab.asarray(noise((rows, 50), 0), device=glab.Device())
     new_ops = [glab.sin, glab.tanh, glab.negative, glab.matrix_transpose, glab.sum, glab.argmax]
     new_ops += [glab.nn.softmax, lambda x: x @ x.T[:, :20], lambda x: glab.pad(x, 2, "reflect")]
-    times = []
+    ratios = []
     with glab.Device() as bare:
         for op in new_ops:
             known = set(x.device._runner.programs)
@@ -63,8 +63,8 @@ def first_calls() -> list[tuple[float, float]]:
             for glsl in set(x.device._runner.programs) - known:
                 bare._call(bare._call(bare_draw, bare._runner.ctx, glsl))
             bare.finish()
-            times.append((ours, time.perf_counter() - start))
-    return times
+            ratios.append(ours / (time.perf_counter() - start))
+    return ratios
 
 
 def compiles_for_new_shapes() -> int:
@@ -77,7 +77,8 @@ def compiles_for_new_shapes() -> int:
 
 def main() -> None:
     ours, bare = tiny_op()
-    ratios = [ours / driver for ours, driver in first_calls()]
+    rounds = [first_calls(rows) for rows in range(30, 35)]
+    ratios = list(map(statistics.median, zip(*rounds, strict=True)))
     rows = [
         ["a cached op on a 4×4 tensor", f"{ours * 1e6:.0f} µs"],
         ["a bare moderngl draw through the GL thread", f"{bare * 1e6:.0f} µs"],

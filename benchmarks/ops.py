@@ -51,7 +51,7 @@ def measure(
     return times | {"tfjs": min(t for who, t in times.items() if who.startswith("tfjs"))}
 
 
-def main(rounds: int = 15) -> None:
+def main(rounds: int = 25) -> None:
     ctx = moderngl.create_context(standalone=True, backend="egl")
     with sync_playwright() as playwright, chromium.launch(playwright, "llvmpipe") as browser:
         page = browser.new_page()
@@ -71,19 +71,13 @@ def main(rounds: int = 15) -> None:
                 t = measure(page, ctx, name, shapes, rounds)
                 t["tfjs"] -= waiting * (name != "readback")
                 gains.append(t["tfjs"] / t["glab"])
-                yield [
-                    f"{name}, {'×'.join(map(str, shapes[0]))}",
-                    *(f"{t[who] * 1e3:.1f}" for who in ("glab", "tfjs", "NumPy")),
-                    f"{gains[-1]:.1f}×",
-                    *(
-                        []
-                        if odd
-                        else [f"{t['by hand'] * 1e3:.1f}", f"{t['glab'] / t['by hand']:.2f}×"]
-                    ),
-                ]
-            yield ["geometric mean", "", "", "", f"{statistics.geometric_mean(gains):.1f}×"] + [
-                ""
-            ] * (0 if odd else 2)
+                row = [f"{name}, {'×'.join(map(str, shapes[0]))}"]
+                row += [f"{t[who] * 1e3:.1f}" for who in ("glab", "tfjs", "NumPy")]
+                row += [f"{gains[-1]:.1f}×"]
+                if "by hand" in t:
+                    row += [f"{t['by hand'] * 1e3:.1f}", f"{t['glab'] / t['by hand']:.2f}×"]
+                yield row
+            yield ["geometric mean", "", "", "", f"{statistics.geometric_mean(gains):.1f}×"]
 
         head = ["case (ms)", "glab", "tfjs", "NumPy", "speed-up over tfjs"]
         print_table([*head, "by hand", "glab / by hand"], rows(odd=False))

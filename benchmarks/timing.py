@@ -28,4 +28,4 @@ def medians(timers: Mapping[str, Timer], rounds: int) -> dict[str, float]:
 def print_table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print(f"\n| {' | '.join(head)} |\n|---|{'--:|' * (len(head) - 1)}")
     for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+        print(f"| {' | '.join(row)} |{' |' * (len(head) - len(row))}", flush=True)

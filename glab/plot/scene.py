@@ -51,7 +51,7 @@ class Scene:
 
     @classmethod
     def of(cls, tensor: Tensor, layout: Layout | str | None = None) -> Scene:
-        stored = tensor if layout is None else tensor.to_layout(layout)
+        stored = tensor if layout is None or layout == tensor.layout else tensor.to_layout(layout)
         placement, texels = stored.placement, stored.texels()
         if tensor.dtype.kind == "b":
             texels = texels.view(np.bool_)

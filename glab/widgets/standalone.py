@@ -6,7 +6,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from glab.io import files
 from glab.widgets.base import bundled
 
 PAGE = """<!doctype html>
@@ -36,6 +35,8 @@ def page(
         script=bundled("standalone.js"),
     )
     if path is not None:
+        from glab.io import files  # it loads Pillow, which would delay every widget
+
         files.write(files.as_path(path), text.encode())
     return text
 
