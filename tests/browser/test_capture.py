@@ -212,5 +212,5 @@ def test_widgets_that_were_slow_to_start_still_hear_the_kernel(lab):
 glab.widgets.runtime.runtime().close()
 picture = Picture(FLAG)
 close((await glab.capture(picture, timeout=20)).numpy(), FLAG)
-picture.image = FLAG[::-1]
-close((await glab.capture(picture, timeout=20)).numpy(), FLAG[::-1])""")
+for image in (FLAG[::-1], FLAG[:, ::-1]):  # now the runtime is ready before the source is
+    close((await glab.capture(image, timeout=20)).numpy(), image)""")

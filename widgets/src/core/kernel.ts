@@ -36,24 +36,35 @@ export function watch(
   }
 }
 
-/** The parts of ipywidgets' own model that `stayInTouch` needs. */
+interface Message {
+  content: { data: { state?: object } };
+}
+
+/** The parts of ipywidgets' own model that `stayInTouch` needs, and a place for its result. */
 interface Listener {
-  comm?: { on_msg(handler: (message: object) => unknown): void; send(data: object): void };
-  _handle_comm_msg?(message: object): Promise<void>;
+  comm?: { on_msg(handler: (message: Message) => unknown): void; send(data: object): void };
+  _handle_comm_msg?(message: Message): Promise<void>;
+  glabInTouch?: Promise<void>;
 }
 
 /**
  * If a busy page takes 2 s to start a widget, anywidget 0.11 draws it, but drops all that the kernel
- * sends it from then on. This hands those messages to ipywidgets, and asks for what was missed.
- * Call it from `initialize`, and do not await it there.
+ * sends it from then on. This hands those messages to ipywidgets, and resolves once what was missed
+ * has been sent again. Call it from `initialize`, and do not await it there.
  */
 export async function stayInTouch(model: AnyModel): Promise<void> {
   const own = (await model.widget_manager.get_model(model.get("_key"))) as unknown as Listener;
-  try {
-    await own._handle_comm_msg?.({ content: { data: {} } });
-  } catch {
-    const { _handle_comm_msg: handle } = Object.getPrototypeOf(Object.getPrototypeOf(own));
-    own.comm?.on_msg(handle.bind(own));
+  own.glabInTouch ??= own._handle_comm_msg?.({ content: { data: {} } }).catch(() => catchUp(own));
+  return own.glabInTouch;
+}
+
+function catchUp(own: Listener): Promise<void> {
+  const { _handle_comm_msg: handle } = Object.getPrototypeOf(Object.getPrototypeOf(own));
+  return new Promise((resolve) => {
+    own.comm?.on_msg(async (message) => {
+      await handle.call(own, message);
+      if ("_key" in (message.content.data.state ?? {})) resolve(); // only the whole state has it
+    });
     own.comm?.send({ method: "request_state" });
-  }
+  });
 }

@@ -1,5 +1,6 @@
 /** Answers the kernel's requests for frames, whether or not anything is displayed. */
 import type { AnyModel } from "@anywidget/types";
+import { stayInTouch } from "../core/kernel";
 import { type Effect, type Part, Pipeline } from "./pipeline";
 import { playerOf } from "./player";
 import type { Model } from "./source";
@@ -48,6 +49,7 @@ async function fulfil({ widget_manager: manager }: AnyModel, request: Request) {
   for (const id of request.settle) {
     const model = (await manager.get_model(id)) as Model & { initPromise?: Promise<void> };
     await model.initPromise; // pythreejs makes its objects asynchronously
+    if (model.get("_key")) await stayInTouch(model); // it is one of glab's
     await model.state_change;
   }
   const player = await playerOf((await manager.get_model(request.widget)) as Model);
