@@ -1,4 +1,4 @@
-"""Fixtures for tests in Chromium. One wheel, one JupyterLab server and one browser serve them all.
+"""Fixtures for tests in Chromium. They share one wheel, one JupyterLab server and a browser.
 
 Nothing here skips: without a browser or GL, the tests fail. The scope is the package and not the
 session, because Playwright keeps an event loop running, which would break `asyncio.run` elsewhere.
@@ -20,7 +20,9 @@ from tests.browser.wheel import install_wheel
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.is_relative_to(Path(__file__).parent):
-            item.add_marker(pytest.mark.xdist_group("browser"))  # one worker, so one server
+            # A group runs on one worker, so there is one server, and the other shares the rest.
+            group = "lab" if "installed" in item.fixturenames else "page"
+            item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="package")
