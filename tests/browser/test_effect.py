@@ -227,3 +227,10 @@ def test_a_displayed_renderer_stays_live_with_comms_on_another_thread(lab):
     lab.run("assert (await effect.check()).largest_difference == 0")
     wait_frames(lab.page, 2)
     assert shown(theirs)[5, 5, :3].tolist() == [0, 1, 0]
+
+
+def test_a_wide_picture_fits_its_column_when_other_widgets_follow(lab):
+    code = "picture = Picture(np.ones((20, 900)))\npicture.layout.width = '700px'\npicture"
+    widget = lab.run(code).locator(".glab-live")
+    lab.run("glab.show([1])").locator(".glab-explorer").wait_for()
+    assert widget.bounding_box()["width"] <= 700

@@ -124,6 +124,10 @@ export class Code {
     const parts = source.split(/(?<=^|\n)(\/\/.*)/); // comments fall at the odd places
     fill(this.text, ...parts.map((part, i) => (i % 2 ? element("span", "hint", part) : part)));
     this.copy.textContent = "copy";
+    // A pass begins with library functions, and its own work is in main.
+    const lines = source.split("\n");
+    const start = Math.max(lines.indexOf("void main() {"), 0) / lines.length;
+    requestAnimationFrame(() => this.text.scrollTo(0, start * this.text.scrollHeight));
   }
 }
 
