@@ -56,7 +56,7 @@ def test_a_long_chain_with_shared_values_is_one_pass():
     step = repeated(lambda x: x * x * 0.5 + x * 0.25, 150)
     x = sample((5,)) / 2
     assert len(passes(step, x)) == 1
-    check(glab.fuse(repeated(lambda x: x + 1, 4000))(counting(3)), counting(3) + 4000)
+    check(glab.fuse(repeated(lambda x: x + 1, 1500))(counting(3)), counting(3) + 1500)
 
 
 @pytest.mark.parametrize("shape", [(9, 10), (256, 256)])

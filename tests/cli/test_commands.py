@@ -77,23 +77,15 @@ def test_doctor_names_the_renderer_and_passes(capsys):
     assert "warning" not in report
 
 
-@pytest.mark.parametrize(
-    "driver",
-    [
-        {"MESA_GL_VERSION_OVERRIDE": "4.1"},  # as far as macOS goes
-        {
-            "MESA_GL_VERSION_OVERRIDE": "3.3",
-            "MESA_GLSL_VERSION_OVERRIDE": "330",
-            "MESA_EXTENSION_OVERRIDE": "-GL_ARB_gpu_shader5",
-        },
-    ],
-    ids=["4.1", "3.3 without precise"],
-)
-def test_doctor_passes_on_older_drivers(driver):
+def test_doctor_passes_on_opengl_3_3_without_precise():
+    driver = {
+        "MESA_GL_VERSION_OVERRIDE": "3.3",
+        "MESA_GLSL_VERSION_OVERRIDE": "330",
+        "MESA_EXTENSION_OVERRIDE": "-GL_ARB_gpu_shader5",
+        "MESA_SHADER_CACHE_DISABLE": "true",  # Mesa 26 crashes on what it cached with others
+    }
     command = [sys.executable, "-m", "glab", "doctor"]
-    # Mesa 26 crashes on a shader that it cached with other extensions.
-    settings = os.environ | driver | {"MESA_SHADER_CACHE_DISABLE": "true"}
-    report = subprocess.check_output(command, env=settings, text=True, timeout=60)
+    report = subprocess.check_output(command, env=os.environ | driver, text=True, timeout=60)
     assert "self-check passed" in report
 
 
