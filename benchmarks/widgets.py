@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.timing import print_table
 from tests.browser import chromium
 from tests.browser.explorer import Explorer
-from tests.browser.jupyter import KERNEL, KERNEL_IDLE, Lab, serve
+from tests.browser.jupyter import Lab, serve
 from tests.browser.wheel import install_wheel
 
 KERNELS = 5
@@ -76,8 +76,7 @@ def appearances(lab: Lab) -> list[list[str]]:
     times: dict[str, list[list[float]]] = {name: [] for name in APPEARANCES}
     for _ in range(KERNELS):
         lab.reset()
-        lab.page.evaluate(f"{KERNEL}.restart()")
-        lab.page.wait_for_function(KERNEL_IDLE)
+        lab.restart()
         lab.run(SETUP)
         for name, code in APPEARANCES.items():
             times[name].append(lab.page.evaluate(APPEAR, code))

@@ -109,6 +109,11 @@ class Lab:
         self.theme("light")
         self.comms_over_subshells("disabled")
 
+    def restart(self):
+        """A new kernel, so that a reload need not restore the widgets of earlier tests."""
+        self.page.evaluate(f"{KERNEL}.restart()")
+        self.page.wait_for_function(KERNEL_IDLE)
+
     def reload(self):
         """Save, and load the page again. The kernel lives on."""
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
@@ -117,8 +122,10 @@ class Lab:
         for attempts_left in (2, 1, 0):
             self.page.reload()
             self.page.wait_for_function(KERNEL_IDLE)
+            lost = self.notebook.get_by_text("model not found")
+            self.notebook.locator(".glab-widget").or_(lost).first.wait_for(state="attached")
             self.notebook.get_by_text("Loading widget...").first.wait_for(state="detached")
-            if not (attempts_left and self.notebook.get_by_text("model not found").count()):
+            if not (attempts_left and lost.count()):
                 return
             self.watch.errors = [e for e in self.watch.errors if "model not found" not in e]
 

@@ -247,6 +247,7 @@ def test_a_dump_is_explained_and_its_damage_is_lit(lab, show):
 
 
 def test_twenty_widgets_fit_700_pixels_show_names_as_text_and_survive_a_reload(lab):
+    lab.restart()
     kinds = list(itertools.islice(itertools.cycle(NAMED), 20))
     made = ", ".join(NAMED[kind][0] for kind in kinds)
     lab.run(
@@ -258,7 +259,7 @@ def test_twenty_widgets_fit_700_pixels_show_names_as_text_and_survive_a_reload(l
     expect(lab.notebook.locator(".glab-widget")).to_have_count(20)
     expect(lab.notebook.locator(".glab-space > * > *")).to_have_count(3)
     lab.reload()
-    expect(lab.notebook.locator(".glab-space > * > *")).to_have_count(3, timeout=90_000)
+    expect(lab.notebook.locator(".glab-space > * > *")).to_have_count(3, timeout=45_000)
     for k, kind in enumerate(kinds):
         view = reads_five(Explorer(lab.notebook.locator(".glab-host").nth(k), kind), kind)
         view.mouse.down()
