@@ -114,16 +114,17 @@ class Lab:
         self.page.evaluate(f"{KERNEL}.restart()")
         self.page.wait_for_function(KERNEL_IDLE)
 
-    def reload(self):
-        """Save, and load the page again. The kernel lives on."""
+    def reload(self, widgets=1):
+        """Save, and load the page again, until that many widgets are back. The kernel lives on."""
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
         # JupyterLab gives up on every widget, its own too, if the page is busy restoring them when
         # an output's 2 s of waiting end. The remedy, for a user as here, is to load it again.
-        for attempts_left in (2, 1, 0):
+        for attempts_left in (4, 3, 2, 1, 0):
             self.page.reload()
             self.page.wait_for_function(KERNEL_IDLE)
             lost = self.notebook.get_by_text("model not found")
-            self.notebook.locator(".glab-widget").or_(lost).first.wait_for(state="attached")
+            settled = self.notebook.locator(".glab-widget").or_(lost)
+            settled.nth(widgets - 1).wait_for(state="attached")
             self.notebook.get_by_text("Loading widget...").first.wait_for(state="detached")
             if not (attempts_left and lost.count()):
                 return

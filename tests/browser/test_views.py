@@ -258,7 +258,7 @@ def test_twenty_widgets_fit_700_pixels_show_names_as_text_and_survive_a_reload(l
     )
     expect(lab.notebook.locator(".glab-widget")).to_have_count(20)
     expect(lab.notebook.locator(".glab-space > * > *")).to_have_count(3)
-    lab.reload()
+    lab.reload(widgets=20)
     expect(lab.notebook.locator(".glab-space > * > *")).to_have_count(3, timeout=45_000)
     for k, kind in enumerate(kinds):
         view = reads_five(Explorer(lab.notebook.locator(".glab-host").nth(k), kind), kind)
