@@ -149,6 +149,14 @@ class Placement:
         sizes = dict(zip(("layers", "height", "width", "lanes"), self.texel_shape, strict=True))
         return {"shape": list(self.shape), **sizes, **explain.as_data(self._named(names))}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpickle, (2, self.shape, self.layout, self.height, self.width)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Format 1 was the fields. Its stored arithmetic is dropped, and worked out afresh."""
+        fields = (state[name] for name in ("shape", "layout", "height", "width"))
+        vars(self).update(vars(unpickle(2, *fields)))
+
     def _named(self, names: Sequence[str] | None) -> Mapping:
         if names is None:
             return self._mapping
@@ -186,6 +194,21 @@ class Placement:
             values = dict(zip(self._mapping.axes, grid, strict=True))
             offsets = expr.evaluate(self._offset, values)
             yield block, np.broadcast_to(offsets, [cut.stop - cut.start for cut in block])
+
+
+def unpickle(version: int, *fields: Any) -> Placement:
+    """Stored pickles name this function: it keeps its name and reads every earlier version."""
+    if version != 2:
+        raise GlabValueError(
+            f"this placement was pickled in format {version}; upgrade glab to read it"
+        )
+    shape, layout, height, width = fields
+    return _placement(shape, layout, map_shape(layout, shape, lambda _: (height, width)))
+
+
+def _placement(shape: tuple[int, ...], layout: Layout, m: Mapping) -> Placement:
+    width, height, layers, lanes = map(int, m.extents)
+    return Placement(shape, layout, layers, height, width, lanes, m)
 
 
 def integers(values: Any, what: str) -> tuple[int, ...]:
@@ -250,7 +273,7 @@ def _place(shape: tuple[int, ...], layout: Layout, side: int, max_layers: int) -
                 else "the layout 'dense' or a smaller tensor"
             )
         )
-    return Placement(shape, layout, layers, height, width, lanes, m)
+    return _placement(shape, layout, m)
 
 
 def mapping_of(placement: Placement) -> Mapping:
