@@ -3,49 +3,51 @@
 Importing glab makes no GL context, and loads no widget or plotting library.
 """
 
-import importlib as _importlib
-import sys as _sys
-from math import e, inf, nan, pi
-from typing import Any as _Any
+import math as _math
+import pkgutil as _pkgutil
+import typing as _typing
 
-from glab import array as _array
-from glab.array import *  # noqa: F403
-from glab.array.inspection import Info as __array_namespace_info__  # noqa: F401, N813
-from glab.array.spellings import missing as _missing
-from glab.errors import GlabError
-from glab.gl import Device, Texture, default_device
-from glab.layout import Layout, Placement, place
+import lazy_loader as _lazy_loader
+
+from glab import image as image
+from glab import nn as nn
+from glab import pickles as _pickles  # noqa: F401
+from glab.core import dispatch as _dispatch
+from glab.core.dtypes import *  # noqa: F403
+from glab.core.fusion import fuse as fuse
+from glab.core.tensor import Tensor as Tensor
+from glab.errors import GlabError as GlabError
+from glab.gl.device import Device as Device
+from glab.gl.device import default_device as default_device
+from glab.gl.texture import Texture as Texture
+from glab.interop.buffers import *  # noqa: F403
+from glab.interop.textures import from_texture as from_texture
+from glab.layout.layout import Layout as Layout
+from glab.layout.placement import Placement as Placement
+from glab.layout.placement import place as place
+from glab.ops import *  # noqa: F403
+from glab.ops.inspection import Info as __array_namespace_info__  # noqa: F401, N813
 
 __array_api_version__ = "2024.12"
-newaxis = None
+e, inf, nan, pi, newaxis = _math.e, _math.inf, _math.nan, _math.pi, None
 
-# Names whose modules are loaded on first use.
-_LAZY = {
-    "capture": "glab.widgets",
-    "export_threejs": "glab.io",
-    "from_image": "glab.io",
-    "identify": "glab.widgets",
-    "load": "glab.io",
-    "load_tfjs_weights": "glab.io",
-    "save_image": "glab.io",
-    "show": "glab.widgets",
-}
-_LAZY_MODULES = ("effects", "plot", "puzzles", "samples", "widgets")
+if _typing.TYPE_CHECKING:
+    from glab.deferred import *  # noqa: F403
+else:
+    _stub = __file__.replace("__init__.py", "deferred.pyi")
+    _load, _, _deferred = _lazy_loader.attach_stub(__name__, _stub)
+    # Importing a room makes it an attribute too, and only `nn` and `image` are meant to be.
+    __all__ = [n for n, v in globals().items() if n[0] != "_" and not hasattr(v, "__spec__")]
+    __all__ += ["image", "nn"]
+    _dispatch.FUNCTIONS.update({name: globals()[name] for name in __all__})
+    _dispatch.METHODS["html"] = lambda x: _pkgutil.resolve_name("glab.views.summary:summary_html")(
+        x
+    )
 
-__all__ = ["Device", "GlabError", "Layout", "Placement", "Texture", "default_device", "place"]
-__all__ += ["e", "inf", "nan", "newaxis", "pi"]
-__all__ += _array.__all__
+    def __getattr__(name: str) -> object:
+        if name not in _deferred:
+            raise _dispatch.missing("glab", name)
+        return _load(name)
 
-_sys.modules.update({"glab.nn": _array.nn, "glab.image": _array.image})  # for `import glab.nn`
-
-
-def __getattr__(name: str) -> _Any:
-    if name in _LAZY:
-        return getattr(_importlib.import_module(_LAZY[name]), name)
-    if name in _LAZY_MODULES:
-        return _importlib.import_module(f"glab.{name}")
-    raise _missing("glab", name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*__all__, *_LAZY, *_LAZY_MODULES})
+    def __dir__() -> list[str]:
+        return sorted([*__all__, *_deferred])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from glab.errors import GlabValueError
-from glab.layout.placement import integers
+from glab.layout import integers
 
 __all__ = ["clip", "picture"]
 

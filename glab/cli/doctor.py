@@ -6,10 +6,10 @@ from importlib.metadata import version
 
 import numpy as np
 
-from glab import array as functions
-from glab.array import asarray
+from glab import ops
 from glab.gl import default_device
 from glab.layout import BUILT_IN
+from glab.ops import asarray
 
 SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 
@@ -50,6 +50,6 @@ def inexact_functions() -> Iterator[str]:
     for name in ("exp", "log", "sin", "tanh"):
         with np.errstate(all="ignore"):
             expected = getattr(np, name)(values)
-        found = getattr(functions, name)(values).numpy()
+        found = getattr(ops, name)(values).numpy()
         if not np.allclose(found, expected, rtol=1e-5, atol=0, equal_nan=True):
             yield name

@@ -1,5 +1,5 @@
 """From a graph of ops to a `Program`, a list of fragment-shader passes. Uses no GL."""
 
 from glab.compiler.program import Pass, Program
-
-__all__ = ["Pass", "Program"]
+from glab.compiler.slot import Slot, tensor_slot
+from glab.compiler.target import Target

@@ -5,53 +5,52 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from glab.compiler import ops
+from glab.compiler.builder import Builder
 from glab.compiler.ops import scalar_type
-from glab.compiler.program import Slot
-from glab.compiler.shader import Shader, Value, vector
+from glab.compiler.slot import Slot
+from glab.compiler.statements import Load, Store, Value, Variable
 from glab.errors import GlabError
-from glab.layout import expr, mapping
-from glab.layout.expr import Expr, Index
-from glab.layout.layout import fold_spare_axes, map_shape
+from glab.layout import map_shape, mapping
+from glab.layout.layout import fold_spare_axes
+from glab.symbolic import Expr, Index, expr
 
 Element = tuple[Index, ...]  # an index into a tensor
 
 
-def layout_words(slot: Slot) -> str:
-    """A slot's layout for a comment. The compiler's own patterns are long, and say little."""
-    return "in rows padded to whole texels" if slot.working else f"in the layout {slot.layout}"
-
-
-def prefix(slot: Slot) -> str:
-    """What GLSL puts before `sampler2D` and `vec4` for this slot's format."""
-    return slot.format[0] if slot.format[0] in "iu" else ""
-
-
 class Reader:
-    """Fetches from one slot's texture."""
+    """Loads from one slot."""
 
-    def __init__(self, shader: Shader, slot: Slot, comment: str) -> None:
-        self.shader, self.slot = shader, slot
-        kind = f"{prefix(slot)}sampler2D{'Array' if slot.mapping.layered else ''}"
-        self.sampler = shader.uniform(kind, f"{slot.name}_texture", comment)
+    def __init__(self, builder: Builder, slot: Slot) -> None:
+        self.builder, self.slot = builder, slot
+        if slot not in builder.shader.reads:
+            kind = "buffer" if slot.buffer else "texture"
+            builder.shader.reads[slot] = builder.name(f"{slot.name}_{kind}")
 
     def fetch(self, x: Index, y: Index, layer: Index) -> list[Value]:
         """The four lanes of a texel."""
-        shader, scalar = self.shader, scalar_type(self.slot.dtype)
         at = (x, y, layer) if self.slot.mapping.layered else (x, y)
         for coordinate, e in zip(("x", "y", "layer"), at, strict=False):
-            shader.suggest(e, f"{self.slot.name}_{coordinate}", f"{self.slot.name}_at")
-        text = f"texelFetch({self.sampler}, ivec{len(at)}({', '.join(map(shader.integer, at))}), 0)"
-        if prefix(self.slot) == "u":
-            text = f"ivec4({text})"
-        elif prefix(self.slot) == "i" and scalar == "float":
-            text = f"intBitsToFloat({text})"
-        hint, comment = f"{self.slot.name}_texel", f"load {self.slot.name}"
-        return shader.values(scalar, 4, text, shader.depth_of(*at), hint, comment)
+            self.builder.suggest(e, f"{self.slot.name}_{coordinate}", f"{self.slot.name}_at")
+        return self._load(at, 4, "texel")
+
+    def word(self, x: Index, y: Index, layer: Index, lane: Index) -> Value:
+        """One lane of a buffer. Padding may ask for one past its end, which is undefined."""
+        extents = self.slot.placement.texel_shape
+        offset = expr.clamp(expr.ravel((layer, y, x, lane), extents), expr.product(extents))
+        return self._load((offset,), 1, "value")[0]
+
+    def _load(self, at: Element, width: int, hint: str) -> list[Value]:
+        builder, slot = self.builder, self.slot
+        result = Variable(
+            f"{slot.name}_{hint}", scalar_type(slot.dtype), width, builder.depth_of(*at)
+        )
+        return builder.once(Load, result, slot, tuple(map(builder.index, at)))
 
     def load(self, elements: Sequence[Element]) -> list[Value]:
         """The values at these indices. Those that share a texel share a fetch."""
         places = [mapping.locate(self.slot.mapping, element) for element in elements]
+        if self.slot.buffer:
+            return [self.word(*place) for place in places]
         runs = [_run(self.slot.mapping, place) for place in places]
         popular = Counter(run[0] for run in set(runs) if run)
         values = []
@@ -84,15 +83,15 @@ class Reader:
     def pick(self, texel: list[Value], lane: Index) -> Value:
         if isinstance(lane, int):
             return texel[lane % 4]  # out of range only for padding, which is never kept
-        shader, scalar = self.shader, texel[0].scalar
-        shader.suggest(lane, f"{self.slot.name}_lane", f"{self.slot.name}_at")
-        function = shader.include(ops.find("pick_lane", ("int", *[scalar] * 4)))
-        text = f"{function}({shader.integer(lane)}, {', '.join(map(str, texel))})"
-        depth = max(shader.depth_of(lane), *(value.depth for value in texel))
-        return shader.values(scalar, 1, text, depth, f"{self.slot.name}_value")[0]
+        self.builder.suggest(lane, f"{self.slot.name}_lane", f"{self.slot.name}_at")
+        operands = [[value] for value in (self.builder.as_value(lane), *texel)]
+        result = Variable(f"{self.slot.name}_value", texel[0].scalar)
+        return self.builder.call("pick_lane", operands, result)[0]
 
 
-def _run(m: mapping.Mapping, place: Sequence[Index]) -> tuple[tuple[Index, Index, int], int] | None:
+def _run(
+    m: mapping.TexelMapping, place: Sequence[Index]
+) -> tuple[tuple[Index, Index, int], int] | None:
     """A texel's number as `base + (e + k) // d`, with only `k` differing between neighbours."""
     (x, y, layer, _), (width, height, layers, _) = place, m.extents
     if not all(isinstance(n, int) for n in m.extents):
@@ -109,24 +108,31 @@ def _run(m: mapping.Mapping, place: Sequence[Index]) -> tuple[tuple[Index, Index
 class Writer:
     """The texels that one fragment writes: a texel in each of `targets` layers."""
 
-    def __init__(self, shader: Shader, slot: Slot, targets: int, *, any_shape: bool) -> None:
-        self.shader, self.slot = shader, slot
+    def __init__(self, builder: Builder, targets: int = 1) -> None:
+        shader = builder.shader
+        self.builder, self.slot = builder, shader.writes
         self.known_sizes: dict[Expr, Index] = {}
-        m = (self._for_any_shape() if any_shape else None) or slot.mapping
+        m = (self._for_any_shape() if shader.any_shape else None) or self.slot.mapping
         width, height, layers, lanes = m.extents
-        shader.line("int x = int(gl_FragCoord.x), y = int(gl_FragCoord.y);", "the texel to write")
-        self.x, self.y = shader.variable("x", width), shader.variable("y", height)
         self.layer: Index = 0
-        if not expr.same(layers, targets):
-            shader.declarations.append("uniform int layer;")
-            self.layer = shader.variable("layer", layers)
+        if shader.compute:
+            builder.taken |= {"texel", "written"}
+            builder.uniform("int", "first", "the texel that this dispatch starts from")
+            texel = builder.counting(Variable("texel", "int"), self.slot.texels)
+            self.layer, self.y, self.x = expr.unravel(texel, (layers, height, width))
+        else:
+            self.x = builder.counting(Variable("x", "int"), width)
+            self.y = builder.counting(Variable("y", "int"), height)
+            if not expr.same(layers, targets):
+                shader.uniforms[first := Variable("layer", "int")] = ""
+                self.layer = builder.counting(first, layers)
         self.lanes = [
             [mapping.index_at(m, (self.x, self.y, self.layer + t, lane)) for lane in range(lanes)]
             for t in range(targets)
         ]
         self._suggest_names(m)
 
-    def _for_any_shape(self) -> mapping.Mapping | None:
+    def _for_any_shape(self) -> mapping.TexelMapping | None:
         """The slot's layout with its sizes as uniforms, so that one shader serves every shape."""
         slot = self.slot
         if not all(isinstance(n, int) for n in slot.shape):
@@ -145,16 +151,16 @@ class Writer:
         self.known_sizes = {size: n for size, n in pairs if isinstance(size, Expr)}
         return m
 
-    def _suggest_names(self, m: mapping.Mapping) -> None:
+    def _suggest_names(self, m: mapping.TexelMapping) -> None:
         for element, valid in (lane for texel in self.lanes for lane in texel):
             if isinstance(valid, Expr) and valid.op == "<":
-                self.shader.suggest_sum(valid.args[0], "offset")
+                self.builder.suggest_sum(valid.args[0], "offset")
             for axis, e in zip(m.axes, element, strict=True):
-                self.shader.suggest(e, axis, "offset")
+                self.builder.suggest(e, axis, "offset")
 
     def store(self, compute: Callable[[list[Element], list[int]], list[Value]]) -> None:
         """Write `compute(indices, their lanes)`, and zero for padding."""
-        shader, kind = self.shader, f"{prefix(self.slot)}vec4"
+        builder, slot = self.builder, self.slot
         live = [
             (target, lane, element, valid)
             for target, texel in enumerate(self.lanes)
@@ -162,31 +168,16 @@ class Writer:
             if not expr.same(valid, 0)
         ]
         values = compute([entry[2] for entry in live], [entry[1] for entry in live])
-        zero = shader.literal(0, self.slot.dtype)
         for target in range(len(self.lanes)):
-            name = shader.name("result")
-            # `invariant` stops Mesa from reordering float arithmetic as if it were exact.
-            output = f"layout(location = {target}) out {kind} {name};"
-            shader.declarations.append(f"{output} invariant {name};")
-            lanes = [zero] * 4
-            padding: dict[Expr, str] = {}
+            lanes = [builder.literal(0, slot.dtype)] * 4
+            padding: dict[Expr, list[int]] = {}
             for (owner, lane, _, valid), value in zip(live, values, strict=True):
                 if owner == target:
                     lanes[lane] = value
                     if isinstance(valid, Expr):
-                        padding[valid] = padding.get(valid, "") + "rgba"[lane]
-            text = vector(lanes)
-            if self.slot.format == "f2" and self.slot.dtype.itemsize == 4:
-                text = f"{shader.include(ops.find('np_to_half', ('float',)), 4)}({text})"
-            elif kind == "uvec4":
-                text = f"uvec4({text})"
-            elif kind == "ivec4" and zero.scalar == "float":
-                text = f"floatBitsToInt({text})"
-            tests = {shader.condition(valid): part for valid, part in padding.items()}
-            shader.line(f"{name} = {text};", f"store {layout_words(self.slot)}")
-            for test, part in tests.items():
-                scalar, nothing = {"u": ("uint", "0u"), "i": ("int", "0")}.get(
-                    kind[0], ("float", "0.0")
-                )
-                blank = f"{ops.vector_type(scalar, len(part))}(0)" if part[1:] else nothing
-                shader.line(f"if (!({test})) {name}.{part} = {blank};", "padding is zero")
+                        padding.setdefault(valid, []).append(lane)
+                        builder.index(valid)
+            if slot.format == "f2" and slot.dtype.itemsize == 4:
+                lanes = builder.call("to_half", [lanes], Variable("rounded", "float", 4))
+            builder.shader.outputs.append(builder.name("result"))
+            builder.add(Store(target, lanes, padding))

@@ -6,34 +6,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from glab.compiler import graph
 from glab.compiler.graph import Input, Node, Reduce
 from glab.compiler.lower import lower
-from glab.compiler.program import Pass, Program, Slot, Target
+from glab.compiler.program import Pass, Program
 from glab.compiler.schedule import Tile, schedule
+from glab.compiler.slot import Slot, tensor_slot
+from glab.compiler.target import Target
 from glab.errors import GlabValueError
-from glab.layout import Layout, expr, place
-from glab.layout.expr import Index
-from glab.layout.layout import DENSE, map_shape
-from glab.layout.placement import mapping_of
+from glab.layout import DENSE, Layout
+from glab.symbolic import Index, expr
 
 MAX_PASSES = 4096
+_FEW = 1 << 14  # results that, four to a texel, would leave cores idle
 _LARGE = 1 << 17  # elements from which an extra pass is cheap beside the work
-_ROW = 2048  # where a sequence of unknown length wraps; every WebGL2 allows this width
-
-
-def tensor_slot(
-    name: str, shape: graph.Shape, dtype: np.dtype, layout: Layout, target: Target
-) -> Slot:
-    """The slot for a tensor in a layout that the user chose."""
-    if all(isinstance(n, int) for n in shape):
-        limits = {"max_texture_size": target.max_texture_size, "max_layers": target.max_layers}
-        m = mapping_of(place(tuple(map(int, shape)), layout, **limits))
-    else:
-        m = map_shape(layout, shape, lambda count: (expr.ceil_divide(count, _ROW), _ROW))
-    return Slot(name, shape, dtype, target.format(dtype), layout, m)
 
 
 def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> Slot:
@@ -46,9 +32,10 @@ def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> S
     left = [digit for digit, _ in digits]
     sizes, rest = {}, ""
     # A few long reductions get a fragment each, in rows wide enough to share out between cores.
-    spread = not tile and isinstance(node, Reduce) and node.length > 256 and 1 < node.size < 1 << 14
+    unpacked = not tile and isinstance(node, Reduce) and node.length > 256 and 1 < node.size < _FEW
     splits = [
-        (axis, "x", "c", 128) if spread else (axis, "lane", "c", 4) for axis in node.long_axes[-1:]
+        (axis, "x", "c", 128) if unpacked else (axis, "lane", "c", 4)
+        for axis in node.long_axes[-1:]
     ]
     if tile is not None:
         splits.append((tile.axis, "layer", "t", min(tile.rows, target.max_targets)))
@@ -68,10 +55,10 @@ def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> S
     cut = min(range(len(digits) + 1), key=lambda cut: max(sides(cut)))
     short, long = sorted(sides(cut))
     fixed = all(isinstance(n, int) for n in node.shape)
-    room = target.max_texture_size if fixed else target.max_texture_size // 4
-    if spread:
+    side = target.max_texture_size if fixed else target.max_texture_size // 4
+    if unpacked:
         texels = group("y", digits)
-    elif long <= room and (short >= 8 or long <= 64 or not fixed):
+    elif long <= side and (short >= 8 or long <= 64 or not fixed):  # a thin strip draws slowly
         texels = group("y", digits[:cut]) + group("x", digits[cut:])
     else:
         texels = group("texel", digits)
@@ -86,7 +73,7 @@ def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> S
     return slot
 
 
-class _Builder:
+class _Passes:
     def __init__(self, inputs: Sequence[Input], target: Target) -> None:
         self.target = target
         self.slots = [node.slot for node in inputs]
@@ -97,9 +84,9 @@ class _Builder:
     def draft(self, node: Node, slot: Slot, targets: int = 1) -> Pass | None:
         if any(expr.same(n, 0) for n in node.shape):
             return None
-        return lower(node, slot, targets, self.stored, [*self.slots, slot])
+        return lower(node, slot, targets, self.stored, [*self.slots, slot], self.target)
 
-    def keep(self, node: Node, slot: Slot, step: Pass | None) -> int:
+    def keep(self, node: Node, slot: Slot, pass_: Pass | None) -> int:
         if len(self.passes) == MAX_PASSES:
             raise GlabValueError(
                 f"the program needs more than {MAX_PASSES} passes; fuse one step of the loop and "
@@ -107,34 +94,33 @@ class _Builder:
             )
         self.holds[len(self.slots)] = node
         self.slots.append(slot)
-        self.passes += [step] if step else []
+        self.passes += [pass_] if pass_ else []
         return len(self.slots) - 1
 
     def working(self, node: Node, tile: Tile | None = None) -> tuple[Slot, Pass | None]:
         slot = _working_slot(f"pass{len(self.passes)}", node, tile, self.target)
         return slot, self.draft(node, slot, int(slot.mapping.extents[2]))
 
-    def store(self, node: Node, slot: Slot, step: Pass | None) -> None:
-        self.keep(node, slot, step)
+    def store(self, node: Node, slot: Slot, pass_: Pass | None) -> None:
+        self.keep(node, slot, pass_)
         self.stored[node] = slot
 
     def output(self, node: Node, layout: Layout) -> int:
         slot = tensor_slot("output", node.shape, node.dtype, layout, self.target)
-        step = self.draft(node, slot)
+        pass_ = self.draft(node, slot)
         # Where a texel straddles rows, its lanes share no fetches. Computing in whole rows and
-        # then copying may be cheaper.
-        if node.size >= _LARGE and _fetches(slot, step) > 4 * node.size:
+        # then copying, at about two fetches an element, may be cheaper.
+        if node.size >= _LARGE and _fetches(slot, pass_) > 4 * node.size:
             aligned = self.working(node)
-            if _fetches(*aligned) + 2 * node.size < _fetches(slot, step):
+            if _fetches(*aligned) + 2 * node.size < _fetches(slot, pass_):
                 self.store(node, *aligned)
-                step = self.draft(node, slot)
+                pass_ = self.draft(node, slot)
         self.stored.setdefault(node, slot)
-        return self.keep(node, slot, step)
+        return self.keep(node, slot, pass_)
 
 
-def _fetches(slot: Slot, step: Pass | None) -> int:
-    texels = math.prod(map(expr.typical, slot.mapping.extents[:3]))
-    return texels * step.glsl.count("texelFetch(") if step else 0
+def _fetches(slot: Slot, pass_: Pass | None) -> int:
+    return slot.texels * pass_.shader.loads if pass_ else 0
 
 
 def build(
@@ -144,7 +130,7 @@ def build(
     layouts: dict[Node, list[Layout]] = {}
     for node, layout in dict.fromkeys(outputs):
         layouts.setdefault(node, []).append(layout)
-    plan, builder = schedule(list(layouts), target), _Builder(inputs, target)
+    plan, made = schedule(list(layouts), target), _Passes(inputs, target)
     written: dict[tuple[Node, Layout], int] = {}
     nodes = graph.ordered(layouts)
     read = {source for node in nodes for source in node.sources if source.sources}
@@ -152,8 +138,8 @@ def build(
         # An output that is rounded to half floats must not be what later passes read.
         rounded = node in layouts and node in read and target.float_bits < 32
         if node in plan.tiles or rounded or (node in plan.stored and node not in layouts):
-            builder.store(node, *builder.working(node, plan.tiles.get(node)))
+            made.store(node, *made.working(node, plan.tiles.get(node)))
         for layout in layouts.get(node, ()):
-            written[node, layout] = builder.output(node, layout)
+            written[node, layout] = made.output(node, layout)
     results = tuple(written[output] for output in outputs)
-    return Program(tuple(builder.passes), tuple(builder.slots), len(inputs), results), builder.holds
+    return Program(tuple(made.passes), tuple(made.slots), len(inputs), results), made.holds

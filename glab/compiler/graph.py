@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 
 from glab.compiler import ops
-from glab.compiler.program import Slot
-from glab.layout import expr
-from glab.layout.expr import Expr, Index
+from glab.compiler.slot import Slot
+from glab.symbolic import Expr, Index, Shape, expr
 
-Shape = tuple[Index, ...]
 FLOAT32, FLOAT16, INT32, UINT8, BOOL = map(np.dtype, ("f4", "f2", "i4", "u1", "?"))
 CUT_SHORT = 0x7FC5A3E1  # a NaN that no arithmetic makes
-UNROLL = 27  # the most terms of a reduction that are written out, with no loop
+UNROLL = 27  # the most terms of a reduction that are written out: a 3x3 window of RGB
+_UNROLLED_CODE = 250  # beyond this much, compiling costs more than the loop would
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +55,7 @@ class Scalar(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Constant(Node):
-    value: Any
+    value: Any  # a Python number of its dtype
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,7 +100,7 @@ class Reduce(Node):
     """Folds the source's extra trailing axes with `op`, whose neutral element is `initial`."""
 
     op: str
-    initial: Any
+    initial: float
 
     @property
     def extents(self) -> Shape:
@@ -127,7 +126,9 @@ class Reduce(Node):
         if not all(isinstance(n, int) for n in extents):
             return False
         count = math.prod(map(int, extents))
-        return count <= (UNROLL if len(extents) == 1 else 9) and count * self.weight <= 250
+        return (
+            count <= (UNROLL if len(extents) == 1 else 9) and count * self.weight <= _UNROLLED_CODE
+        )
 
     @property
     def loops(self) -> bool:
@@ -154,7 +155,7 @@ def op_cost(node: Node) -> int:
     """The cost of a node's arithmetic, in additions."""
     if not isinstance(node, Map):
         return 0
-    return ops.cost(node.op, ops.scalar_type(node.sources[-1].dtype))
+    return ops.lookup(node.op, node.sources[-1].dtype).cost
 
 
 def axes(shape: Shape) -> tuple[Index, ...]:

@@ -1,65 +1,52 @@
-"""The GLSL around a user's kernel: an accessor for each input, and a function for the body."""
+"""The functions around a user's kernel: an accessor for each input, and one for the body."""
 
 from __future__ import annotations
 
 import re
-import textwrap
 from collections.abc import Callable
 
 from glab.compiler.access import Element
+from glab.compiler.builder import Builder
 from glab.compiler.graph import CUT_SHORT, Kernel, Node
 from glab.compiler.ops import scalar_type
-from glab.compiler.program import KERNEL_BEGINS, KERNEL_ENDS
-from glab.compiler.shader import Shader, Value
-from glab.layout import expr
+from glab.compiler.statements import Function, Literal, Return, UserCode, Value, Variable
 
 
 def define(
-    node: Kernel, shader: Shader, evaluate: Callable[[Node, list[Element]], list[Value]]
-) -> tuple[str, list[str]]:
-    """The name of the function that gives the kernel's value at an index, and the definitions."""
-    shader.taken |= {*node.names, *node.axes, *(f"{name}_shape" for name in node.names)}
-    shader.taken |= set(re.findall(r"\w+", node.body))  # a uniform `mix` would hide the built-in
-    definitions, preamble = [], []
+    node: Kernel, builder: Builder, evaluate: Callable[[Node, list[Element]], list[Value]]
+) -> Function:
+    """The function that gives the kernel's value at an index."""
+    builder.taken |= {*node.names, *node.axes, *(f"{name}_shape" for name in node.names)}
+    builder.taken |= set(re.findall(r"\w+", node.body))  # a uniform `mix` would hide the built-in
+    inputs = {}
     for name, source in zip(node.names, node.sources, strict=True):
-        kind = "bool" if source.dtype.kind == "b" else scalar_type(source.dtype)
-        parameters = [shader.name(f"{name}_i{axis}") for axis in range(len(source.shape))]
+        parameters = [builder.name(f"{name}_i{axis}") for axis in range(len(source.shape))]
+        element = []
         for parameter, n in zip(parameters, source.shape, strict=True):
-            shader.line(
-                f"{parameter} = clamp({parameter}, 0, {shader.index(expr.maximum(n - 1, 0))});"
-            )
-        element = tuple(map(shader.variable, parameters, source.shape))
-        shader.line(f"return {kind}({evaluate(source, [element])[0]});")
-        accessor = name if source.shape else shader.name(f"{name}_value")
-        signature = f"{kind} {accessor}({', '.join(f'int {p}' for p in parameters)})"
-        definitions.append(shader.end_function(signature))
-        if not source.shape:
-            preamble.append(f"{kind} {name} = {accessor}();")
-        else:
-            array = f"int[{len(source.shape)}]"
-            sizes = ", ".join(map(shader.index, source.shape))
-            preamble.append(f"{array} {name}_shape = {array}({sizes});")
-    name = shader.name("kernel")
-    for line in (*preamble, KERNEL_BEGINS, *textwrap.dedent(node.body).split("\n"), KERNEL_ENDS):
-        shader.line(line)
-    parameters = [f"int {axis}" for axis in node.axes]
-    definitions.append(shader.end_function(f"{node.returns} {name}({', '.join(parameters)})"))
-    if node.returns == "bool" or node.watched:
-        kind, parameters = scalar_type(node.dtype), [f"int i{k}" for k in range(len(node.axes))]
-        index = ", ".join(f"i{k}" for k in range(len(node.axes)))
-        shader.line(f"{kind} kernel_value = {kind}({name}({index}));")
-        if node.watched:
-            _watch_loops(shader, kind)
-        shader.line("return kernel_value;")
-        name = shader.name("checked_kernel")
-        definitions.append(shader.end_function(f"{kind} {name}({', '.join(parameters)})"))
-    return name, definitions
+            operands = [Variable(parameter, "int").lanes, [builder.as_value(n)]]
+            (inside,) = builder.call("clamp_index", operands, Variable(parameter, "int"))
+            element.append(builder.as_index(inside, n))
+        builder.add(Return(evaluate(source, [tuple(element)])[0]))
+        own = (
+            name if source.shape and name not in builder.reserved else builder.name(f"{name}_value")
+        )
+        returns = "bool" if source.dtype.kind == "b" else scalar_type(source.dtype)
+        inputs[name] = Function(own, returns, parameters, builder.end_body()), source.shape
+    for _, shape in inputs.values():
+        for n in shape:
+            builder.index(n)
+    builder.add(UserCode(node.body, inputs))
+    body = Function(builder.name("kernel"), node.returns, node.axes, builder.end_body())
+    builder.shader.functions += [*(accessor for accessor, _ in inputs.values()), body]
+    return body
 
 
-def _watch_loops(shader: Shader, kind: str) -> None:
-    shader.line(
-        "int laps = 0;", "after 65,535 iterations in all, llvmpipe runs each loop only once"
-    )
-    shader.line("for (int lap = 0; lap < 2 + int(gl_FragCoord.x < 0.0); lap++) laps++;")
-    mark = f"intBitsToFloat({CUT_SHORT:#x})" if kind == "float" else f"{CUT_SHORT:#x}"
-    shader.line(f"if (laps < 2) kernel_value = {mark};")
+def call(node: Kernel, body: Function, builder: Builder, element: Element) -> Value:
+    scalar = scalar_type(node.dtype)
+    value = builder.call(body, [[builder.as_value(i)] for i in element], Variable("value", scalar))
+    if not node.watched:
+        return value[0]
+    mark: list[Value] = [Literal.of(CUT_SHORT, "int")]
+    if scalar == "float":
+        mark = builder.call("from_bits", [mark], Variable("mark", scalar))
+    return builder.call("unless_cut_short", [value, mark], Variable("value", scalar))[0]

@@ -7,9 +7,10 @@ from collections.abc import Generator, Mapping, Sequence
 
 import numpy as np
 
-from glab.compiler import graph, kernel, ops
-from glab.compiler.access import Element, Reader, Writer, layout_words
+from glab.compiler import graph, kernel, statements
+from glab.compiler.access import Element, Reader, Writer
 from glab.compiler.arithmetic import Arithmetic, batches
+from glab.compiler.builder import Builder
 from glab.compiler.graph import (
     Constant,
     Input,
@@ -21,46 +22,51 @@ from glab.compiler.graph import (
     Scalar,
     Select,
     View,
-)
+)  # fmt: skip
 from glab.compiler.ops import scalar_type
-from glab.compiler.program import Pass, Slot
-from glab.compiler.shader import Shader, Value, vector
-from glab.layout import expr
-from glab.layout.expr import Index
+from glab.compiler.program import Pass
+from glab.compiler.slot import Slot
+from glab.compiler.statements import Call, Function, Shader, Value, Variable
+from glab.compiler.target import Target
+from glab.symbolic import Index, Shape, expr
 
-# A step yields the node and indices that it needs, and is sent their values. Unlike recursion,
-# this lets a chain of ops be longer than Python's stack.
-Step = Generator[tuple[Node, list[Element]], list[Value], list[Value]]
+# It yields the node and indices that it needs, and is sent their values. Unlike recursion, this
+# lets a chain of ops be longer than Python's stack.
+Evaluation = Generator[tuple[Node, list[Element]], list[Value], list[Value]]
 
 
 def lower(
-    root: Node, slot: Slot, targets: int, stored: Mapping[Node, Slot], slots: Sequence[Slot]
+    root: Node,
+    slot: Slot,
+    targets: int,
+    stored: Mapping[Node, Slot],
+    slots: Sequence[Slot],
+    target: Target,
 ) -> Pass:
     """The pass that writes `root` to `slot`. It loads the nodes that are already `stored`."""
     nodes = graph.ordered([root], stored.__contains__)
-    lowering = _Lowering(stored, _texel_by_texel(nodes, stored, slot))
-    shader = lowering.shader
-    functions: list[str] = []
+    shader = Shader(slot, any_shape=_texel_by_texel(nodes, stored, slot))
+    builder = Builder(shader, target.reserved)
+    lowering = _Lowering(builder, stored)
     if isinstance(root, Kernel) and root not in stored:
-        lowering.kernel, functions = kernel.define(root, shader, lowering.evaluate)
-    writer = lowering.writer = Writer(shader, slot, targets, any_shape=lowering.any_shape)
-    if lowering.any_shape:  # then a lane's number is all the index that is needed
+        lowering.kernel = kernel.define(root, builder, lowering.evaluate)
+    writer = lowering.writer = Writer(builder, targets)
+    if shader.any_shape:  # then a lane's number is all the index that is needed
         writer.store(lambda _, lanes: lowering.evaluate(root, [(lane,) for lane in lanes]))
     else:
         writer.store(lambda elements, _: lowering.evaluate(root, elements))
     name = _title([node for node in nodes if node not in stored])
     shape = "any shape" if writer.known_sizes else f"shape {slot.shape}"
-    glsl = shader.text(
-        f"{name}: {slot.dtype}, {shape}", *functions, shader.end_function("void main()")
-    )
+    shader.title, shader.main = f"{name}: {slot.dtype}, {shape}", builder.end_body()
     return Pass(
         name,
-        glsl,
-        reads={reader.sampler: slots.index(read) for read, reader in lowering.readers.items()},
+        shader,
+        target,
+        reads={sampler: slots.index(read) for read, sampler in shader.reads.items()},
         writes=slots.index(slot),
         targets=targets,
-        scalars={value.name: position for position, value in lowering.scalars.items()},
-        sizes={name: expr.substitute(n, writer.known_sizes) for name, n in shader.sizes.items()},
+        scalars={uniform.name: position for position, uniform in lowering.scalars.items()},
+        sizes={u.name: expr.substitute(n, writer.known_sizes) for n, u in shader.sizes.items()},
     )
 
 
@@ -97,20 +103,17 @@ def _title(nodes: Sequence[Node]) -> str:
 
 class _Lowering:
     writer: Writer
-    kernel: str
+    kernel: Function
 
-    def __init__(self, stored: Mapping[Node, Slot], any_shape: bool) -> None:
-        self.stored, self.any_shape = stored, any_shape
-        self.shader = Shader()
-        self.readers: dict[Slot, Reader] = {}
-        self.scalars: dict[int, Value] = {}
-        self.arithmetic = Arithmetic(self.shader)
+    def __init__(self, builder: Builder, stored: Mapping[Node, Slot]) -> None:
+        self.builder, self.stored, self.arithmetic = builder, stored, Arithmetic(builder)
+        self.scalars: dict[int, Variable] = {}
 
     def evaluate(self, root: Node, elements: list[Element]) -> list[Value]:
         """The values of `root` at these indices, computing no node twice at one index."""
         known: dict[Node, dict[Element, Value]] = {}
 
-        def remembering(node: Node, wanted: list[Element]) -> Step:
+        def remembering(node: Node, wanted: list[Element]) -> Evaluation:
             values = known.setdefault(node, {})
             if missing := [element for element in dict.fromkeys(wanted) if element not in values]:
                 values.update(zip(missing, (yield from self.compute(node, missing)), strict=True))
@@ -126,22 +129,21 @@ class _Lowering:
                 answer = done.value
         return answer or []
 
-    def compute(self, node: Node, elements: list[Element]) -> Step:
-        shader = self.shader
+    def compute(self, node: Node, elements: list[Element]) -> Evaluation:
+        builder = self.builder
         if any(expr.same(n, 0) for n in node.shape):  # read only where the result is not kept
-            return [shader.literal(0, node.dtype)] * len(elements)
+            return [builder.literal(0, node.dtype)] * len(elements)
         if node in self.stored:
             return self.load(node, elements)
         match node:
             case Constant(value=value):
-                return [shader.literal(value, node.dtype)] * len(elements)
+                return [builder.literal(value, node.dtype)] * len(elements)
             case Scalar(name=name, position=position):
                 if position not in self.scalars:
-                    kind = scalar_type(node.dtype)
-                    self.scalars[position] = Value(shader.uniform(kind, name), kind)
-                return [self.scalars[position]] * len(elements)
+                    self.scalars[position] = builder.uniform(scalar_type(node.dtype), name)
+                return self.scalars[position].lanes * len(elements)
             case Iota(value=value):
-                return [self.integer(_at(value, node, element)) for element in elements]
+                return [builder.as_value(_at(value, node, element)) for element in elements]
             case Map():
                 operands = []
                 for source in node.sources:
@@ -154,8 +156,8 @@ class _Lowering:
                 return (yield from self.select(node, elements))
             case Reduce():
                 return (yield from self.reduce(node, elements))
-        calls = (f"{self.kernel}({', '.join(map(shader.integer, e))})" for e in elements)
-        return [shader.values(scalar_type(node.dtype), 1, call, 0, "value")[0] for call in calls]
+        assert isinstance(node, Kernel)
+        return [kernel.call(node, self.kernel, builder, element) for element in elements]
 
     def load(self, node: Node, elements: list[Element]) -> list[Value]:
         slot = self.stored[node]
@@ -164,23 +166,14 @@ class _Lowering:
             inside = [
                 tuple(np.clip(np.array(e, int), 0, np.subtract(known.shape, 1))) for e in elements
             ]
-            return [self.shader.literal(known[e], node.dtype) for e in inside]
-        if slot not in self.readers:
-            shape = "" if self.any_shape else f", shape {slot.shape}"
-            self.readers[slot] = Reader(
-                self.shader, slot, f"{slot.dtype}{shape}, {layout_words(slot)}"
-            )
-        if self.any_shape and elements[0]:
-            texel = self.readers[slot].fetch(self.writer.x, self.writer.y, self.writer.layer)
+            return [self.builder.literal(known[e], node.dtype) for e in inside]
+        reader = Reader(self.builder, slot)
+        if self.builder.shader.any_shape and elements[0]:
+            texel = reader.fetch(self.writer.x, self.writer.y, self.writer.layer)
             return [texel[lane] for (lane,) in elements]
-        return self.readers[slot].load(elements)
+        return reader.load(elements)
 
-    def integer(self, e: Index) -> Value:
-        if isinstance(e, int):
-            return self.shader.literal(e, graph.INT32)
-        return self.shader.values("int", 1, self.shader.integer(e), self.shader.depth_of(e), "i")[0]
-
-    def view(self, node: View, elements: list[Element]) -> Step:
+    def view(self, node: View, elements: list[Element]) -> Evaluation:
         source, *tables = node.sources
         if not source.shape:
             return (yield source, [()] * len(elements))
@@ -189,13 +182,13 @@ class _Lowering:
             extent = expr.bounds(lookup)[1] + 1
             found = yield table, [element[: len(table.shape)] for element in elements]
             elements = [
-                (*element, self.shader.variable(str(value), extent, value.depth))
+                (*element, self.builder.as_index(value, extent))
                 for element, value in zip(elements, found, strict=True)
             ]
         bindings = (graph.bind(variables, element) for element in elements)
         return (yield source, [tuple(expr.substitute(i, b) for i in node.index) for b in bindings])
 
-    def select(self, node: Select, elements: list[Element]) -> Step:
+    def select(self, node: Select, elements: list[Element]) -> Evaluation:
         """A branch is computed only for the lanes that may take it."""
         conditions = {element: _at(node.condition, node, element) for element in elements}
         branches = []
@@ -207,16 +200,16 @@ class _Lowering:
         undecided = [element for element in first if element in second]
         for _, group in itertools.groupby(undecided, lambda element: id(conditions[element])):
             for batch in batches(list(group)):
-                condition = conditions[batch[0]]
-                a, b = [first[e] for e in batch], [second[e] for e in batch]
-                text = f"{self.shader.condition(condition)} ? {vector(a)} : {vector(b)}"
-                depth = max(self.shader.depth_of(condition), *(v.depth for v in a + b))
-                chosen = self.shader.values(a[0].scalar, len(batch), text, depth, "chosen")
+                condition = self.builder.index(conditions[batch[0]])
+                a, b = tuple(first[e] for e in batch), tuple(second[e] for e in batch)
+                depth = max(self.builder.depth_of(condition), *(v.depth for v in a + b))
+                variable = Variable("chosen", a[0].scalar, len(batch), depth)
+                chosen = self.builder.once(statements.Select, variable, condition, a, b)
                 result.update(zip(batch, chosen, strict=True))
         return [result[element] for element in elements]
 
-    def reduce(self, node: Reduce, elements: list[Element]) -> Step:
-        def fold(suffixes: Sequence[Element]) -> Step:
+    def reduce(self, node: Reduce, elements: list[Element]) -> Evaluation:
+        def fold(suffixes: Sequence[Element]) -> Evaluation:
             """The source at these positions along the reduced axes, combined pairwise."""
             if len(suffixes) == 1:
                 return (yield node.sources[0], [element + suffixes[0] for element in elements])
@@ -224,19 +217,19 @@ class _Lowering:
             halves = [(yield from fold(suffixes[:middle])), (yield from fold(suffixes[middle:]))]
             return self.arithmetic.apply(node.op, halves, node.dtype)
 
-        def accumulate(suffixes: Sequence[Element]) -> Step:
+        def accumulate(suffixes: Sequence[Element]) -> Evaluation:
             terms = yield from fold(suffixes)
             for total, batch in zip(totals, batches(terms), strict=True):
-                shader.line(f"{total[0].name} = {self.arithmetic.call(node.op, [total, batch])};")
+                builder.add(Call(total, node.op, [total.lanes, batch], updates=True))
             return []
 
-        def walk(prefix: Element, extents: graph.Shape) -> Step:
+        def walk(prefix: Element, extents: Shape) -> Evaluation:
             if prefix and (not extents or node.unrolls(extents)):
                 yield from accumulate([prefix + rest for rest in _positions(extents)])
                 return []
             n, *inner = extents
             stride = 1 if inner else node.stride
-            with shader.loop(n // stride) as k:
+            with builder.loop(n // stride) as k:
                 if inner:
                     yield from walk((*prefix, k), tuple(inner))
                 else:
@@ -245,26 +238,19 @@ class _Lowering:
                 yield from accumulate([(*prefix, u) for u in range(n - n % stride, n)])
             return []
 
-        shader = self.shader
-        initial = shader.literal(node.initial, node.dtype)
+        builder = self.builder
+        initial = builder.literal(node.initial, node.dtype)
         if not node.loops:
             positions = _positions(node.extents)
             return (yield from fold(positions)) if positions else [initial] * len(elements)
-        totals = []
-        for batch in batches(elements):
-            name, width = shader.name("total"), len(batch)
-            kind = ops.vector_type(initial.scalar, width)
-            shader.line(f"{kind} {name} = {vector([initial] * width)};")
-            totals.append(
-                [Value(name, initial.scalar, shader.depth, k, width) for k in range(width)]
-            )
+        totals = [builder.mutable([initial] * len(batch), "total") for batch in batches(elements)]
         yield from walk((), node.extents)
-        return [value for total in totals for value in total]
+        return [value for total in totals for value in total.lanes]
 
 
 def _at(e: Index, node: Node, element: Element) -> Index:
     return expr.substitute(e, graph.bind(graph.axes(node.shape), element))
 
 
-def _positions(extents: graph.Shape) -> list[Element]:
+def _positions(extents: Shape) -> list[Element]:
     return list(itertools.product(*map(range, extents)))

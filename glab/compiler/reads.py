@@ -9,8 +9,7 @@ import numpy as np
 from glab.compiler import graph
 from glab.compiler.graph import Kernel, Node, Reduce, Select, View
 from glab.errors import UnsupportedError
-from glab.layout import expr
-from glab.layout.expr import Expr, Index
+from glab.symbolic import Expr, Index, expr
 
 
 def trace_reads(
@@ -26,7 +25,7 @@ def trace_reads(
         if node not in pending:
             continue
         rows = found[node] = _distinct(np.concatenate(pending.pop(node)), node)
-        for source, read in zip(node.sources, _step(node, rows, values_of), strict=True):
+        for source, read in zip(node.sources, _reads_of(node, rows, values_of), strict=True):
             if len(read):
                 pending.setdefault(source, []).append(read if source.shape else read[:1, :0])
     return found
@@ -40,7 +39,7 @@ def _distinct(rows: np.ndarray, node: Node) -> np.ndarray:
     return np.stack(np.unravel_index(offsets, shape), axis=1)
 
 
-def _step(
+def _reads_of(
     node: Node, rows: np.ndarray, values_of: Callable[[Node], np.ndarray]
 ) -> list[np.ndarray]:
     """The indices that `node` reads from each of its sources."""

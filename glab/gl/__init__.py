@@ -1,7 +1,5 @@
 """The only part of glab that talks to OpenGL."""
 
-from glab.gl.capabilities import Capabilities
-from glab.gl.device import Device, Memory, default_device
+from glab.gl.device import Device, default_device, resolve_device
+from glab.gl.pool import Format, Storage, format_of
 from glab.gl.texture import Texture
-
-__all__ = ["Capabilities", "Device", "Memory", "Texture", "default_device"]

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
 import moderngl
 import numpy as np
 
+from glab.compiler import Slot, Target
+from glab.compiler.converter import converter
+from glab.compiler.glsl.printer import GROUP_SIZE, to_glsl
 from glab.errors import GlabTypeError, ReleasedError, TooLargeError
-from glab.gl import contexts, converter, foreign, raw, readback
-from glab.gl.converter import Side
+from glab.gl import contexts, foreign, raw, readback
 from glab.gl.device import Device
-from glab.gl.pool import Storage
+from glab.gl.pool import Storage, format_of
 from glab.gl.texture import require_compute
 
 
@@ -31,20 +32,33 @@ def size_of(device: Device, buffer: Any) -> int:
     return device._call(foreign.buffer_size, device._runner.gl, buffer.glo)
 
 
-def check_conversion(device: Device, *sides: Side) -> None:
+def bytes_of(slot: Slot) -> int:
+    return slot.texels * slot.lanes * 4
+
+
+def check_conversion(device: Device, *slots: Slot) -> None:
     """Refuse a conversion that the device cannot run."""
     require_compute(device, "converting a buffer")
     limit = device.capabilities.max_buffer_bytes
-    for side in sides:
-        if side.texture is None and side.buffer_bytes > limit:
+    for slot in slots:
+        if slot.buffer and bytes_of(slot) > limit:
             raise TooLargeError(
-                f"a buffer of {side.buffer_bytes:,} bytes is past the {limit:,} that this "
+                f"a buffer of {bytes_of(slot):,} bytes is past the {limit:,} that this "
                 "device's shaders can address; convert a part of the batch at a time"
             )
 
 
 def copy(device: Device, source: Any, destination: Any) -> None:
-    """Copy between buffers and contiguous arrays of one size. Run it inside `device._call`."""
+    """Copy between buffers and contiguous arrays of one size."""
+    device._call(_copy, device, source, destination)
+
+
+def convert(device: Device, source: Any, destination: Any, slots: tuple[Slot, Slot]) -> Any:
+    """Rearrange between buffers, contiguous arrays and textures. With no destination, make one."""
+    return device._call(_convert, device, source, destination, slots)
+
+
+def _copy(device: Device, source: Any, destination: Any) -> None:
     runner = device._runner
     if device.capabilities.compute_shaders:
         runner.ctx.memory_barrier()
@@ -60,26 +74,29 @@ def copy(device: Device, source: Any, destination: Any) -> None:
     runner.gl.check("copying a buffer")
 
 
-def convert(
-    device: Device, source: Any, destination: Any, shape: Sequence[int], sides: tuple[Side, Side]
-) -> None:
-    """Rearrange between buffers, contiguous arrays and textures. Run it inside `device._call`."""
+def _convert(device: Device, source: Any, destination: Any, slots: tuple[Slot, Slot]) -> Any:
     pool = device._runner.pool
-    with ExitStack() as cleanup:
+    with ExitStack() as cleanup, ExitStack() as on_failure:
+        if destination is None and slots[1].buffer:
+            destination = pool.scratch(bytes_of(slots[1]), on_failure)
+        elif destination is None:
+            destination = pool.take(format_of(slots[1]))
         read, written = (
             pool.scratch(end.nbytes, cleanup) if isinstance(end, np.ndarray) else end
             for end in (source, destination)
         )
         if read is not source:
-            copy(device, source, read)
-        _dispatch(device, read, written, converter.shader(shape, *sides), sides[1].texels)
+            _copy(device, source, read)
+        _dispatch(device, read, written, to_glsl(converter(*slots), Target()), slots[1].texels)
         if written is not destination:
-            copy(device, written, destination)
+            _copy(device, written, destination)
+        on_failure.pop_all()
+    return destination
 
 
 def _dispatch(device: Device, source: Any, destination: Any, glsl: str, texels: int) -> None:
     runner, gl = device._runner, device._runner.gl
-    shader = runner.compile(glsl)
+    shader = runner.compile(glsl, compute=True)
     if isinstance(source, Storage):
         runner.bind([source])
     else:
@@ -90,9 +107,9 @@ def _dispatch(device: Device, source: Any, destination: Any, glsl: str, texels: 
     else:
         gl.BindBufferBase(raw.SHADER_STORAGE_BUFFER, 1, destination.glo)
     runner.ctx.memory_barrier()  # the user's shaders may have just written the source
-    most = device.capabilities.max_work_groups * converter.GROUP_SIZE
+    most = device.capabilities.max_work_groups * GROUP_SIZE
     for first in range(0, texels, most):
         shader.set({"first": first})
-        shader.program.run(-(-min(most, texels - first) // converter.GROUP_SIZE))
+        shader.program.run(-(-min(most, texels - first) // GROUP_SIZE))
     runner.ctx.memory_barrier()
     gl.check("converting a buffer")

@@ -20,8 +20,8 @@ from glab.gl.runner import Runner
 
 _MAX_STORAGE_BLOCK_SIZE, _MAX_WORK_GROUP_COUNT = 0x90DE, 0x91BE
 _FILL = "uniform vec4 value;\nout vec4 result;\nvoid main() { result = value; }\n"
-_COMPUTE = """#version 430
-layout(local_size_x = 1) in;
+_PRECISE = f"#extension GL_ARB_gpu_shader5 : require\nprecise float f;\n{_FILL}"
+_COMPUTE = """layout(local_size_x = 1) in;
 layout(std430, binding = 0) buffer Result { uint result; };
 void main() { result = 7u; }
 """
@@ -82,7 +82,8 @@ def override(found: Capabilities, overrides: Mapping[str, Any]) -> Capabilities:
     )
 
 
-def probe(runner: Runner) -> Capabilities:
+def probe(runner: Runner) -> tuple[Capabilities, bool]:
+    """What the device can do, and whether its GLSL has `precise`."""
     ctx, gl = runner.ctx, runner.gl
 
     def works(trial: Callable[[], Any]) -> bool:
@@ -120,7 +121,7 @@ def probe(runner: Runner) -> Capabilities:
             buffer = runner.pool.scratch(4, cleanup)
             buffer.clear()
             buffer.bind_to_storage_buffer(0)
-            runner.compile(_COMPUTE).program.run()
+            runner.compile(_COMPUTE, compute=True).program.run()
             ctx.memory_barrier()
             return bool(np.frombuffer(buffer.read(), np.uint32)[0] == 7)
 
@@ -146,5 +147,6 @@ def probe(runner: Runner) -> Capabilities:
         max_buffer_bytes=gl.integer(_MAX_STORAGE_BLOCK_SIZE) % 2**32 if computes else 0,
         max_work_groups=gl.integer(_MAX_WORK_GROUP_COUNT, 0) if computes else 0,
     )
+    precise = works(lambda: runner.compile(_PRECISE))
     runner.reset()
-    return found
+    return found, precise

@@ -7,22 +7,22 @@ import threading
 import warnings
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
-from glab.compiler.program import Target
+from glab.compiler import Program, Target
 from glab.errors import DeviceError, GlabTypeError, GlabValueError, ReleasedError
 from glab.gl import capabilities, contexts, readback, state
 from glab.gl.capabilities import Capabilities
-from glab.gl.pool import Storage
+from glab.gl.pool import Format, Storage
 from glab.gl.raw import GL
-from glab.gl.runner import Runner
+from glab.gl.runner import Held, Runner
 from glab.gl.threads import GLThread, check_process
-from glab.layout.placement import integers
+from glab.layout import integers
 
 T = TypeVar("T")
 _lock = threading.RLock()
@@ -130,11 +130,11 @@ class Device:
     capabilities: Capabilities
     renderer: str
     float_bits: int
+    target: Target
+    key: weakref.ref[Device]  # stands for the device in caches, without keeping it alive
     _context: _OwnContext | _HostContext
     _runner: Runner
-    _target: Target
     _closed: bool
-    _reference: weakref.ref[Device]  # a cache key that does not keep the device alive
 
     def __new__(
         cls,
@@ -168,23 +168,26 @@ class Device:
         self, context: _OwnContext | _HostContext, float_bits: int | None, overrides: dict[str, Any]
     ) -> Device:
         self._context, self._runner, self._closed = context, context.runner, False
-        self._reference = weakref.ref(self)
+        self.key = weakref.ref(self)
         self._finalize = (
             weakref.finalize(self, context.close) if self.ctx is None else context.close
         )
         try:
             self.renderer = self._call(lambda: str(self._runner.ctx.info["GL_RENDERER"]))
-            can = capabilities.override(self._call(capabilities.probe, self._runner), overrides)
+            found, precise = self._call(capabilities.probe, self._runner)
+            can = capabilities.override(found, overrides)
             self.capabilities, self.float_bits = can, _choose_float_bits(can, float_bits)
         except BaseException:
             self.close()
             raise
-        self._target = Target(
+        self.target = Target(
             can.max_texture_size,
             can.max_layers,
             can.max_targets,
             self.float_bits,
             can.float16_render,
+            samples="llvmpipe" in self.renderer,
+            precise=precise,
         )
         return self
 
@@ -229,17 +232,31 @@ class Device:
     def __reduce__(self) -> NoReturn:
         raise GlabTypeError("a Device cannot be pickled or copied; its tensors can")
 
-    def _call(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Run `function` where the context is current."""
-        check_process()
-        if self._closed:
-            raise ReleasedError("the device was closed, with its tensors; make a new glab.Device")
-        return self._context.call(function, *arguments)
+    # What the engine's later rooms ask of a device. Any thread may call these.
 
-    def _read(self, storage: Storage) -> np.ndarray:
+    def allocate(self, format: Format, texels: np.ndarray | None = None) -> Storage:
+        """A texture that holds `texels`. It is freed when the last reference is dropped."""
+        return self._call(self._runner.pool.take, format, texels)
+
+    def run(
+        self, program: Program, inputs: Sequence[Storage | None], scalars: Sequence[float]
+    ) -> Held:
+        """Draw the passes. Returns what each slot holds; those between passes have been dropped."""
+        return self._call(self._runner.run, program, inputs, scalars)
+
+    def profile(
+        self, program: Program, inputs: Sequence[Storage | None], scalars: Sequence[float]
+    ) -> tuple[Held, list[float]]:
+        """`run`, keeping every slot. Also returns the seconds that each pass took."""
+        held = [*inputs, *[None] * (len(program.slots) - len(inputs))]
+        time = partial(self._call, self._runner.time, program)
+        return held, [time(pass_, held, scalars) for pass_ in program.passes]
+
+    def download(self, storage: Storage) -> np.ndarray:
+        """The texels, as (layers, height, width, lanes)."""
         return self._call(readback.read, self._runner, storage, self.capabilities.float_readback)
 
-    async def _read_async(self, storage: Storage) -> np.ndarray:
+    async def download_async(self, storage: Storage) -> np.ndarray:
         async def call(function: Callable[..., T], *arguments: Any) -> T:
             if self.ctx is None:  # the GL thread may be busy, and the event loop must not wait
                 return await asyncio.to_thread(self._call, function, *arguments)
@@ -256,6 +273,13 @@ class Device:
         finally:
             self._context.post(steps.close)
             self._context.post(cleanup.close)
+
+    def _call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Run `function` where the context is current."""
+        check_process()
+        if self._closed:
+            raise ReleasedError("the device was closed, with its tensors; make a new glab.Device")
+        return self._context.call(function, *arguments)
 
 
 def _choose_float_bits(can: Capabilities, wanted: int | None) -> int:

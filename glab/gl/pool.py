@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import moderngl
 import numpy as np
 
-from glab.compiler.program import Slot
+from glab.compiler import Slot
 from glab.errors import GlabError, GlabMemoryError, TooLargeError
 from glab.gl import contexts, raw
 

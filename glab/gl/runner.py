@@ -4,28 +4,27 @@ from __future__ import annotations
 
 import ctypes
 import re
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import moderngl
 
-from glab.compiler.program import KERNEL_BEGINS, KERNEL_ENDS, Pass, Program
-from glab.compiler.sampling import with_nearest_sampling
+from glab.compiler import Pass, Program
+from glab.compiler.glsl.printer import KERNEL_BEGINS, KERNEL_ENDS
 from glab.errors import DeviceError, ShaderError
 from glab.gl import contexts, raw, state
 from glab.gl.pool import Pool, Storage, format_of
 
 MAX_PROGRAMS = 512
-_HEADER = "#version 330 core\n"
-_PRECISE = "#extension GL_ARB_gpu_shader5 : require\n"
-_FLOAT_VARIABLE = re.compile(r"^( +)(?=(float|vec\d) \w+ = )", re.MULTILINE)
+_HEADER, _COMPUTE_HEADER = "#version 330 core\n", "#version 430\n"
 # One triangle that covers the target.
 _VERTEX = """void main() {
     gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, 0.0, 1.0);
 }"""
 _ATTACHMENTS = (ctypes.c_uint * 8)(*range(raw.COLOR_ATTACHMENT0, raw.COLOR_ATTACHMENT0 + 8))
+Held = list[Any]  # the `Storage` in each slot, or None if it is empty, dropped or not yet drawn
 
 
 class Compiled(NamedTuple):
@@ -40,14 +39,14 @@ class Compiled(NamedTuple):
 
 
 class Runner:
+    """One context's compiled shaders, its pool of textures, and the objects that a draw needs."""
+
     def __init__(self, ctx: Any, gl: raw.GL) -> None:
         self.ctx, self.gl = ctx, gl
         self.pool = Pool(ctx, gl)
         self.abandoned: Callable[[], bool] = lambda: False
         self.programs: OrderedDict[str, Compiled] = OrderedDict()
         self.compiles = 0
-        self._on_llvmpipe = "llvmpipe" in ctx.info["GL_RENDERER"]
-        self._knows_precise = True
         self._attached = 0
         self._drawing_to: tuple[Any, int, int] | None = None
         self._framebuffer, self._sampler, self._geometry = (ctypes.c_uint() for _ in range(3))
@@ -78,46 +77,54 @@ class Runner:
         self.gl.DeleteFramebuffers(1, ctypes.byref(self._framebuffer))
 
     def run(
-        self, program: Program, inputs: Sequence[Storage | None], scalars: Sequence[Any]
-    ) -> list[Any]:
-        """The texture in each slot afterwards; those between passes have been dropped."""
-        held: list[Any] = [*inputs, *[None] * (len(program.slots) - len(inputs))]
-        for step, expiring in zip(program.passes, program.expiring, strict=True):
+        self, program: Program, inputs: Sequence[Storage | None], scalars: Sequence[float]
+    ) -> Held:
+        held: Held = [*inputs, *[None] * (len(program.slots) - len(inputs))]
+        for pass_, expiring in zip(program.passes, program.expiring, strict=True):
             if self.abandoned():
                 raise DeviceError("interrupted")
-            self.run_pass(program, step, held, scalars)
+            self.run_pass(program, pass_, held, scalars)
             for slot in expiring:
                 held[slot] = None
         self.gl.check("drawing")
         return held
 
-    def run_pass(
-        self, program: Program, step: Pass, held: list[Any], scalars: Sequence[Any]
-    ) -> None:
-        shader = self.compile(step.glsl, step.reads)
-        if shader.sizes != step.sizes:
-            shader.set(step.sizes)
-            shader.sizes.update(step.sizes)
-        if step.scalars:
-            shader.set({name: scalars[position] for name, position in step.scalars.items()})
-        target = held[step.writes] = self.pool.take(format_of(program.slots[step.writes]))
-        self.draw(shader, [held[slot] for slot in step.reads.values()], target, step.targets)
+    def time(self, program: Program, pass_: Pass, held: Held, scalars: Sequence[float]) -> float:
+        """Draw one pass, and return the seconds that it takes once it is compiled."""
+        for _ in range(2):  # the first draw compiles, and gives the texture its memory
+            held[pass_.writes] = None
+            self.gl.Finish()
+            start = time.perf_counter()
+            self.run_pass(program, pass_, held, scalars)
+            self.gl.Finish()
+        self.gl.check("drawing")
+        return time.perf_counter() - start
 
-    def compile(self, source: str, samplers: Collection[str] = ()) -> Compiled:
-        """A fragment shader without its header, or a whole compute shader."""
-        if source in self.programs:
-            self.programs.move_to_end(source)
-            return self.programs[source]
-        text = with_nearest_sampling(source, samplers) if self._on_llvmpipe else source
+    def run_pass(self, program: Program, pass_: Pass, held: Held, scalars: Sequence[float]) -> None:
+        shader = self.compile(pass_.tuned_glsl, pass_.reads)
+        if shader.sizes != pass_.sizes:
+            shader.set(pass_.sizes)
+            shader.sizes.update(pass_.sizes)
+        if pass_.scalars:
+            shader.set({name: scalars[position] for name, position in pass_.scalars.items()})
+        target = held[pass_.writes] = self.pool.take(format_of(program.slots[pass_.writes]))
+        self.draw(shader, [held[slot] for slot in pass_.reads.values()], target, pass_.targets)
+
+    def compile(self, glsl: str, samplers: Collection[str] = (), compute: bool = False) -> Compiled:
+        """A fragment or compute shader, given without its `#version` line."""
+        if glsl in self.programs:
+            self.programs.move_to_end(glsl)
+            return self.programs[glsl]
+        text = (_COMPUTE_HEADER if compute else _HEADER) + glsl
         try:
-            compute = source.startswith("#version")
-            program = self.ctx.compute_shader(source) if compute else self._link(text)
+            ctx = self.ctx
+            program = ctx.compute_shader(text) if compute else ctx.program(_HEADER + _VERTEX, text)
         except moderngl.Error as error:
-            raise ShaderError(_explain(str(error), _HEADER + text)) from None
+            raise ShaderError(_explain(str(error), text)) from None
         uniforms = {n: program[n] for n in program if isinstance(program[n], moderngl.Uniform)}
         self._evict(MAX_PROGRAMS - 1)
         self.compiles += 1
-        compiled = self.programs[source] = Compiled(program, uniforms, {})
+        compiled = self.programs[glsl] = Compiled(program, uniforms, {})
         compiled.set({name: unit for unit, name in enumerate(samplers)})
         return compiled
 
@@ -154,29 +161,9 @@ class Runner:
             self._attached = count
         self._drawing_to = (target.texture, layer, count)
 
-    def _link(self, glsl: str) -> Any:
-        """With `precise` where it helps, until the driver turns out to lack it."""
-        marked = _precise(glsl) if self._knows_precise else glsl
-        if marked != glsl:
-            with suppress(moderngl.Error):
-                return self.ctx.program(_HEADER + _VERTEX, _HEADER + _PRECISE + marked)
-        program = self.ctx.program(_HEADER + _VERTEX, _HEADER + glsl)
-        self._knows_precise &= marked == glsl
-        return program
-
     def _evict(self, keep: int) -> None:
         while len(self.programs) > keep:
             contexts.release(self.programs.popitem(last=False)[1].program)
-
-
-def _precise(glsl: str) -> str:
-    """Mesa 26 does not carry `invariant` back through a comparison, and `precise` holds there too.
-
-    Programs cannot say it themselves, since WebGL2 lacks it. It slows a matmul by a sixth, so it
-    goes only where there are library calls, which is where the comparisons are.
-    """
-    functions, main, body = glsl.rpartition("void main()")
-    return functions + main + (_FLOAT_VARIABLE.sub(r"\1precise ", body) if "np_" in body else body)
 
 
 def _explain(log: str, source: str) -> str:

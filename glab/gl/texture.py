@@ -14,7 +14,7 @@ from glab.errors import DeviceError, GlabTypeError, GlabValueError, ReleasedErro
 from glab.gl import contexts, foreign, raw
 from glab.gl.device import Device, resolve_device
 from glab.gl.pool import Format, Storage
-from glab.layout.placement import integers
+from glab.layout import integers
 
 Access = Literal["read", "write", "read_write"]
 _MAX_TEXTURE_UNITS, _MAX_IMAGE_UNITS = 0x8B4D, 0x8F38
@@ -45,9 +45,7 @@ class Texture:
         device = resolve_device(device)
         format = _format(size, dtype, device)
         content = np.zeros(format.nbytes, np.uint8) if data is None else _bytes(data, format)
-        self._hold(
-            device._call(device._runner.pool.take, format, content), device, data is not None
-        )
+        self._hold(device.allocate(format, content), device, data is not None)
 
     def _hold(self, storage: Storage, device: Device, read_only: bool) -> None:
         self.device, self.read_only, self.owned = device, read_only, storage.pool is not None
@@ -135,7 +133,7 @@ class Texture:
     def read(self) -> np.ndarray:
         """The texels, as `(layers, height, width, components)`, GL row 0 first."""
         storage, device = source_of(self)
-        return device._read(storage)
+        return device.download(storage)
 
     def release(self) -> None:
         """Free the texture if it is owned. Releasing again does nothing."""

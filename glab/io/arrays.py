@@ -10,9 +10,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from glab.array.tensor import Tensor, upload
+from glab.core import Tensor, upload
 from glab.errors import FileError
-from glab.gl.device import Device, resolve_device
+from glab.gl import Device, resolve_device
 from glab.io import files, images
 
 _PICKLED = "it holds pickled objects, which glab never loads; save plain arrays with numpy.save"

@@ -14,12 +14,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from glab.array import dtypes
-from glab.array.tensor import slot_for
+from glab.core import dtypes
+from glab.core.tensor import slot_for
 from glab.errors import FileError, GlabError, GlabTypeError, MissingFileError, TooLargeError
-from glab.gl.device import Device
-from glab.gl.pool import format_of
-from glab.layout.layout import DENSE
+from glab.gl import Device, format_of
+from glab.layout import DENSE
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 MAX_FILE_BYTES = 4 << 30  # of all the tensors from one file
@@ -92,7 +91,7 @@ def write(path: Path, content: bytes) -> None:
 def texture_bytes(shape: tuple[int, ...], dtype: Any, device: Device) -> int:
     """What such a tensor would take. Raises if the device could not hold it."""
     kept: np.dtype = dtypes.narrow(dtype)
-    return format_of(slot_for(shape, kept, DENSE, device._target)).nbytes
+    return format_of(slot_for(shape, kept, DENSE, device.target)).nbytes
 
 
 def check_total(sizes: Iterable[int]) -> None:

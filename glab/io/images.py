@@ -10,11 +10,10 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from glab.array import dtypes
-from glab.array.tensor import Tensor, upload
-from glab.array.textures import parse_channels
+from glab.core import Tensor, dtypes, upload
 from glab.errors import FileError, GlabTypeError, GlabValueError, TooLargeError
-from glab.gl.device import Device, resolve_device
+from glab.gl import Device, resolve_device
+from glab.interop.textures import parse_channels
 from glab.io import files
 
 _GREY_MODES = ("1", "L", "LA", "La")

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glab.array.tensor import Tensor, upload
+from glab.core import Tensor, upload
 from glab.errors import FileError, TooLargeError, UnsupportedError
-from glab.gl.device import Device, resolve_device
+from glab.gl import Device, resolve_device
 from glab.io import files
 
 MAX_MANIFEST_BYTES = 256 << 20

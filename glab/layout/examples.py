@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from glab.layout import expr
 from glab.layout.layout import Layout
+from glab.symbolic import expr
 
 
 def packed_along(rank: int) -> dict[str, Layout]:

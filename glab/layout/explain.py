@@ -5,43 +5,39 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from glab.layout import expr
-from glab.layout.expr import Expr, Index
-from glab.layout.mapping import COORDINATES, Mapping, Step
-from glab.layout.render import is_condition, to_glsl, to_json, to_text
+from glab.layout.mapping import COORDINATES, Step, TexelMapping
+from glab.symbolic import expr
+from glab.symbolic.glsl import GLSLNotation, printable
+from glab.symbolic.notation import to_json, to_text
 
 
-def worked(m: Mapping, index: Sequence[int]) -> str:
+def worked(m: TexelMapping, index: Sequence[int]) -> str:
     values = dict(zip(m.axes, index, strict=True))
-
-    def number(e: Expr) -> str | None:
-        return None if e.variables else str(values[e.args[0]])
-
     lines = [", ".join(f"{name} = {i}" for name, i in values.items())] if values else []
     for name, _, value in m.forward:
         values[name] = int(expr.evaluate(value, values))
-        forms = dict.fromkeys((to_text(value), to_text(value, number), str(values[name])))
+        numbers = {leaf: str(values[leaf.args[0]]) for leaf in expr.leaves(value)}
+        forms = dict.fromkeys((to_text(value), to_text(value, numbers), str(values[name])))
         lines.append(" = ".join((name, *forms)))
     layer = "" if expr.same(m.extents[2], 1) else f", layer={values['layer']}"
     lines.append(f"-> texel (x={values['x']}, y={values['y']}{layer}).{'RGBA'[values['lane']]}")
     return "\n".join(lines)
 
 
-def shader_functions(m: Mapping, title: str) -> str:
+def shader_functions(m: TexelMapping, title: str) -> str:
     rank = len(m.axes)
     kind = "int" if rank <= 1 else f"ivec{rank}" if rank <= 4 else f"ivec{rank}_t"
     fields = [""] if rank == 1 else [f".{f}" for f in ("xyzw"[:rank] if rank <= 4 else m.axes)]
     width, height, layers, lanes = m.extents
-    printable = "".join(c if " " <= c <= "~" and c != "\\" else "?" for c in title)
     lines = [
-        f"// {printable}",
+        f"// {printable(title)}",
         f"// {width}x{height} texels, {layers} layer(s), {lanes} lane(s)",
         "",
     ]
     if rank > 4:
         lines += [f"// GLSL has no ivec{rank}, so a struct holds the index."]
         lines += [f"struct {kind} {{ int {', '.join(m.axes)}; }};", ""]
-    valid = " && ".join(_condition(c) for c in m.valid) or "true"
+    valid = " && ".join(map(GLSLNotation().condition, m.valid)) or "true"
     lines += [
         "// From an index to (x, y, layer, lane).",
         f"ivec4 locate({kind} index) {{",
@@ -63,18 +59,11 @@ def shader_functions(m: Mapping, title: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _condition(e: Index) -> str:
-    return to_glsl(e) if is_condition(e) else f"bool({to_glsl(e)})"
-
-
 def _statements(steps: Sequence[Step]) -> list[str]:
-    texts = [
-        f"int({to_glsl(s.value)})" if is_condition(s.value) else to_glsl(s.value) for s in steps
-    ]
-    return [f"    int {s.name} = {text};" for s, text in zip(steps, texts, strict=True)]
+    return [f"    int {name} = {GLSLNotation().integer(value)};" for name, _, value in steps]
 
 
-def as_data(m: Mapping) -> dict[str, Any]:
+def as_data(m: TexelMapping) -> dict[str, Any]:
     def listed(steps: Sequence[Step]) -> list[dict[str, Any]]:
         return [{"name": name, "expr": to_json(value)} for name, _, value in steps]
 

@@ -12,17 +12,16 @@ from typing import Any
 import numpy as np
 
 from glab.errors import LayoutError
-from glab.layout import expr
-from glab.layout.expr import Expr, Index
 from glab.layout.mapping import (
     COORDINATES,
-    Mapping,
     Step,
+    TexelMapping,
     axis_names,
     location_variables,
     step,
     stored_lanes,
 )
+from glab.symbolic import Expr, Index, expr
 
 IndexFunction = Callable[..., Sequence[Any]]
 _BLOCK = 1 << 14
@@ -99,7 +98,7 @@ def from_functions(
     index_at: IndexFunction,
     shape: Sequence[int],
     names: Sequence[str] | None = None,
-) -> Mapping:
+) -> TexelMapping:
     axes = axis_names(names or [f"i{axis}" for axis in range(len(shape))])
     index = tuple(expr.var(name, n) for name, n in zip(axes, shape, strict=True))
     where = _trace(locate, index, shape)
@@ -128,4 +127,6 @@ def from_functions(
     padded = math.prod(extents) != math.prod(shape)
     needed = tuple(v for v in valid if padded and not expr.same(v, 1))
     size = (width, height, layers, lanes)
-    return Mapping(size, layers > 1, tuple(axes), index, tuple(forward), location, backward, needed)
+    return TexelMapping(
+        size, layers > 1, tuple(axes), index, tuple(forward), location, backward, needed
+    )

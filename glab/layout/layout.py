@@ -8,9 +8,9 @@ from typing import Any
 
 from glab.errors import GlabTypeError, LayoutError
 from glab.layout import functions, mapping, wrapping
-from glab.layout.expr import Index
 from glab.layout.functions import IndexFunction
 from glab.layout.pattern import Pattern, parse
+from glab.symbolic import Index
 
 
 class Layout:
@@ -168,7 +168,7 @@ def map_shape(
     shape: Sequence[Any],
     wrap: Callable[[Index], tuple[Index, Index]],
     names: Sequence[str] | None = None,
-) -> mapping.Mapping:
+) -> mapping.TexelMapping:
     """The arithmetic of `layout` for one shape."""
     try:
         if isinstance(layout._source, Pattern):

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from glab.errors import LayoutError
-from glab.layout import expr
-from glab.layout.expr import Expr, Index
 from glab.layout.pattern import ELLIPSIS, Pattern
-from glab.layout.render import identifier
+from glab.symbolic import Expr, Index, expr
+from glab.symbolic.glsl import identifier
 
 COORDINATES = ("x", "y", "layer", "lane")
 RESERVED = frozenset((*COORDINATES, "texel", "offset", "index", "at"))
@@ -28,7 +27,9 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Mapping:
+class TexelMapping:
+    """The size of one shape's texture, and the arithmetic between an index and its place."""
+
     extents: tuple[Index, Index, Index, Index]  # width, height, layers, lanes
     layered: bool  # whether the texture is a 2-D array, even if of one layer
     axes: tuple[str, ...]
@@ -59,13 +60,13 @@ def run(
     return results, known
 
 
-def locate(m: Mapping, index: Sequence[Index]) -> tuple[Index, ...]:
+def locate(m: TexelMapping, index: Sequence[Index]) -> tuple[Index, ...]:
     """The x, y, layer and lane of `index`."""
     results = run(m.forward, m.index, index)[0]
     return tuple(results[name] for name in COORDINATES)
 
 
-def index_at(m: Mapping, location: Sequence[Index]) -> tuple[tuple[Index, ...], Index]:
+def index_at(m: TexelMapping, location: Sequence[Index]) -> tuple[tuple[Index, ...], Index]:
     """The index stored at `location`, and the condition that it is not padding."""
     results, known = run(m.backward, m.location, location)
     valid = expr.every(expr.substitute(condition, known) for condition in m.valid)
@@ -141,7 +142,7 @@ def from_pattern(
     shape: Sequence[Index],
     wrap: Callable[[Index], tuple[Index, Index]],
     names: Sequence[str] | None = None,
-) -> Mapping:
+) -> TexelMapping:
     """`wrap` gives the `(height, width)` for a sequence of that many texels."""
     digits = _Digits(pattern, shape, names)
     used = 4 if "flat" in digits.targets else digits.span("lane")
@@ -159,7 +160,9 @@ def from_pattern(
     forward = _forward(digits, index, extents)
     backward, valid = _backward(digits, shape, location, extents)
     layered = "layer" in digits.targets
-    return Mapping(extents, layered, tuple(digits.axes), index, forward, location, backward, valid)
+    return TexelMapping(
+        extents, layered, tuple(digits.axes), index, forward, location, backward, valid
+    )
 
 
 def _forward(digits: _Digits, index: Sequence[Index], extents: Sequence[Index]) -> tuple[Step, ...]:

@@ -13,12 +13,12 @@ import numpy as np
 import numpy.typing as npt
 
 from glab.errors import GlabIndexError, GlabTypeError, GlabValueError, TooLargeError
-from glab.layout import explain, expr, mapping
-from glab.layout.expr import Index
+from glab.layout import explain
 from glab.layout.functions import blocks
 from glab.layout.layout import Layout, map_shape, resolve, texture_size, with_narrow
-from glab.layout.mapping import COORDINATES, Mapping
+from glab.layout.mapping import COORDINATES, TexelMapping, index_at, locate
 from glab.layout.wrapping import Narrow
+from glab.symbolic import Index, expr
 
 MAX_RANK = 16
 MAX_VALUES = 1 << 30  # what a 16384 x 16384 RGBA texture holds; offsets then fit a GLSL int
@@ -43,7 +43,7 @@ class Placement:
     height: int
     width: int
     lanes: int
-    _mapping: Mapping = field(compare=False, repr=False)
+    mapping: TexelMapping = field(compare=False, repr=False)
 
     @property
     def texel_shape(self) -> tuple[int, int, int, int]:
@@ -62,7 +62,7 @@ class Placement:
         >>> place((2, 3, 5), "packed").locate((0, 1, 3))
         Location(x=1, y=0, layer=0, lane=3)
         """
-        return Location(*(int(part) for part in self.locate_all(*self._checked(index))))
+        return Location(*(int(part) for part in self.locate_all(*self.checked(index))))
 
     def locate_all(self, *index: npt.ArrayLike) -> tuple[np.ndarray, ...]:
         """`locate` for one integer array per axis. Returns the arrays x, y, layer and lane."""
@@ -71,7 +71,7 @@ class Placement:
         for axis, (part, n) in enumerate(zip(arrays, self.shape, strict=True)):
             if ((part < 0) | (part >= n)).any():
                 raise GlabIndexError(f"indices on axis {axis} must lie in 0..{n - 1}")
-        values = dict(zip(self._mapping.axes, arrays, strict=True))
+        values = dict(zip(self.mapping.axes, arrays, strict=True))
         parts = [expr.evaluate(part, values) for part in self._forward]
         return tuple(np.broadcast_arrays(*parts, *arrays)[:4])
 
@@ -83,10 +83,10 @@ class Placement:
         ((1, 2), None)
         """
         location = integers((x, y, layer, lane), "a texel's coordinates")
-        for name, value, extent in zip(COORDINATES, location, self._mapping.extents, strict=True):
+        for name, value, extent in zip(COORDINATES, location, self.mapping.extents, strict=True):
             if not 0 <= value < extent:
                 raise GlabIndexError(f"{name} = {value} is outside the texture: it has {extent}")
-        index, valid = mapping.index_at(self._mapping, location)
+        index, valid = index_at(self.mapping, location)
         return integers(index, "an index") if valid and 0 not in self.shape else None
 
     def pack(self, array: npt.ArrayLike, dtype: npt.DTypeLike | None = None) -> np.ndarray:
@@ -137,7 +137,7 @@ class Placement:
         lane = offset % 4 = 5 % 4 = 1
         -> texel (x=0, y=1).G
         """
-        return explain.worked(self._named(names), self._checked(index))
+        return explain.worked(self._named(names), self.checked(index))
 
     def glsl(self, names: Sequence[str] | None = None) -> str:
         """Paste-ready GLSL: `locate(index)` and its inverse, `index_at(at, index)`."""
@@ -157,9 +157,9 @@ class Placement:
         fields = (state[name] for name in ("shape", "layout", "height", "width"))
         vars(self).update(vars(unpickle(2, *fields)))
 
-    def _named(self, names: Sequence[str] | None) -> Mapping:
+    def _named(self, names: Sequence[str] | None) -> TexelMapping:
         if names is None:
-            return self._mapping
+            return self.mapping
         if len(names) != len(self.shape) or not all(isinstance(name, str) for name in names):
             raise GlabValueError(f"shape {self.shape} needs {len(self.shape)} names, not {names!r}")
         return map_shape(self.layout, self.shape, lambda _: (self.height, self.width), names)
@@ -168,7 +168,8 @@ class Placement:
         if given != len(self.shape):
             raise GlabIndexError(f"shape {self.shape} needs {len(self.shape)} indices, not {given}")
 
-    def _checked(self, index: Sequence[int] | int) -> tuple[int, ...]:
+    def checked(self, index: Sequence[int] | int) -> tuple[int, ...]:
+        """`index` with every part counted from the start. Raises if it is outside the shape."""
         parts = integers(index, "an index")
         self._check_rank(len(parts))
         if not all(-n <= i < n for i, n in zip(parts, self.shape, strict=True)):
@@ -177,7 +178,7 @@ class Placement:
 
     @cached_property
     def _forward(self) -> tuple[Index, ...]:
-        return mapping.locate(self._mapping, self._mapping.index)
+        return locate(self.mapping, self.mapping.index)
 
     @cached_property
     def _offset(self) -> Index:
@@ -186,12 +187,12 @@ class Placement:
 
     @cached_property
     def _row_major(self) -> bool:
-        return expr.same(self._offset, expr.ravel(self._mapping.index, self.shape))
+        return expr.same(self._offset, expr.ravel(self.mapping.index, self.shape))
 
     def _offsets(self) -> Iterator[tuple[tuple[slice, ...], np.ndarray]]:
         """Small blocks, so that offsets for the whole array are never in memory at once."""
         for block, grid in blocks(self.shape):
-            values = dict(zip(self._mapping.axes, grid, strict=True))
+            values = dict(zip(self.mapping.axes, grid, strict=True))
             offsets = expr.evaluate(self._offset, values)
             yield block, np.broadcast_to(offsets, [cut.stop - cut.start for cut in block])
 
@@ -203,10 +204,10 @@ def unpickle(version: int, *fields: Any) -> Placement:
             f"this placement was pickled in format {version}; upgrade glab to read it"
         )
     shape, layout, height, width = fields
-    return _placement(shape, layout, map_shape(layout, shape, lambda _: (height, width)))
+    return from_mapping(shape, layout, map_shape(layout, shape, lambda _: (height, width)))
 
 
-def _placement(shape: tuple[int, ...], layout: Layout, m: Mapping) -> Placement:
+def from_mapping(shape: tuple[int, ...], layout: Layout, m: TexelMapping) -> Placement:
     width, height, layers, lanes = map(int, m.extents)
     return Placement(shape, layout, layers, height, width, lanes, m)
 
@@ -273,9 +274,4 @@ def _place(shape: tuple[int, ...], layout: Layout, side: int, max_layers: int) -
                 else "the layout 'dense' or a smaller tensor"
             )
         )
-    return _placement(shape, layout, m)
-
-
-def mapping_of(placement: Placement) -> Mapping:
-    """The arithmetic behind a placement, for the compiler."""
-    return placement._mapping
+    return from_mapping(shape, layout, m)

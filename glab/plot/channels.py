@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glab.layout import Layout, Placement, expr, mapping
-from glab.layout.expr import Index
-from glab.plot import captions, colours
-from glab.plot.grid import texture_grid
-from glab.plot.scene import LANE_LETTERS, Scene, Sheet
+from glab.layout import Layout, Placement, mapping
+from glab.symbolic import Index, expr
+from glab.views import captions, colours
+from glab.views.grid import texture_grid
+from glab.views.scene import LANE_LETTERS, Scene, Sheet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,7 +58,7 @@ def subset(
         mapping.step(backward, name, value)
     conditions = (expr.less(turn, len(lanes)), expr.less(offset, math.prod(shape)))
     valid = tuple(each for each in conditions if not expr.same(each, 1))
-    steps = mapping.Mapping(
+    steps = mapping.TexelMapping(
         extents, layers > 1, axes, index, tuple(forward), location, tuple(backward), valid
     )
     return Placement(shape, PLANES, layers, height, width, held, steps)

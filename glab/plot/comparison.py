@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glab.array import Tensor, asarray
+from glab.core import Tensor
 from glab.errors import LayoutError
 from glab.layout import Layout, place
-from glab.plot import captions
-from glab.plot.scene import Scene
+from glab.ops import asarray
+from glab.views import captions
+from glab.views.scene import Scene
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from glab.layout import Layout
-from glab.plot import captions, colours
 from glab.plot.page import Panel, page
 from glab.plot.pane import FAINT, HATCH, Paint
-from glab.plot.scene import LANE_LETTERS, Scene, checked_index, drawable, lane_letters, offset_of
+from glab.views import captions, colours
+from glab.views.scene import LANE_LETTERS, Scene, checked_index, drawable, lane_letters, offset_of
 
 
 def texel_figure(

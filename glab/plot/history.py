@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from glab.array.history import History
-from glab.plot import captions
-from glab.plot.scene import Scene
+from glab.core.history import History
+from glab.views import captions
+from glab.views.scene import Scene
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from glab.plot import captions, colours
-from glab.plot.grid import Grid, Tracks
-from glab.plot.scene import Sheet
+from glab.views import captions, colours
+from glab.views.grid import Grid, Tracks
+from glab.views.scene import Sheet
 
 # From offsets and their values to RGBA bytes. An alpha of zero marks padding.
 Paint = Callable[[np.ndarray, np.ndarray], np.ndarray]

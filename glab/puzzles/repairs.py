@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from glab.array import Tensor, asarray
+from glab.core import Tensor
 from glab.errors import GlabTypeError
 from glab.gl import Device
 from glab.layout import place
+from glab.ops import asarray
 from glab.puzzles.puzzle import call, puzzle
 from glab.puzzles.verdict import Verdict, differences, numbered, panel
 

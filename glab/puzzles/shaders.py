@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from glab.array import asarray, kernel
 from glab.errors import GlabTypeError
 from glab.layout import place
+from glab.ops import asarray, kernel
 from glab.plot.page import Panel
 from glab.puzzles.puzzle import BlankAnswerError, puzzle
 from glab.puzzles.verdict import Verdict, differences, holds_element, numbered, panel

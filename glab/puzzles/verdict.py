@@ -16,11 +16,11 @@ from PIL import Image
 
 from glab.errors import GlabValueError
 from glab.layout import Placement
-from glab.plot import colours
-from glab.plot.grid import tensor_grid, texture_grid
 from glab.plot.page import DPI, Panel, page
 from glab.plot.pane import GREY
-from glab.plot.scene import Sheet, index_of
+from glab.views import colours
+from glab.views.grid import tensor_grid, texture_grid
+from glab.views.scene import Sheet, index_of
 
 RIGHT, WRONG, HIDDEN = "#a9cbe6", "#d55e00", f"{GREY}48"
 STATES = {

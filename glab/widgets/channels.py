@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import traitlets
 
-from glab.array import Tensor, from_texture, reshape
-from glab.array.textures import parse_channels
+from glab.core import Tensor
 from glab.errors import GlabTypeError, GlabValueError
 from glab.gl import Texture
-from glab.layout import Layout
-from glab.layout.placement import integers
+from glab.interop.textures import from_texture, parse_channels
+from glab.layout import Layout, integers
+from glab.ops import reshape
 from glab.plot import channels as picture
-from glab.plot import colours
-from glab.plot.scene import LANE_LETTERS, Scene, drawable
+from glab.views import colours
+from glab.views.scene import LANE_LETTERS, Scene, drawable
 from glab.widgets import sheets
 from glab.widgets.view import ColourMode, Outcome, Setting, Shown, View
 
@@ -161,7 +161,7 @@ def _pixels(source: Any) -> Tensor:
         rows = from_texture(source)
         return drawable(reshape(rows, (*rows.shape[:-1], -1, source.components)))
     if isinstance(source, str | bytes | os.PathLike) or hasattr(source, "getbands"):
-        from glab.io import from_image
+        from glab.io.images import from_image
 
         image = from_image(source)
         return from_image(source, "RGBA") if image.shape[-1] == 2 else image  # grey and alpha

@@ -9,11 +9,9 @@ import numpy as np
 import traitlets
 
 from glab.errors import GlabTypeError, GlabValueError
-from glab.layout import BUILT_IN, Layout
-from glab.layout.layout import resolve
-from glab.layout.placement import integers
+from glab.layout import BUILT_IN, Layout, integers, resolve
 from glab.plot.comparison import ACCESSES, Comparison, accessed, reaches
-from glab.plot.scene import tensor_or_shape
+from glab.views.scene import tensor_or_shape
 from glab.widgets import offers, sheets
 from glab.widgets.view import Outcome, Setting, Shown, View
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import traitlets
 
 from glab.layout import Layout, Location
-from glab.plot.scene import Scene, offset_of, tensor_or_shape
+from glab.views.scene import Scene, offset_of, tensor_or_shape
 from glab.widgets.explorer import TexelExplorer
 from glab.widgets.view import Outcome, Shown
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from glab.errors import GlabTypeError, LayoutError
 from glab.layout import BUILT_IN, Layout, Placement, examples, place
 from glab.layout.pattern import MAX_PATTERN_LENGTH
-from glab.plot.scene import Scene, tensor_or_shape
+from glab.views.scene import Scene, tensor_or_shape
 from glab.widgets import offers, sheets
 from glab.widgets.view import ColourMode, Outcome, Setting, Shown, View
 

@@ -13,11 +13,12 @@ import numpy as np
 import traitlets
 from matplotlib.figure import Figure
 
-from glab.array import Tensor, asarray, concat, image
-from glab.array.frames import FrameProgram, as_rgba, compile_effect
-from glab.array.scalars import is_uniform
+from glab.core import Tensor
+from glab.core.scalars import is_uniform
+from glab.effects.compiling import FrameProgram, as_rgba, compile_effect
+from glab.effects.parameters import Slider, function_name, like_default, parameters_of, slider
 from glab.errors import BrowserError, GlabValueError
-from glab.io.threejs.parameters import Slider, function_name, like_default, parameters_of, slider
+from glab.ops import asarray, concat, image
 from glab.plot.frames import frames_figure
 from glab.widgets import effect_data
 from glab.widgets.pixels import as_floats

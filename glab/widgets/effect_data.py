@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from glab.array import Tensor, flip, pad
-from glab.array.frames import PIXELS, WEBGL2, FrameProgram, as_rgba
-from glab.array.trace import Trace, Traced, node_of
 from glab.compiler.build import build
+from glab.core import Tensor, Trace, Traced, node_of
+from glab.effects.compiling import PIXELS, WEBGL2, FrameProgram, as_rgba
+from glab.effects.parameters import Slider
 from glab.gl import default_device
-from glab.io.threejs.parameters import Slider
+from glab.ops import flip, pad
 
 
 def describe(name: str, effect: FrameProgram, sliders: Iterable[Slider]) -> dict[str, Any]:

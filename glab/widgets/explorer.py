@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import traitlets
 
 from glab.layout import BUILT_IN, Layout
-from glab.plot.scene import Scene, drawable, lane_letters
+from glab.views.scene import Scene, drawable, lane_letters
 from glab.widgets import offers, sheets
 from glab.widgets.view import ColourMode, Setting, Shown, View
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from IPython import display
 
-from glab.array import Tensor, asarray
-from glab.array.textures import parse_channels
+from glab.core import Tensor
 from glab.errors import GlabTypeError, GlabValueError
+from glab.interop.textures import parse_channels
+from glab.ops import asarray
 from glab.widgets.runtime import Progress
 from glab.widgets.sources import as_source
 from glab.widgets.stage import Read, Stage, checked_side

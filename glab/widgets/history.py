@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import traitlets
 
-from glab.array import Tensor
-from glab.array.fusion import Fused
+from glab.core import Tensor
+from glab.core.fusion import Fused
 from glab.errors import GlabValueError, UnsupportedError
 from glab.plot.history import Stage, history_figure, stages_of
-from glab.plot.scene import checked_index, drawable, index_of
+from glab.views.scene import checked_index, drawable, index_of
 from glab.widgets import sheets
 from glab.widgets.view import Shown, View
 

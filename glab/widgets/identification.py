@@ -9,20 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glab.array import Tensor, from_texture
+from glab.core import Tensor
 from glab.errors import GlabTypeError, GlabValueError
 from glab.gl import Texture
-from glab.layout import Layout
-from glab.layout.diagnosis import (
+from glab.interop.dumps import (
     Explanation,
     Tolerance,
     differences,
     known_layouts,
     rank_explanations,
 )
-from glab.plot.colours import Spread
-from glab.plot.grid import texture_grid
-from glab.plot.scene import Sheet, offset_of
+from glab.interop.textures import from_texture
+from glab.layout import Layout
+from glab.views.colours import Spread
+from glab.views.grid import texture_grid
+from glab.views.scene import Sheet, offset_of
 from glab.widgets import offers, sheets
 from glab.widgets.view import Setting, Shown, View
 
@@ -193,7 +194,7 @@ def _dumps(texels: Any) -> list[np.ndarray]:
 
 
 def _placement_data(guess: Explanation) -> dict[str, Any]:
-    """The layout's steps, with more for the explanation's twists and the dump's spare room."""
+    """The layout's steps, with more for the explanation's departures and the dump's spare room."""
     data = guess.placement.describe()
     sizes = dict(zip(("layers", "height", "width", "lanes"), guess.texels.shape, strict=True))
 

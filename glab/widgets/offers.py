@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from glab.array import Tensor
+from glab.core import Tensor
 from glab.errors import GlabValueError, LayoutError
-from glab.layout import Layout, place
-from glab.layout.layout import resolve
-from glab.plot import captions
+from glab.layout import Layout, place, resolve
+from glab.views import captions
 
 
 def including(offered: Mapping[str, Layout], wanted: Any) -> tuple[dict[str, Layout], str]:

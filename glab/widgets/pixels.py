@@ -11,7 +11,7 @@ import pythreejs
 import traitlets
 
 from glab.errors import GlabTypeError, GlabValueError
-from glab.io import from_image
+from glab.io.images import from_image
 from glab.widgets.stage import checked_side
 
 _LANES = {1: [0, 0, 0, 1], 2: [0, 0, 0, 1], 3: [0, 1, 2, 3], 4: [0, 1, 2, 3]}

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from glab.errors import GlabValueError
-from glab.plot import captions, colours
-from glab.plot.scene import Scene, Sheet
+from glab.views import captions, colours
+from glab.views.scene import Scene, Sheet
 from glab.widgets.base import Reply
 
 OVERVIEW_CELLS = 1 << 16  # a sheet up to this size is sent whole, and then needs no kernel

@@ -14,11 +14,11 @@ import PIL.Image
 import pythreejs
 import traitlets
 
-from glab.array import Tensor
+from glab.core import Tensor
+from glab.effects.export import assets
 from glab.errors import GlabTypeError, GlabValueError
 from glab.io import files as io_files
-from glab.io.threejs import assets
-from glab.io.threejs.gltf import gltf_files
+from glab.io.gltf import gltf_files
 from glab.widgets.pixels import as_floats, rgba
 from glab.widgets.runtime import runtime
 from glab.widgets.stage import Size, Stage, checked_side

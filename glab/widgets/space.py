@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pythreejs as three
 
-from glab.plot.blocks import Blocks
-from glab.plot.scene import Scene, index_of
+from glab.views.blocks import Blocks
+from glab.views.scene import Scene, index_of
 
 SIZE = (390, 320)
 FIELD_OF_VIEW = 28  # degrees

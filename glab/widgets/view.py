@@ -10,10 +10,10 @@ from typing import Any, Generic, TypeVar
 import ipywidgets
 import traitlets
 
-from glab.array import Tensor
+from glab.core import Tensor
 from glab.errors import GlabValueError
-from glab.plot.colours import colour_mode
-from glab.plot.scene import Sheet, checked_index
+from glab.views.colours import colour_mode
+from glab.views.scene import Sheet, checked_index
 from glab.widgets import sheets, standalone
 from glab.widgets.base import Reply, Widget
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import glab
-from glab.plot.grid import tensor_grid, texture_grid
+from glab.views.grid import tensor_grid, texture_grid
 from tests.browser.chromium import Watch, load_module
 
 OPS = ["+", "-", "*", "//", "%", "min", "max", "<", "==", "&", "|", "^"]

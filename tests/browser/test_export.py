@@ -10,7 +10,7 @@ from playwright.sync_api import Error as PageError
 
 import glab
 from glab import effects
-from glab.array.frames import as_rgba
+from glab.effects.compiling import as_rgba
 from tests.browser import chromium
 from tests.browser.composer import Composer
 

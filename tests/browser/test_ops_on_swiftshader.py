@@ -7,15 +7,14 @@ import numpy as np
 import pytest
 
 import glab
-from glab.array.frames import WEBGL2
-from glab.gl.device import Device
+from glab.effects.compiling import WEBGL2
 from glab.gl.pool import format_of
-from tests.array.test_elementwise import *  # noqa: F403
-from tests.array.test_fusion import test_a_kernel_at_rank_5  # noqa: F401
-from tests.array.test_nn_image import *  # noqa: F403
-from tests.array.test_ops import *  # noqa: F403
 from tests.browser import chromium
 from tests.browser.passes import BrowserRunner
+from tests.core.test_fusion import test_a_kernel_at_rank_5  # noqa: F401
+from tests.ops.test_elementwise import *  # noqa: F403
+from tests.ops.test_nn_image import *  # noqa: F403
+from tests.ops.test_ops import *  # noqa: F403
 
 
 @pytest.fixture(scope="module")
@@ -30,21 +29,16 @@ def _draw_in_the_browser(browser_runner, monkeypatch):
     """The kernel's device only stores the tensors. It must compile nothing."""
     browser, device = browser_runner
 
-    def call(function, *arguments):
-        if function != device._runner.run:
-            return Device._call(device, function, *arguments)
-        program, inputs, scalars = arguments
-        texels = [storage and device._read(storage) for storage in inputs]
+    def run(program, inputs, scalars):
+        texels = [storage and device.download(storage) for storage in inputs]
         held = [None] * len(program.slots)
         for slot, result in browser.run(program, texels, scalars).items():
             if result is not None:
                 format = format_of(program.slots[slot])
-                held[slot] = device._call(
-                    device._runner.pool.take, format, np.ascontiguousarray(result)
-                )
+                held[slot] = device.allocate(format, np.ascontiguousarray(result))
         return held
 
-    monkeypatch.setattr(device, "_call", call)
+    monkeypatch.setattr(device, "run", run)
     monkeypatch.setattr("glab.gl.device._default", device)
     yield
     assert device.memory().compiles == 0

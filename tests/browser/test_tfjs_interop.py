@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 import glab
-from glab.array.frames import PIXELS, WEBGL2
-from glab.array.trace import Trace, Traced, node_of
-from glab.compiler.build import build, tensor_slot
+from glab.compiler.build import build
+from glab.compiler.slot import tensor_slot
+from glab.core.trace import Trace, Traced, node_of
+from glab.effects.compiling import PIXELS, WEBGL2
 from glab.layout.layout import DENSE
 from tests.browser.chromium import load_module
 

@@ -90,7 +90,7 @@ def test_doctor_passes_on_opengl_3_3_without_precise():
 
 
 def test_doctor_warns_of_a_rough_function(monkeypatch, capsys):
-    monkeypatch.setattr("glab.array.tanh", glab.sign)
+    monkeypatch.setattr("glab.ops.tanh", glab.sign)
     assert command_line.main(["doctor"]) == 0
     assert "differ from NumPy: tanh\n" in capsys.readouterr().out
 

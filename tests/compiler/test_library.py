@@ -1,13 +1,16 @@
 import re
 
+import numpy as np
+
 from glab.compiler import ops
+from glab.compiler.glsl.library import library
 
 PLAIN = r"-?[\w.]+"
 
 
 def test_no_function_has_a_two_way_branch():
     """In a loop, a few dozen of them stop SwiftShader's compiler for good."""
-    for function in (f for overloads in ops.library().values() for f in overloads):
+    for function in (f for overloads in library().values() for f in overloads):
         code = re.sub(r"//.*", "", function.text)
         assert "else" not in code, function.name
         assert code.count("return") == 1, function.name
@@ -15,3 +18,15 @@ def test_no_function_has_a_two_way_branch():
             function.name
         )
         assert not re.search(r"[?:] -[a-z]", code), function.name
+
+
+def test_the_op_table_knows_which_functions_loop_and_divide():
+    for function in (f for name, fs in library().items() for f in fs if name.startswith("np_")):
+        code = re.sub(r"//.*", "", "".join(function.linked))
+        op = ops.lookup(function.name[3:], np.dtype(function.parameters[-1]))
+        assert op.loops == ("for (" in code), function.name
+        if function.parameters[-1] == "float":
+            assert op.divides == bool(re.search(r" / [a-z(]", code)), function.name
+            assert (
+                0.5 <= op.cost / (1 + len(re.findall(r" [-+*/?] ", code)) // 2 + 40 * op.loops) <= 2
+            )

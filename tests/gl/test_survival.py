@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import glab
-from glab.array import operation
+from glab.core import operation
 from glab.errors import DeviceError, ReleasedError
 from glab.gl import contexts, pool, runner
 

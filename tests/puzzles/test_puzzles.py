@@ -11,8 +11,8 @@ import pytest
 
 import glab
 from glab import puzzles
-from glab.plot.colours import rgb
 from glab.puzzles.verdict import WRONG
+from glab.views.colours import rgb
 
 each_puzzle = pytest.mark.parametrize("puzzle", puzzles.ALL, ids=lambda puzzle: puzzle.name)
 

@@ -21,11 +21,12 @@ def breaks(old, new):
     matched = []
     for position, (name, kind, default) in enumerate(old):
         if kind.startswith("VAR"):
-            if kind not in kinds and new[position:] == []:
+            if kind not in kinds and len(new) <= sum(p[1] in POSITIONAL for p in old):
                 yield f"nothing takes the place of *{name}"
             continue
+        named = kind in NAMED and not name.startswith("_")
         by_place = new[position : position + 1] if kind in POSITIONAL else None
-        by_name = [p for p in new if p[0] == name and p[1] in NAMED] if kind in NAMED else None
+        by_name = [p for p in new if p[0] == name and p[1] in NAMED] if named else None
         if by_name == [] or (by_place is not None and not by_place[:1]):
             yield f"{name} is gone"
         elif by_place and (by_place[0][1] not in POSITIONAL or by_name not in (None, by_place)):
@@ -34,7 +35,8 @@ def breaks(old, new):
             matched += by_place or by_name
             if default is not None and matched[-1][2] != default:
                 yield f"{name} has another default"
-    for name, kind, default in new:
+    variadic = any(kind.startswith("VAR") for _, kind, _ in old)  # it hid what was required
+    for name, kind, default in [] if variadic else new:
         if [name, kind, default] not in matched and default is None and not kind.startswith("VAR"):
             yield f"{name} is new and required"
 

@@ -28,6 +28,15 @@ T pick_lane(int lane, T r, T g, T b, T a) {
     return lane < 2 ? low : high;
 }
 
+int clamp_index(int i, int size) { return clamp(i, 0, max(size - 1, 0)); }
+
+// `mark`, if loops have been cut short: after 65,535 turns in all, llvmpipe runs each only once.
+T unless_cut_short(T value, T mark) {
+    int laps = 0;
+    for (int lap = 0; lap < 2 + int(gl_FragCoord.x < 0.0); lap++) laps++;
+    return laps < 2 ? mark : value;
+}
+
 float nan() { return uintBitsToFloat(0x7fc00000u); }
 
 float inf() { return uintBitsToFloat(0x7f800000u); }

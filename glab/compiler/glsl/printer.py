@@ -1,0 +1,189 @@
+"""Prints a shader's statements as GLSL. Nothing reads or changes the text afterwards."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from glab.compiler.glsl.expressions import Expressions, number, vector
+from glab.compiler.glsl.library import library, vector_type
+from glab.compiler.slot import Slot
+from glab.compiler.statements import (
+    Call,
+    Define,
+    Load,
+    Loop,
+    Return,
+    Select,
+    Shader,
+    Statement,
+    Store,
+    UserCode,
+    Variable,
+    walk,
+)  # fmt: skip
+from glab.compiler.target import Target
+from glab.symbolic import expr
+from glab.symbolic.glsl import printable
+
+KERNEL_BEGINS, KERNEL_ENDS = "// Your code begins.", "// Your code ends."
+GROUP_SIZE = 64  # texels for each work group of a compute shader
+_IMAGE_FORMATS = {"f4": "rgba32f", "f2": "rgba16f", "i4": "rgba32i"}
+_FETCH_NEAREST = """{prefix}vec4 fetchNearest({sampler} s, ivec{rank} at, int level) {{
+    vec2 uv = (vec2(at.xy) + 0.5) * (1.0 / vec2(textureSize(s, 0).xy));
+    return textureLod(s, {position}, 0.0);
+}}"""
+
+
+def to_glsl(shader: Shader, target: Target, epilogue: str = "") -> str:
+    """All but the `#version` line. A host's `epilogue` goes at the end of `main`."""
+    return _Printer(shader, target).text(epilogue)
+
+
+class _Printer:
+    def __init__(self, shader: Shader, target: Target) -> None:
+        self.shader, self.target, self.spell = shader, target, Expressions()
+        # Mesa 26 does not carry `invariant` back through a comparison, and `precise` holds there.
+        # It slows a matmul by a sixth, so it goes only with library calls, which compare.
+        calls = (each.op for each in walk(shader.main) if isinstance(each, Call))
+        self.precise = target.precise and any(f"np_{op}" in library() for op in calls)
+
+    def text(self, epilogue: str) -> str:
+        shader, functions = self.shader, []
+        for each in shader.functions:
+            head = f"{each.returns} {each.name}({', '.join(f'int {p}' for p in each.parameters)})"
+            functions.append(self.function(head, [], each.body, each.returns))
+        start = ["int x = int(gl_FragCoord.x), y = int(gl_FragCoord.y);  // the texel to write"]
+        if shader.compute:
+            start = ["int texel = first + int(gl_GlobalInvocationID.x);  // the texel to write"]
+            start += [f"if (texel >= {shader.writes.texels}) return;"]
+        functions.append(self.function("void main()", start, shader.main, "", epilogue))
+        return (
+            "\n\n".join(["\n".join(self.declarations()), *self.spell.included, *functions]) + "\n"
+        )
+
+    def declarations(self) -> Iterator[str]:
+        shader, out = self.shader, self.shader.writes
+        if self.precise:
+            yield "#extension GL_ARB_gpu_shader5 : require"
+        yield _comment(shader.title).strip()
+        for variable, comment in shader.uniforms.items():
+            yield f"uniform {variable.scalar} {variable.name};{_comment(comment)}"
+        for slot, name in shader.reads.items():
+            shape = "" if shader.any_shape else f", shape {slot.shape}"
+            kind = (
+                _buffer(0, "readonly", name) if slot.buffer else f"uniform {_sampler(slot)} {name}"
+            )
+            yield f"{kind};{_comment(f'{slot.dtype}{shape}, {_layout(slot)}')}"
+        if not shader.compute:
+            for k, name in enumerate(shader.outputs):
+                # `invariant` stops Mesa from reordering float arithmetic as if it were exact.
+                yield f"layout(location = {k}) out {_prefix(out)}vec4 {name}; invariant {name};"
+            return
+        yield f"layout(local_size_x = {GROUP_SIZE}) in;"
+        image = f"layout({_IMAGE_FORMATS[out.format]}) writeonly uniform {_prefix(out)}image2D"
+        yield f"{_buffer(1, 'writeonly', 'written')};" if out.buffer else f"{image} written;"
+
+    def function(
+        self, head: str, start: list[str], body: Sequence[Statement], returns: str, end: str = ""
+    ) -> str:
+        self.spell.names = {size: uniform.name for size, uniform in self.shader.sizes.items()}
+        lines = "\n".join([*start, *self.statements(body, returns), *end.splitlines()])
+        return f"{head} {{\n{textwrap.indent(lines, '    ')}\n}}"
+
+    def statements(self, body: Sequence[Statement], returns: str = "") -> Iterator[str]:
+        spell = self.spell
+        for statement in body:
+            match statement:
+                case Define(result, value, remainder):
+                    twin = None if remainder is None else spell.division(remainder, True)[0]
+                    yield self.let(result, twin or spell.integer(value))
+                    if not expr.is_condition(value):  # which stays a bool elsewhere
+                        spell.names[value] = result.name
+                case Load(result, slot):
+                    yield self.let(result, self.load(statement)) + _comment(f"load {slot.name}")
+                case Call(result, op, operands, updates):
+                    text = spell.call(op, operands, result.width)
+                    yield f"{result.name} = {text};" if updates else self.let(result, text)
+                case Select(result, condition, a, b):
+                    yield self.let(
+                        result, f"{spell.condition(condition)} ? {vector(a)} : {vector(b)}"
+                    )
+                case Loop(Variable(name=k), turns, inner):
+                    yield f"for (int {k} = 0; {k} < {spell.integer(turns)}; {k}++) {{"
+                    yield from (f"    {line}" for line in self.statements(inner))
+                    yield "}"
+                case Store():
+                    yield from self.store(statement)
+                case Return(value):
+                    yield f"return {returns}({number(value)});"
+                case UserCode():
+                    yield from self.user_code(statement)
+
+    def let(self, result: Variable, text: str) -> str:
+        precise = "precise " * (self.precise and result.scalar == "float")
+        return f"{precise}{vector_type(result.scalar, result.width)} {result.name} = {text};"
+
+    def load(self, load: Load) -> str:
+        slot, rank, fetch = load.slot, len(load.at), "texelFetch"
+        name, at = self.shader.reads[slot], ", ".join(map(self.spell.integer, load.at))
+        if self.target.samples and not slot.filtered:
+            fetch, position = "fetchNearest", "vec3(uv, at.z)" if rank == 3 else "uv"
+            fields = {"prefix": _prefix(slot), "sampler": _sampler(slot), "position": position}
+            self.spell.included[_FETCH_NEAREST.format(rank=rank, **fields)] = None
+        text = f"{name}[{at}]" if slot.buffer else f"{fetch}({name}, ivec{rank}({at}), 0)"
+        if _prefix(slot) == "i" and load.result.scalar == "float":
+            return f"intBitsToFloat({text})"
+        return f"ivec4({text})" if _prefix(slot) == "u" else text
+
+    def store(self, store: Store) -> Iterator[str]:
+        shader, slot, text = self.shader, self.shader.writes, vector(store.values)
+        name = shader.outputs[store.target]
+        scalar = {"u": "uint", "i": "int"}.get(_prefix(slot), "float")
+        if scalar != store.values[0].scalar:
+            text = f"uvec4({text})" if scalar == "uint" else f"floatBitsToInt({text})"
+        declared = f"{vector_type(scalar, 4)} {name}" if shader.compute else name
+        yield f"{declared} = {text};  // store {_layout(slot)}"
+        for valid, lanes in store.valid.items():
+            part, test = "".join("rgba"[k] for k in lanes), self.spell.condition(valid)
+            zero = f"{vector_type(scalar, len(lanes))}(0)"
+            yield f"if (!({test})) {name}.{part} = {zero};  // padding is zero"
+        if slot.buffer:
+            for lane in range(slot.lanes):
+                yield f"written[texel * {slot.lanes} + {lane}] = {name}[{lane}];"
+        elif shader.compute:
+            width = slot.mapping.extents[0]
+            yield f"imageStore(written, ivec2(texel % {width}, texel / {width}), {name});"
+
+    def user_code(self, code: UserCode) -> Iterator[str]:
+        aliases = {n: f.name for n, (f, shape) in code.inputs.items() if shape and f.name != n}
+        for name, (accessor, shape) in code.inputs.items():
+            array, sizes = f"int[{len(shape)}]", ", ".join(map(self.spell.integer, shape))
+            value = f"{accessor.returns} {name} = {accessor.name}();"
+            yield f"{array} {name}_shape = {array}({sizes});" if shape else value
+        yield from (f"#define {name} {alias}" for name, alias in aliases.items())
+        yield from (KERNEL_BEGINS, *textwrap.dedent(code.text).split("\n"), KERNEL_ENDS)
+        yield from (f"#undef {name}" for name in aliases)
+
+
+def _prefix(slot: Slot) -> str:
+    """What GLSL puts before `sampler2D` and `vec4` for this slot's format."""
+    return slot.format[0] if slot.format[0] in "iu" else ""
+
+
+def _sampler(slot: Slot) -> str:
+    return f"{_prefix(slot)}sampler2D{'Array' * slot.mapping.layered}"
+
+
+def _buffer(binding: int, access: str, name: str) -> str:
+    return f"layout(std430, binding = {binding}) {access} buffer Block{binding} {{ int {name}[]; }}"
+
+
+def _layout(slot: Slot) -> str:
+    """A slot's layout for a comment. The compiler's own patterns are long, and say little."""
+    words = "in rows padded to whole texels" if slot.working else f"in the layout {slot.layout}"
+    return printable(words)
+
+
+def _comment(text: str) -> str:
+    return f"  // {printable(text)}" if text else ""

@@ -1,0 +1,66 @@
+"""`Slot`: a texture or buffer that a program uses, and how a tensor lies in it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from glab.compiler.target import Target
+from glab.layout import Layout, Placement, map_shape, place
+from glab.layout.mapping import TexelMapping
+from glab.layout.placement import from_mapping
+from glab.symbolic import Shape, expr
+from glab.symbolic.notation import to_json
+
+_ROW = 2048  # where a sequence of unknown length wraps; every WebGL2 allows this width
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    name: str
+    shape: Shape
+    dtype: np.dtype
+    format: str  # a moderngl dtype; floats in an "i4" texture are stored as their bits
+    layout: Layout
+    mapping: TexelMapping = field(repr=False)
+    working: bool = False  # whether the compiler chose the layout
+    filtered: bool = False  # whether a host's sampler may filter it
+    buffer: bool = False  # a storage buffer holds its texels one after another, row by row
+
+    @property
+    def texels(self) -> int:
+        """With named sizes, the typical number."""
+        return math.prod(map(expr.typical, self.mapping.extents[:3]))
+
+    @property
+    def lanes(self) -> int:
+        return int(self.mapping.extents[3])
+
+    @cached_property
+    def placement(self) -> Placement:
+        return from_mapping(tuple(map(int, self.shape)), self.layout, self.mapping)
+
+    def to_json(self) -> dict[str, Any]:
+        names = ("width", "height", "layers", "lanes")
+        return {
+            "name": self.name,
+            "shape": [to_json(n) for n in self.shape],
+            "dtype": self.dtype.name,
+            "format": self.format,
+            "layered": self.mapping.layered,
+            **{name: to_json(n) for name, n in zip(names, self.mapping.extents, strict=True)},
+        }
+
+
+def tensor_slot(name: str, shape: Shape, dtype: np.dtype, layout: Layout, target: Target) -> Slot:
+    """The slot for a tensor in a layout that the user chose."""
+    if all(isinstance(n, int) for n in shape):
+        limits = {"max_texture_size": target.max_texture_size, "max_layers": target.max_layers}
+        m = place(tuple(map(int, shape)), layout, **limits).mapping
+    else:
+        m = map_shape(layout, shape, lambda count: (expr.ceil_divide(count, _ROW), _ROW))
+    return Slot(name, shape, dtype, target.format(dtype), layout, m)

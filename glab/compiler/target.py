@@ -1,0 +1,42 @@
+"""`Target`: what the compiler must know about a device, and what suits it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Costs(NamedTuple):
+    """What the scheduler weighs, in float additions. They were fitted on llvmpipe."""
+
+    load: int = 10  # for each element
+    store: int = 30  # for each element
+    start: int = 500_000  # of a pass, however small
+    loop: int = 300  # a loop counts as this much code
+    code: int = 4000  # the most in a pass: it bounds compile time, and loops well below 65,535
+
+
+@dataclass(frozen=True)
+class Target:
+    max_texture_size: int = 16384
+    max_layers: int = 2048
+    max_targets: int = 4  # textures that one pass may draw to
+    float_bits: int = 32  # the most that a stored float may have; 8 means normalised bytes
+    half_floats: bool = True  # without them, float16 values are kept in float32 textures
+    samples: bool = False  # load by sampling at texel centres, which saves llvmpipe a third
+    precise: bool = False  # whether its GLSL has `precise`, which WebGL2's lacks
+    reserved: frozenset[str] = frozenset()  # names that the host declares in every shader
+    costs: Costs = Costs()  # noqa: RUF009
+
+    @property
+    def max_stored_elements(self) -> int:
+        """Half a full RGBA texture, which leaves room for padding, and at most 1 GiB."""
+        return min(2 * self.max_texture_size**2, 1 << 28)
+
+    def format(self, dtype: np.dtype) -> str:
+        """The texture format for a tensor, as a moderngl dtype."""
+        if dtype.kind == "f":
+            return f"f{min(self.float_bits // 8, dtype.itemsize if self.half_floats else 4)}"
+        return "i4" if dtype.kind == "i" else "u1"

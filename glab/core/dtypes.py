@@ -1,0 +1,165 @@
+"""The five dtypes, and NumPy's rules for them narrowed to 32 bits."""
+
+from __future__ import annotations
+
+import builtins
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from glab.compiler.graph import BOOL, FLOAT16, FLOAT32, INT32, UINT8
+from glab.errors import GlabOverflowError, GlabTypeError, GlabValueError
+
+__all__ = [
+    "bool", "can_cast", "finfo", "float16", "float32", "iinfo", "int32", "isdtype", "result_type",
+    "uint8",
+]  # fmt: skip
+
+float32, float16, int32, uint8, bool = FLOAT32, FLOAT16, INT32, UINT8, BOOL
+Kind = str | np.dtype | tuple[str | np.dtype, ...]
+ALL = (BOOL, UINT8, INT32, FLOAT16, FLOAT32)
+_CHOICES = "glab has float32, float16, int32, uint8 and bool"
+
+
+def narrow(dtype: DTypeLike) -> np.dtype:
+    """The dtype that glab keeps such values in: other floats and integers become 32-bit."""
+    try:
+        found: np.dtype = np.dtype(dtype)
+    except (TypeError, ValueError):
+        raise GlabTypeError(f"{dtype!r} is not a dtype; {_CHOICES}") from None
+    if found.kind not in "biuf":
+        raise GlabTypeError(f"{found} values are not supported; {_CHOICES}")
+    native = found.newbyteorder("=")
+    return ALL[ALL.index(native)] if native in ALL else FLOAT32 if found.kind == "f" else INT32
+
+
+def requested(dtype: DTypeLike) -> np.dtype:
+    """A `dtype=` argument. 64-bit types are narrowed; int16 and the like would wrap differently."""
+    result = narrow(dtype)
+    asked = np.dtype(dtype)
+    if asked.newbyteorder("=") != result and (asked.itemsize < 8 or asked.kind == "u"):
+        raise GlabTypeError(f"there is no {asked} dtype; {_CHOICES}")
+    return result
+
+
+def optional_dtype(dtype: DTypeLike | None, default: np.dtype) -> np.dtype:
+    return default if dtype is None else requested(dtype)
+
+
+def check_fits(low: float, high: float, dtype: np.dtype) -> None:
+    for value in (low, high):
+        if not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
+            raise overflow(dtype, value)
+
+
+def overflow(dtype: np.dtype, value: object = "a value") -> GlabOverflowError:
+    limits, wider = np.iinfo(dtype), "int32" if dtype == UINT8 else "float32"
+    return GlabOverflowError(
+        f"{value} does not fit {dtype} ({limits.min} to {limits.max}); use {wider}"
+    )
+
+
+def rectangular(obj: object) -> np.ndarray:
+    try:
+        return np.asarray(obj)
+    except ValueError as error:
+        raise GlabValueError(f"this is not a rectangular array: {error}") from None
+
+
+def host_array(obj: object, dtype: DTypeLike | None = None) -> tuple[np.ndarray, np.dtype]:
+    """`obj` as an array, not yet converted, and the dtype that its tensor will have."""
+    array = rectangular(obj)
+    if isinstance(obj, np.ma.MaskedArray) and np.ma.is_masked(obj):
+        raise GlabTypeError("tensors have no mask; pass array.filled(value)")
+    if array.dtype == object and all(isinstance(v, int) for v in array.flat):  # past 64 bits
+        result = INT32 if dtype is None else requested(dtype)
+    else:
+        own = narrow(array.dtype)
+        result = own if dtype is None else requested(dtype)
+    if result.kind in "iu" and array.size and not np.can_cast(array.dtype, result):
+        exact = (lambda v: float(np.trunc(v))) if array.dtype.kind == "f" else int
+        check_fits(exact(array.min()), exact(array.max()), result)
+    return array, result
+
+
+def exactly(value: object, dtype: np.dtype) -> Any:
+    """Values from the CPU as `dtype`, checked, and without a stop at float32 on the way."""
+    return host_array(value, dtype)[0].astype(dtype)[()]
+
+
+def _dtype_of(value: Any) -> Any:
+    """A dtype, or a Python scalar for anything that promotes weakly as those do."""
+    if getattr(value, "_weak", False):
+        return value.dtype.type(0).item()
+    if type(value) in (builtins.bool, int, float):
+        return type(value)(0)
+    return narrow(value if isinstance(value, type) else getattr(value, "dtype", value))
+
+
+def result_type(*arrays_and_dtypes: Any) -> np.dtype:
+    """The dtype that these promote to: NumPy's, narrowed to 32 bits.
+
+    >>> result_type(int32, float16), result_type(uint8, 1)
+    (dtype('float32'), dtype('uint8'))
+    """
+    if not arrays_and_dtypes:
+        raise GlabValueError("result_type needs at least one tensor or dtype")
+    return narrow(np.result_type(*map(_dtype_of, arrays_and_dtypes)))
+
+
+def can_cast(from_: Any, to: Any, /) -> builtins.bool:
+    """Whether every value of one dtype is a value of the other.
+
+    >>> can_cast(uint8, int32), can_cast(int32, float32)
+    (True, False)
+    """
+    return np.can_cast(_dtype_of(from_), narrow(to))
+
+
+def isdtype(dtype: DTypeLike, kind: Kind) -> builtins.bool:
+    """Whether `dtype` is of a kind, such as "integral" or "real floating".
+
+    >>> isdtype(uint8, "integral")
+    True
+    """
+    try:
+        return np.isdtype(narrow(dtype), kind)
+    except (TypeError, ValueError) as error:
+        raise GlabValueError(f"isdtype({dtype!r}, {kind!r}): {error}") from None
+
+
+class FloatInfo(NamedTuple):
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    dtype: np.dtype
+
+
+def finfo(type: Any, /) -> FloatInfo:
+    """The limits of a float dtype.
+
+    >>> finfo(float16).max
+    65504.0
+    """
+    dtype = result_type(type)
+    if dtype.kind != "f":
+        raise GlabValueError(f"{dtype} is not a float dtype; use iinfo for integers")
+    info = np.finfo(dtype)
+    limits = (info.eps, info.max, info.min, info.smallest_normal)
+    eps, most, least, normal = map(float, limits)
+    return FloatInfo(info.bits, eps, most, least, normal, dtype)
+
+
+def iinfo(type: Any, /) -> np.iinfo[Any]:
+    """The limits of an integer dtype.
+
+    >>> iinfo(uint8).max
+    255
+    """
+    dtype = result_type(type)
+    if dtype.kind not in "iu":
+        raise GlabValueError(f"{dtype} is not an integer dtype; use finfo for floats")
+    return np.iinfo(dtype)

@@ -1,0 +1,230 @@
+"""A tensor's operators and methods, each of which calls the function of the same meaning."""
+
+from __future__ import annotations
+
+import numbers
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, Self, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from glab.core import dispatch
+from glab.core.dispatch import FUNCTIONS, METHODS
+from glab.errors import UnsupportedError
+from glab.gl import Device
+from glab.symbolic import Expr, Index
+
+
+class SupportsArray(Protocol):
+    def __array__(self) -> np.ndarray: ...
+
+
+# A tensor, an array, a number, or nested lists of them.
+Operand: TypeAlias = SupportsArray | float | Expr | list[Any] | tuple[Any, ...] | range
+Axes: TypeAlias = int | Sequence[int] | None
+Same = TypeVar("Same", bound="Operators")
+_OPERANDS = (int, float, np.ndarray, np.generic, list, tuple, Expr, numbers.Number)
+
+
+def _binary(
+    name: str, python: Callable[..., object], *, reflected: bool = False
+) -> Callable[[Same, Operand], Same]:
+    def method(self: Same, other: Operand) -> Any:
+        if not isinstance(other, Operators) and not isinstance(other, _OPERANDS):
+            return NotImplemented
+        return self._operate(name, python, *((other, self) if reflected else (self, other)))
+
+    return method
+
+
+def _reflected(name: str, python: Callable[..., object]) -> Callable[[Same, Operand], Same]:
+    return _binary(name, python, reflected=True)
+
+
+def _unary(name: str, python: Callable[..., object]) -> Callable[[Same], Same]:
+    return lambda self: self._operate(name, python, self)
+
+
+def refuse_out(out: object) -> None:
+    if out is not None:
+        raise UnsupportedError("tensors are immutable, so there is no out=; use the result")
+
+
+def _invert(value: int) -> int:
+    return not value if isinstance(value, bool) else ~value  # so that masks combine as in NumPy
+
+
+class Operators:
+    """Each calls `glab`'s function of that name. NumPy's functions pass `out=None` and `ddof`."""
+
+    __slots__ = ()
+    _weak = False  # whether it promotes as a Python scalar does
+    __add__, __radd__ = _binary("add", operator.add), _reflected("add", operator.add)
+    __sub__, __rsub__ = _binary("subtract", operator.sub), _reflected("subtract", operator.sub)
+    __mul__, __rmul__ = _binary("multiply", operator.mul), _reflected("multiply", operator.mul)
+    __truediv__ = _binary("divide", operator.truediv)
+    __rtruediv__ = _reflected("divide", operator.truediv)
+    __floordiv__ = _binary("floor_divide", operator.floordiv)
+    __rfloordiv__ = _reflected("floor_divide", operator.floordiv)
+    __mod__, __rmod__ = _binary("remainder", operator.mod), _reflected("remainder", operator.mod)
+    __pow__, __rpow__ = _binary("pow", operator.pow), _reflected("pow", operator.pow)
+    __matmul__ = _binary("matmul", operator.matmul)
+    __rmatmul__ = _reflected("matmul", operator.matmul)
+    __and__ = _binary("bitwise_and", operator.and_)
+    __rand__ = _reflected("bitwise_and", operator.and_)
+    __or__, __ror__ = _binary("bitwise_or", operator.or_), _reflected("bitwise_or", operator.or_)
+    __xor__ = _binary("bitwise_xor", operator.xor)
+    __rxor__ = _reflected("bitwise_xor", operator.xor)
+    __lshift__ = _binary("bitwise_left_shift", operator.lshift)
+    __rlshift__ = _reflected("bitwise_left_shift", operator.lshift)
+    __rshift__ = _binary("bitwise_right_shift", operator.rshift)
+    __rrshift__ = _reflected("bitwise_right_shift", operator.rshift)
+    __lt__, __gt__ = _binary("less", operator.lt), _binary("greater", operator.gt)
+    __le__, __ge__ = _binary("less_equal", operator.le), _binary("greater_equal", operator.ge)
+    __eq__ = _binary("equal", operator.eq)  # type: ignore[assignment]
+    __ne__ = _binary("not_equal", operator.ne)  # type: ignore[assignment]
+    __neg__, __pos__ = _unary("negative", operator.neg), _unary("positive", operator.pos)
+    __abs__, __invert__ = _unary("abs", operator.abs), _unary("bitwise_invert", _invert)
+    __hash__ = None  # type: ignore[assignment]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
+    def _operate(self, name: str, python: Callable[..., object], *operands: object) -> Self:
+        return FUNCTIONS[name](*operands)  # type: ignore[no-any-return]
+
+    def _apply(self, name: str, *args: object, **kwargs: object) -> Self:
+        return FUNCTIONS[name](self, *args, **kwargs)  # type: ignore[no-any-return]
+
+    def sum(
+        self,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        *,
+        keepdims: bool = False,
+        out: None = None,
+    ) -> Self:
+        return self._apply("sum", axis, dtype, keepdims=keepdims, out=out)
+
+    def prod(
+        self,
+        axis: Axes = None,
+        dtype: DTypeLike | None = None,
+        *,
+        keepdims: bool = False,
+        out: None = None,
+    ) -> Self:
+        return self._apply("prod", axis, dtype, keepdims=keepdims, out=out)
+
+    def min(self, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Self:
+        return self._apply("min", axis, keepdims=keepdims, out=out)
+
+    def max(self, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Self:
+        return self._apply("max", axis, keepdims=keepdims, out=out)
+
+    def any(self, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Self:
+        return self._apply("any", axis, keepdims=keepdims, out=out)
+
+    def all(self, axis: Axes = None, *, keepdims: bool = False, out: None = None) -> Self:
+        return self._apply("all", axis, keepdims=keepdims, out=out)
+
+    def argmin(self, axis: int | None = None, *, keepdims: bool = False, out: None = None) -> Self:
+        return self._apply("argmin", axis, keepdims=keepdims, out=out)
+
+    def argmax(self, axis: int | None = None, *, keepdims: bool = False, out: None = None) -> Self:
+        return self._apply("argmax", axis, keepdims=keepdims, out=out)
+
+    def mean(
+        self,
+        axis: Axes = None,
+        *,
+        dtype: DTypeLike | None = None,
+        keepdims: bool = False,
+        out: None = None,
+    ) -> Self:
+        x = self if dtype is None else self.astype(dtype)
+        return x._apply("mean", axis, keepdims=keepdims, out=out)
+
+    def var(
+        self, axis: Axes = None, *, dtype: DTypeLike | None = None, correction: float = 0,
+        ddof: float = 0, keepdims: bool = False, out: None = None,
+    ) -> Self:  # fmt: skip
+        x = self if dtype is None else self.astype(dtype)
+        return x._apply("var", axis, correction=ddof or correction, keepdims=keepdims, out=out)
+
+    def std(
+        self, axis: Axes = None, *, dtype: DTypeLike | None = None, correction: float = 0,
+        ddof: float = 0, keepdims: bool = False, out: None = None,
+    ) -> Self:  # fmt: skip
+        x = self if dtype is None else self.astype(dtype)
+        return x._apply("std", axis, correction=ddof or correction, keepdims=keepdims, out=out)
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True, device: Device | None = None) -> Self:
+        return self._apply("astype", dtype, copy=copy, device=device)
+
+    def clip(
+        self, min: Operand | None = None, max: Operand | None = None, *, out: None = None
+    ) -> Self:
+        refuse_out(out)
+        return self._apply("clip", min, max)
+
+    def squeeze(self, axis: Axes = None) -> Self:
+        return self._apply("squeeze", axis)
+
+    def reshape(self, *shape: Index | Sequence[Index], order: str = "C") -> Self:
+        """`glab.reshape` of this tensor; the shape may be one tuple or several integers."""
+        if order != "C":
+            raise UnsupportedError("only row-major reshapes exist; transpose before and after")
+        return self._apply("reshape", shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Axes) -> Self:
+        """`glab.permute_dims` of this tensor; with no axes, they are reversed."""
+        order = axes[0] if len(axes) == 1 else axes or None
+        return self._apply("permute_dims", range(len(self.shape))[::-1] if order is None else order)
+
+    def ravel(self) -> Self:
+        """The elements as a vector, in row-major order."""
+        return self.reshape(-1)
+
+    flatten = ravel
+
+    def __rdivmod__(self, other: Operand) -> tuple[Self, Self]:
+        return self.__rfloordiv__(other), self.__rmod__(other)
+
+    def __divmod__(self, other: Operand) -> tuple[Self, Self]:
+        return self // other, self % other
+
+    @property
+    def T(self) -> Self:  # noqa: N802
+        return self.transpose()
+
+    @property
+    def mT(self) -> Self:  # noqa: N802
+        return self._apply("matrix_transpose")
+
+    def __getitem__(self, key: object) -> Self:
+        return METHODS["get_item"](self, key)  # type: ignore[no-any-return]
+
+    def __setitem__(self, key: object, value: object) -> NoReturn:
+        raise UnsupportedError(
+            "tensors are immutable, so glab leaves out mutation; build a new one with "
+            "glab.where, glab.concat or glab.pad"
+        )
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        """`array + tensor` and `numpy.sin(tensor)` run on the GPU too."""
+        name = dispatch.function_for(ufunc.__name__)
+        if method != "__call__" or kwargs or name is None:
+            raise UnsupportedError(
+                f"glab has no shader for this use of numpy.{ufunc.__name__}; "
+                "call t.numpy() first to run it on the CPU"
+            )
+        return FUNCTIONS[name](*inputs)
+
+    if not TYPE_CHECKING:  # or every attribute would pass the type checker
+
+        def __getattr__(self, name: str) -> NoReturn:
+            raise dispatch.missing("a tensor", name)

@@ -1,0 +1,242 @@
+"""`Tensor`: an immutable array in a texture."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from glab.compiler import Slot, Target, tensor_slot
+from glab.core import dtypes
+from glab.core.dispatch import METHODS
+from glab.core.operators import Operand, Operators
+from glab.errors import DeviceError, GlabTypeError, GlabValueError
+from glab.gl import Device, Storage, Texture, default_device, format_of, resolve_device
+from glab.layout import DENSE, Layout, Placement, check_shape, resolve
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
+
+
+class Tensor(Operators):
+    """An immutable array that lives in a GPU texture. Make one with `glab.asarray`.
+
+    >>> import glab
+    >>> t = glab.asarray([[0, 1, 2], [3, 4, 5]], layout="packed")
+    >>> (t * 2).texels()[0, 0].tolist()
+    [[0, 2, 6, 8], [4, 0, 10, 0]]
+    """
+
+    __slots__ = ("__weakref__", "_device", "_slot", "_storage")
+
+    def __init__(self, slot: Slot, storage: Storage | None, device: Device) -> None:
+        if not isinstance(slot, Slot):
+            raise GlabTypeError("make a tensor with glab.asarray")
+        self._slot, self._storage, self._device = slot, storage, device  # empty: no storage
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._slot.shape  # type: ignore[return-value]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self._slot.dtype
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def layout(self) -> Layout:
+        """The layout. A built-in one equals its name: `t.layout == "dense"`."""
+        return self._slot.layout
+
+    @property
+    def placement(self) -> Placement:
+        return self._slot.placement
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of the texture, padding included."""
+        return format_of(self._slot).nbytes
+
+    def texels(self) -> np.ndarray:
+        """What the texture really holds: `(layers, height, width, lanes)`, GL row 0 first."""
+        if self._storage is None:
+            return np.zeros(self.placement.texel_shape, format_of(self._slot).dtype)
+        return self._device.download(self._storage)
+
+    def numpy(self) -> np.ndarray:
+        """The values, copied to a new NumPy array."""
+        return self._unpack(self.texels())
+
+    async def numpy_async(self) -> np.ndarray:
+        """`numpy()`, leaving the event loop free while the GPU finishes."""
+        if self._storage is None:
+            return self.numpy()
+        texels = await self._device.download_async(self._storage)
+        return await asyncio.to_thread(self._unpack, texels)
+
+    def _unpack(self, texels: np.ndarray) -> np.ndarray:
+        values = self.placement.unpack(texels)
+        return (
+            values.view(np.bool_)
+            if self.dtype.kind == "b"
+            else values.astype(self.dtype, copy=False)
+        )
+
+    def tolist(self) -> Any:
+        return self.numpy().tolist()
+
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        if self.size != 1:
+            raise GlabValueError(
+                f"a tensor of shape {self.shape} is not one number; index it, or reduce it with "
+                "glab.any, glab.all or glab.sum"
+            )
+        return self.numpy().item()
+
+    def to_layout(self, layout: Layout | str) -> Tensor:
+        """The same values in another layout, rearranged by a shader."""
+        return METHODS["to_layout"](self, resolve(layout))  # type: ignore[no-any-return]
+
+    def to_device(self, device: Device, /, *, stream: None = None) -> Tensor:
+        """The same values and layout on another device, copied through the CPU."""
+        if stream is not None:
+            raise GlabValueError("devices have no streams; leave out stream=")
+        device = resolve_device(device)
+        return self if device is self.device else upload(self.numpy(), None, device, self.layout)
+
+    def to_texture(self, layout: Layout | str = "dense", *, normalized: bool = False) -> Texture:
+        """A copy as a `glab.Texture` that you own. `normalized` stores floats in 0..1 as bytes."""
+        return METHODS["to_texture"](self, resolve(layout), normalized)  # type: ignore[no-any-return]
+
+    def to_buffer(self, layout: Layout | str = "bhwc", *, out: Any = None) -> Any:
+        """A copy in a moderngl buffer, `out` or a new one that you own, made on the GPU."""
+        return METHODS["to_buffer"](self, layout, out)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise GlabValueError("a tensor is on the GPU, so NumPy needs a copy; drop copy=False")
+        return np.asarray(self.numpy(), dtype)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version not in (None, *API_VERSIONS):
+            raise GlabValueError(f"glab follows Array API {API_VERSIONS[-1]}, not {api_version}")
+        return sys.modules["glab"]
+
+    def __dlpack__(self, /, *, copy: bool | None = None, **options: Any) -> Any:
+        if copy is False:
+            raise BufferError("a tensor is exported by a copy through the CPU; drop copy=False")
+        return self.numpy().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return 1, 0  # the CPU, where the exported copy is
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __complex__(self) -> complex:
+        return complex(self.item())
+
+    def __index__(self) -> int:
+        if self.dtype.kind not in "iu" or self.shape:
+            raise GlabTypeError(f"a {self.dtype} tensor of shape {self.shape} is not an integer")
+        return int(self)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise GlabTypeError("a tensor of rank 0 has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[i] for i in range(len(self)))
+
+    def __contains__(self, value: Operand) -> bool:
+        return bool((self == value).any())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else str(self)
+
+    def __repr__(self) -> str:
+        facts = f"shape={self.shape}, dtype={self.dtype}, layout='{self.layout}'"
+        if self.size <= 1 << 22:
+            with suppress(DeviceError):  # closed, or its context is not current
+                values = np.array2string(self.numpy(), separator=", ", prefix="Tensor(")
+                return f"Tensor({values}, {facts})"
+        return f"Tensor({facts})"
+
+    def _repr_html_(self) -> str | None:
+        return str(METHODS["html"](self))
+
+    def __copy__(self) -> Tensor:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Tensor:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpickle, (1, self.numpy(), self.layout)
+
+
+def unpickle(version: int, values: np.ndarray, layout: Layout) -> Tensor:
+    """Stored pickles name this function: it keeps its name and reads every earlier version."""
+    if version != 1:
+        raise GlabValueError(
+            f"this tensor was pickled in format {version}; upgrade glab to read it"
+        )
+    return upload(values, None, default_device(), layout)
+
+
+@lru_cache(maxsize=4096)
+def slot_for(shape: tuple[int, ...], dtype: np.dtype, layout: Layout, target: Target) -> Slot:
+    """Like tensors share one slot, so it serves as a cheap cache key."""
+    slot = tensor_slot("tensor", shape, dtype, layout, target)
+    format_of(slot)  # refuses a texture that is too large
+    return slot
+
+
+def upload(obj: object, dtype: DTypeLike | None, device: Device, layout: Layout = DENSE) -> Tensor:
+    if isinstance(obj, np.ndarray):
+        check_shape(obj.shape)  # before its values are scanned: a broadcast view can be vast
+    array, dtype = dtypes.host_array(obj, dtype)
+    slot = slot_for(array.shape, dtype, layout, device.target)
+    if array.size == 0:
+        return Tensor(slot, None, device)
+    format = format_of(slot)
+    overflows: list[object] = []
+    with np.errstate(over="call", invalid="ignore", call=lambda *_: overflows.append(_)):
+        if dtype.itemsize < format.dtype.itemsize:  # float16 values in a float32 texture
+            array = array.astype(dtype)
+        texels = slot.placement.pack(array, dtype if dtype.kind == "b" else format.dtype)
+    if overflows:
+        warnings.warn(
+            f"values beyond ±{float(np.finfo(format.dtype).max):g} overflow {format.dtype} and "
+            "were stored as infinity; scale them down first",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+    return Tensor(slot, device.allocate(format, texels), device)

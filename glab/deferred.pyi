@@ -1,0 +1,14 @@
+# The names in `glab` whose modules are loaded on first use. lazy_loader reads this file.
+from . import effects as effects
+from . import plot as plot
+from . import puzzles as puzzles
+from . import samples as samples
+from . import widgets as widgets
+from .effects.export.threejs import export_threejs as export_threejs
+from .io.arrays import load as load
+from .io.images import from_image as from_image
+from .io.images import save_image as save_image
+from .io.tfjs import load_tfjs_weights as load_tfjs_weights
+from .widgets import capture as capture
+from .widgets import identify as identify
+from .widgets import show as show

@@ -1,0 +1,160 @@
+"""Compile a function of a frame into an effect: a program for a browser to run on every frame.
+
+The frame's height and width are named sizes, so one program follows the window to any size.
+"""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from glab.compiler import Program, Target, tensor_slot
+from glab.compiler.build import build
+from glab.compiler.graph import FLOAT32, UINT8
+from glab.core import Tensor, Trace, Traced, node_of
+from glab.core.fusion import Fused
+from glab.core.scalars import is_uniform
+from glab.errors import GlabTypeError, GlabValueError, SizeError
+from glab.gl import default_device
+from glab.layout import Layout
+from glab.ops.creation import ones
+from glab.ops.elementwise import astype
+from glab.ops.manipulation import broadcast_to, concat, flip
+from glab.symbolic import Expr, expr
+from glab.symbolic.assumptions import Assumptions, assuming
+
+PIXELS = Layout("h w c -> y=h x=w lane=c")
+# SwiftShader turns infinities into NaN when it draws to half floats, so effects use none.
+WEBGL2 = Target(max_texture_size=8192, max_layers=256, max_targets=4, half_floats=False)
+# Heights and widths at which a question about the size is tried. The first is the typical one.
+_USUAL = [(720, 1280), (64, 67), (131, 90), (1001, 1001), (2161, 4099), (192, 7680), (7680, 192)]
+_SMALL = [(1, 1), (9, 8)]
+
+
+@dataclass(frozen=True)
+class FrameProgram:
+    """An effect. Its textures are as GL has them: RGBA pixels, with the bottom row first."""
+
+    program: Program  # one output
+    textures: tuple[str, ...]  # what the first slots hold: "frame", then "depth" or "previous"
+    constants: tuple[np.ndarray | None, ...]  # the other input slots' texels; None if never read
+    scalars: dict[str, Any]  # each scalar in order, with its default; "time" is one of them
+    guards: dict[Expr, bool]  # conditions on the sizes, and the truth that each must have
+
+
+def as_rgba(result: Any, height: Any, width: Any) -> Tensor:
+    """An effect's result as `(height, width, 4)`: grey is repeated, and alpha defaults to 1.
+
+    uint8 counts from 0 to 255, as in any image.
+    """
+    if not isinstance(result, Tensor):
+        raise GlabTypeError(f"an effect returns a glab tensor, not {type(result).__name__}")
+    if result.shape[2:] not in ((), (1,), (3,), (4,)) or result.shape[:2] != (height, width):
+        raise GlabValueError(
+            f"an effect returns the frame's height and width, ({height}, {width}), with 1, 3 or 4 "
+            f"channels; this one returned {result.shape}"
+        )
+    values = astype(result if result.ndim == 3 else result[..., None], FLOAT32)
+    if result.dtype == UINT8:
+        values = values / 255
+    if values.shape[2] == 4:
+        return broadcast_to(values, (height, width, 4))
+    alpha = ones((height, width, 1), device=values.device)
+    return concat([broadcast_to(values, (height, width, 3)), alpha], axis=2)
+
+
+def compile_effect(
+    function: Callable[..., Any],
+    size: tuple[int, int] | None = None,
+    values: Mapping[str, Any] | None = None,
+    target: Target = WEBGL2,
+) -> FrameProgram:
+    """Trace `function(frame, ...)` for every size, or for one `(height, width)`.
+
+    `values` override the parameters' defaults. Raises `SizeError`, naming the op, for a function
+    that does different things at different sizes.
+    """
+    values = values or {}
+    if size is not None:
+        return _compile(function, size, values, target, [size])
+    named = expr.size("height", 1, 16384), expr.size("width", 1, 16384)
+    # Small frames are given up only if they must be: `frame[:9]` suits them; `frame[9]` does not.
+    for k in range(len(_SMALL)):
+        with suppress(SizeError, ZeroDivisionError):
+            return _compile(function, named, values, target, _USUAL + _SMALL[k:])
+    return _compile(function, named, values, target, _USUAL)
+
+
+def _compile(
+    function: Callable[..., Any],
+    size: tuple[Any, Any],
+    values: Mapping[str, Any],
+    target: Target,
+    samples: Sequence[tuple[int, int]],
+) -> FrameProgram:
+    static = function._static if isinstance(function, Fused) else set()
+    parameters = list(inspect.signature(function).parameters.values())
+    if not parameters:
+        raise GlabTypeError("an effect takes the frame as its first argument")
+    height, width = size
+    sizes = [{"height": h, "width": w} for h, w in samples]
+    trace = Trace(default_device(), target)
+    textures: list[str] = []
+    scalars: dict[str, Any] = {}
+
+    def texture(name: str) -> Tensor:
+        textures.append(name)
+        slot = tensor_slot(name, (height, width, 4), FLOAT32, PIXELS, target)
+        slot = replace(slot, filtered=name == "frame")
+        pixels = flip(Traced(trace.input(slot, name)), 0)
+        return pixels[..., 0] if name == "depth" else pixels
+
+    def argument(parameter: inspect.Parameter) -> Any:
+        name = parameter.name
+        if name in ("depth", "previous"):
+            return texture(name)
+        value = 0.0 if name == "time" else values.get(name, parameter.default)
+        if value is parameter.empty:
+            raise GlabTypeError(f"give the effect's parameter {name!r} a default, as in {name}=1.0")
+        if name in static or not is_uniform(value):
+            return value
+        if type(value) is int and _is_float(parameter.annotation):
+            value = float(value)
+        scalars[name] = value
+        return trace.scalar(type(value), name)
+
+    with trace.recording(), assuming(Assumptions(sizes, trace.lift)) as assumed:
+        given = [texture("frame")]
+        named = {}
+        for parameter in parameters[1:]:
+            if parameter.kind == parameter.POSITIONAL_ONLY:
+                given.append(argument(parameter))
+            elif parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                named[parameter.name] = argument(parameter)
+        result = flip(as_rgba(function(*given, **named), height, width), 0)
+        program, _ = build(trace.inputs, [(node_of(result), PIXELS)], target)
+
+    read = {slot for step in program.passes for slot in step.reads.values()}
+    constants = tuple(
+        _texels(value, program, slot) if slot in read else None
+        for slot, value in enumerate(trace.captured, len(textures))
+    )
+    return FrameProgram(program, tuple(textures), constants, scalars, assumed.guards)
+
+
+def _is_float(annotation: Any) -> bool:
+    """Whether it is `float` or `Annotated[float, ...]`, evaluated or not."""
+    if isinstance(annotation, str):
+        return re.match(r"(float$|(\w+\.)?Annotated\[float,)", annotation) is not None
+    return getattr(annotation, "__origin__", annotation) is float
+
+
+def _texels(value: Tensor | np.ndarray, program: Program, index: int) -> np.ndarray:
+    slot = program.slots[index]
+    return slot.placement.pack(np.asarray(value), np.dtype(slot.format))

@@ -1,0 +1,164 @@
+"""The tables at the top of an exported module: a program as JavaScript that a person can read."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+import textwrap
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from glab.compiler import Pass, Slot
+from glab.compiler.glsl.printer import to_glsl
+from glab.effects.compiling import FrameProgram
+from glab.symbolic import Expr
+from glab.symbolic.notation import to_json, to_text
+
+_TYPES = {"f4": "FloatType", "f2": "HalfFloatType", "i4": "IntType", "u1": "UnsignedByteType"}
+_ARRAYS = {"f4": "Float32Array", "f2": "Uint16Array", "i4": "Int32Array", "u1": "Uint8Array"}
+_LISTED = 256  # values in the largest constant that is written out as numbers
+# three.js makes these two chunks do nothing unless the target is the screen.
+_CONVERSION = """#ifdef CONVERT
+#define gl_FragColor {}
+#include <tonemapping_fragment>
+#include <colorspace_fragment>
+#endif"""
+
+
+def tables(effect: FrameProgram) -> dict[str, str]:
+    """The text for each field of pass.js that depends on the program."""
+    program = effect.program
+    names = _texture_names(effect)
+    constants = {
+        names[slot]: _constant(program.slots[slot], texels)
+        for slot, texels in enumerate(effect.constants, len(effect.textures))
+        if slot in names
+    }
+    between = [step.writes for step in program.passes if step.writes not in program.outputs]
+    conditions = dict(_condition(guard, truth) for guard, truth in effect.guards.items())
+    uses = {name: json.dumps(name in effect.textures) for name in ("depth", "previous")}
+    scalars = list(effect.scalars)
+    return {
+        "conversion": _CONVERSION.format("result"),
+        "parameters": _inline({name: literal(value) for name, value in effect.scalars.items()}),
+        "integers": json.dumps([k for k, v in effect.scalars.items() if _is_integer(v)]),
+        "uses": _inline(uses),
+        "conditions": _block(conditions),
+        "constants": _block(constants),
+        "targets": _block({names[slot]: _target(program.slots[slot]) for slot in between}),
+        "passes": "[\n" + "".join(_pass(step, names, scalars) for step in program.passes) + "]",
+    }
+
+
+def literal(value: Any) -> str:
+    return json.dumps(np.asarray(value).item())  # it writes NaN and Infinity as JavaScript does
+
+
+def _is_integer(value: Any) -> bool:
+    return np.asarray(value).dtype.kind in "iu"
+
+
+def _condition(guard: Expr, truth: bool) -> tuple[str, str]:
+    """A guard in words, and as a function."""
+    op, (a, b) = (guard.op, guard.args) if guard.op in ("<", "==") else ("!=", (guard, 0))
+    op = op if truth else {"<": ">=", "==": "!=", "!=": "=="}[op]
+    left, right = (_expression(to_json(side), nested=True) for side in (a, b))
+    words = f"{to_text(a)} {op} {to_text(b)}"
+    return json.dumps(words), f"(width, height) => {left} {op} {right}"
+
+
+def _texture_names(effect: FrameProgram) -> dict[int, str]:
+    """A name for each slot in use. Slots of one size share a texture if their lives allow."""
+    program = effect.program
+    names = dict(enumerate(effect.textures))
+    read = {slot for step in program.passes for slot in step.reads.values()}
+    captured = [slot for slot in range(len(names), program.inputs) if slot in read]
+    names |= {slot: f"constant{k}" for k, slot in enumerate(captured, 1)}
+    spare: dict[str, list[str]] = {}
+    for step, expiring in zip(program.passes, program.expiring, strict=True):
+        slot = program.slots[step.writes]
+        free = spare.get(_target(slot))
+        if step.writes in program.outputs:
+            names[step.writes] = "result"
+        else:
+            names[step.writes] = free.pop() if free else slot.name
+        for done in expiring:
+            spare.setdefault(_target(program.slots[done]), []).append(names[done])
+    return names
+
+
+def _pass(step: Pass, names: Mapping[int, str], scalars: list[str]) -> str:
+    tables = {
+        "reads": {key: f'"{names[slot]}"' for key, slot in step.reads.items()},
+        "scalars": {key: json.dumps(scalars[i]) for key, i in step.scalars.items()},
+        "sizes": {
+            k: f"(width, height) => {_expression(to_json(n))}" for k, n in step.sizes.items()
+        },
+    }
+    lines = [f"{key}: {_inline(table)}," for key, table in tables.items() if table]
+    lines += [f'writes: "{names[step.writes]}",', "glsl: /* glsl */ `"]
+    last = names[step.writes] == "result"
+    glsl = to_glsl(step.shader, step.target, _CONVERSION.format(*step.shader.outputs) * last)
+    glsl = re.sub(r"\\|`|\$(?={)", r"\\\g<0>", glsl)
+    return "  {\n" + _indented(lines, 4) + f"\n{glsl}`,\n  }},\n"
+
+
+def _formats(slot: Slot) -> tuple[str, str]:
+    lanes = {1: "Red", 2: "RG", 4: "RGBA"}[int(slot.mapping.extents[3])]
+    kind = "" if slot.format[0] == "f" else "Integer"
+    return f"THREE.{lanes}{kind}Format", f"THREE.{_TYPES[slot.format]}"
+
+
+def _target(slot: Slot) -> str:
+    sizes = ", ".join(_expression(to_json(n)) for n in slot.mapping.extents[:3])
+    fields = dict(zip(("format", "type"), _formats(slot), strict=True))
+    fields |= {"layered": "true"} if slot.mapping.layered else {}
+    return _block(fields | {"size": f"(width, height) => [{sizes}]"})
+
+
+def _constant(slot: Slot, texels: np.ndarray | None) -> str:
+    if texels is None or not texels.size:
+        texels = np.zeros((1, 1, 1, int(slot.mapping.extents[3])), slot.format)
+    layers, height, width, _ = texels.shape
+    values = texels.view(np.uint16) if slot.format == "f2" else texels
+    if values.size <= _LISTED:
+        numbers = (str(v) if np.isfinite(v) else literal(v) for v in values.flat)
+        data = "[\n" + _indented(textwrap.wrap(", ".join(numbers), 90), 2) + "\n]"
+    else:
+        text = base64.b64encode(values.tobytes()).decode()
+        data = f'Uint8Array.from(atob("{text}"), (c) => c.charCodeAt(0)).buffer'
+    array, (order, kind) = f"new {_ARRAYS[slot.format]}({data})", _formats(slot)
+    if not slot.mapping.layered:
+        return f"() => new THREE.DataTexture({array}, {width}, {height}, {order}, {kind})"
+    texture = f"new THREE.DataArrayTexture({array}, {width}, {height}, {layers})"
+    return f"() => Object.assign({texture}, {{ format: {order}, type: {kind} }})"
+
+
+def _expression(tree: Any, nested: bool = False) -> str:
+    """A size as JavaScript, where `/` does not round and `%` keeps the dividend's sign."""
+    if not isinstance(tree, list):
+        return str(tree)
+    op, a, b = tree
+    if op in ("min", "max"):
+        return f"Math.{op}({_expression(a)}, {_expression(b)})"
+    if op == "%":
+        return f"THREE.MathUtils.euclideanModulo({_expression(a)}, {_expression(b)})"
+    text = f"{_expression(a, True)} {'/' if op == '//' else op} {_expression(b, True)}"
+    return f"Math.floor({text})" if op == "//" else f"({text})" if nested else text
+
+
+def _inline(fields: Mapping[str, str]) -> str:
+    text = ", ".join(f"{key}: {value}" for key, value in fields.items())
+    return f"{{ {text} }}" if text else "{}"
+
+
+def _block(fields: Mapping[str, str]) -> str:
+    lines = (f"{key}: {value}," for key, value in fields.items())
+    return "{\n" + _indented(lines, 2) + "\n}" if fields else "{}"
+
+
+def _indented(lines: Iterable[str], spaces: int) -> str:
+    return textwrap.indent("\n".join(lines), " " * spaces)

@@ -1,0 +1,274 @@
+// $heading
+import * as THREE from "three";
+import { FullScreenQuad, Pass } from "three/addons/postprocessing/Pass.js";
+
+// The parameters and their defaults. Each is an option of the constructor and a property.
+const PARAMETERS = $parameters;
+const INTEGERS = $integers;
+
+// What the effect reads besides the frame.
+const USES = $uses;
+
+// What the passes take for granted about the frame's size.
+const CONDITIONS = $conditions;
+
+// The tensors that the function captured.
+const CONSTANTS = $constants;
+
+// The textures between passes. A size is [width, height, layers] in texels.
+const TARGETS = $targets;
+
+// The passes, in order. The last one writes the result.
+const PASSES = $passes;
+
+/**
+ * An EffectComposer pass: `composer.addPass(new $name($example))`.
+ *
+ * It works in linear light, so it belongs before an OutputPass. When it draws to the screen, it
+ * applies the renderer's tone mapping and colour space itself, unless `convert` is false.
+ *
+ * An effect that reads depth needs `camera`. Given `scene` too, it draws the depth for itself.
+ * Otherwise it reads `depthTexture`, or straight after a RenderPass that of the composer's target.
+ */
+export default class $name extends Pass {
+  constructor({ scene, camera, depthTexture, convert = true, ...parameters } = {}) {
+    super();
+    if (USES.depth && !camera) throw new Error("$name reads depth, so it needs a camera option");
+    Object.assign(this, { scene, camera, depthTexture });
+    this.uniforms = {};
+    for (const [name, value] of Object.entries({ ...PARAMETERS, ...parameters })) {
+      if (!Object.hasOwn(PARAMETERS, name)) {
+        throw new Error(`$name has no parameter ${name}; it has [${Object.keys(PARAMETERS)}]`);
+      }
+      this.uniforms[name] = INTEGERS.includes(name) ? integer(name) : {};
+      this.uniforms[name].value = value ?? PARAMETERS[name];
+      Object.defineProperty(this, name, {
+        enumerable: true,
+        get: () => this.uniforms[name].value,
+        set: (next) => (this.uniforms[name].value = next),
+      });
+    }
+
+    // Each texture has one uniform, which all the passes that read it share.
+    this._textures = { frame: { value: null } };
+    this._targets = {};
+    for (const [name, make] of Object.entries(CONSTANTS)) {
+      this._textures[name] = { value: Object.assign(make(), { needsUpdate: true }) };
+    }
+    for (const [name, layout] of Object.entries({ ...FRAME_TARGETS, ...TARGETS })) {
+      const { size, layered, ...format } = layout;
+      const options = { depthBuffer: false, ...format, ...NEAREST };
+      const target = layered
+        ? new THREE.WebGLArrayRenderTarget(1, 1, 1, options)
+        : new THREE.WebGLRenderTarget(1, 1, options);
+      this._targets[name] = Object.assign(target, { sizeFor: size });
+      this._textures[name] = { value: target.texture };
+    }
+    this._targets.scene.depthTexture = new THREE.DepthTexture(1, 1, THREE.FloatType);
+    this._materials = PASSES.map(({ glsl, reads, scalars = {}, sizes = {}, writes }) => {
+      const uniforms = { layer: { value: 0 } };
+      for (const key in reads) uniforms[key] = this._textures[reads[key]];
+      for (const key in scalars) uniforms[key] = this.uniforms[scalars[key]];
+      for (const key in sizes) uniforms[key] = { value: 0 };
+      return material(glsl, uniforms, convert && writes === "result");
+    });
+    this._copy = material(COPY, { map: { value: null }, fits: { value: true } }, convert);
+    this._distance = material(DISTANCE, { map: { value: null }, lens: { value: [0, 0, 0, 0] } });
+    this._quad = new FullScreenQuad();
+    this._viewport = new THREE.Vector4();
+    this._size = new THREE.Vector2();
+  }
+
+  render(renderer, writeBuffer, readBuffer, deltaTime = 0) {
+    // The size is read here, and not in setSize, so that it is always that of the real frame.
+    const width = Math.floor(readBuffer.width);
+    const height = Math.floor(readBuffer.height);
+    if (width < 1 || height < 1) return;
+    if (width !== this._size.x || height !== this._size.y) this._resize(renderer, width, height);
+
+    const { autoClear } = renderer;
+    const targets = this._targets;
+    const output = this.renderToScreen ? null : writeBuffer;
+    // The last pass draws straight to the output, unless its result must be kept or stretched.
+    const fits = output !== null || this._fitsScreen(renderer);
+    const direct = fits && !USES.previous;
+    renderer.autoClear = false;
+    try {
+      this._textures.frame.value = readBuffer.texture;
+      if (USES.depth)
+        this._measureDepth(renderer, this._findDepth(renderer, writeBuffer, readBuffer));
+      if (USES.previous) {
+        [targets.previous, targets.result] = [targets.result, targets.previous];
+        this._textures.previous.value = targets.previous.texture;
+      }
+      for (let i = 0; i < PASSES.length; i++) {
+        const { writes } = PASSES[i];
+        const target = direct && writes === "result" ? output : targets[writes];
+        this._draw(renderer, this._materials[i], target);
+      }
+      if (!direct) {
+        this._copy.uniforms.map.value = targets.result.texture;
+        this._copy.uniforms.fits.value = fits;
+        this._draw(renderer, this._copy, output);
+      }
+    } finally {
+      renderer.autoClear = autoClear;
+    }
+    if (this.uniforms.time) this.uniforms.time.value += deltaTime;
+  }
+
+  dispose() {
+    for (const name in CONSTANTS) this._textures[name].value.dispose();
+    for (const target of Object.values(this._targets)) target.dispose();
+    for (const each of [...this._materials, this._copy, this._distance]) each.dispose();
+    this._quad.dispose();
+    this._size.set(0, 0); // so that it starts afresh if it is used again
+  }
+
+  _resize(renderer, width, height) {
+    const refuse = (reason) => {
+      throw new Error(`$name cannot run at ${width}x${height}: ${reason}`);
+    };
+    for (const [text, holds] of Object.entries(CONDITIONS)) {
+      if (!holds(width, height)) refuse(`it needs ${text}`);
+    }
+    for (const [name, target] of Object.entries(this._targets)) {
+      const size = target.sizeFor(width, height).map((n) => Math.max(n, 1));
+      if (Math.max(...size) > renderer.capabilities.maxTextureSize) {
+        refuse(`${name} would take ${size.join("x")} texels, which is past this device's limit`);
+      }
+      target.setSize(...size);
+    }
+    PASSES.forEach(({ sizes }, i) => {
+      for (const key in sizes) this._materials[i].uniforms[key].value = sizes[key](width, height);
+    });
+    if (USES.previous) renderer.initRenderTarget(this._targets.result); // zeros, to begin with
+    this._size.set(width, height);
+  }
+
+  _fitsScreen(renderer) {
+    renderer.setRenderTarget(null);
+    const { x, y, z, w } = renderer.getCurrentViewport(this._viewport);
+    // At a pixel ratio such as 1.5, three.js rounds the viewport up and the canvas down.
+    const spare = [z - this._size.x, w - this._size.y];
+    return x === 0 && y === 0 && spare.every((n) => n === 0 || n === 1);
+  }
+
+  _draw(renderer, material, target) {
+    this._quad.material = material;
+    for (let layer = 0; layer < (target?.depth ?? 1); layer++) {
+      if (material.uniforms.layer) material.uniforms.layer.value = layer;
+      renderer.setRenderTarget(target, layer);
+      this._quad.render(renderer);
+    }
+  }
+
+  _findDepth(renderer, writeBuffer, readBuffer) {
+    if (this.scene) {
+      renderer.setRenderTarget(this._targets.scene);
+      renderer.clear();
+      renderer.render(this.scene, this.camera);
+      return this._targets.scene.depthTexture;
+    }
+    // A composer's two buffers take turns, so either one's depth stands for the one just drawn.
+    const composers = [readBuffer.depthTexture, writeBuffer?.depthTexture];
+    if (this.depthTexture && !composers.includes(this.depthTexture)) return this.depthTexture;
+    // Another pass leaves that depth stale or wiped. The sign of one is its full-screen triangle,
+    // which is no proof, so a texture that the caller named gets only a warning.
+    const { autoReset, render } = renderer.info;
+    const advice =
+      "$name reads depth, so give it the scene option. The composer's depthTexture will do " +
+      "only straight after the RenderPass";
+    if (!autoReset || render.triangles === 1 || !readBuffer.depthTexture) {
+      if (!this.depthTexture) throw new Error(advice);
+      if (autoReset && !this._warned) console.warn(advice);
+      this._warned = true;
+    }
+    return readBuffer.depthTexture ?? this.depthTexture;
+  }
+
+  _measureDepth(renderer, map) {
+    const { near, far, isPerspectiveCamera } = this.camera;
+    const { logarithmicDepthBuffer, reversedDepthBuffer } = renderer.capabilities;
+    const lens = this._distance.uniforms.lens.value;
+    lens[0] = near;
+    lens[1] = far;
+    lens[2] = !isPerspectiveCamera ? 0 : logarithmicDepthBuffer ? 2 : 1;
+    lens[3] = reversedDepthBuffer ? 1 : 0;
+    this._distance.uniforms.map.value = map;
+    this._draw(renderer, this._distance, this._targets.depth);
+  }
+}
+
+const NEAREST = { minFilter: THREE.NearestFilter, magFilter: THREE.NearestFilter };
+
+// three.js gives a target its memory on first use, so those that are never drawn to cost nothing.
+const WHOLE_FRAME = { type: THREE.FloatType, size: (width, height) => [width, height, 1] };
+const FRAME_TARGETS = {
+  result: WHOLE_FRAME,
+  previous: WHOLE_FRAME,
+  depth: { ...WHOLE_FRAME, format: THREE.RedFormat },
+  scene: { ...WHOLE_FRAME, type: THREE.UnsignedByteType, depthBuffer: true },
+};
+
+const VERTEX = /* glsl */ `
+out vec2 vUv;
+void main() {
+    vUv = uv;
+    gl_Position = vec4(position.xy, 0.0, 1.0);
+}`;
+
+const COPY = /* glsl */ `
+uniform sampler2D map;
+uniform bool fits;
+in vec2 vUv;
+out vec4 result;
+void main() {
+    result = texture(map, fits ? gl_FragCoord.xy / vec2(textureSize(map, 0)) : vUv);
+$conversion
+}`;
+
+// A depth buffer as the distance in front of the camera.
+const DISTANCE = /* glsl */ `
+uniform sampler2D map;
+uniform vec4 lens;  // near; far; 0 orthographic, 1 perspective or 2 logarithmic; 1 if reversed
+in vec2 vUv;
+out vec4 result;
+void main() {
+    float near = lens.x, far = lens.y, d = texture(map, vUv).r;
+    vec2 t = lens.w == 1.0 ? vec2(d, 1.0 - d) : vec2(1.0 - d, d);
+    result = vec4(lens.z == 0.0 ? t.x * near + t.y * far
+                : lens.z == 1.0 ? near * far / (t.x * far + t.y * near)
+                : exp2(d * log2(far + 1.0)) - 1.0);
+}`;
+
+// A uniform that refuses a fraction, which WebGL would silently cut off.
+function integer(name) {
+  let current;
+  return {
+    get value() {
+      return current;
+    },
+    set value(next) {
+      if (!Number.isInteger(Number(next))) {
+        throw new Error(`$name's ${name} is an int in Python, so it cannot be ${next}`);
+      }
+      current = next;
+    },
+  };
+}
+
+function material(glsl, uniforms, convert = false) {
+  return new THREE.ShaderMaterial({
+    name: "$name",
+    glslVersion: THREE.GLSL3,
+    precision: "highp",
+    uniforms,
+    vertexShader: VERTEX,
+    fragmentShader: glsl,
+    defines: { CONVERT: convert },
+    blending: THREE.NoBlending,
+    depthTest: false,
+    depthWrite: false,
+  });
+}

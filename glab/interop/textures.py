@@ -1,0 +1,185 @@
+"""Tensors from textures and back, with no trip through the CPU."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import weakref
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from glab.compiler import Slot, graph
+from glab.compiler.graph import FLOAT32, INT32, UINT8, Node
+from glab.core import Tensor, Trace, Traced, dtypes, node_of
+from glab.core.dispatch import serves_method
+from glab.core.executable import Executable
+from glab.errors import GlabOverflowError, GlabTypeError, GlabValueError
+from glab.gl import Device, Format, Texture, resolve_device
+from glab.gl.texture import holding, source_of
+from glab.layout import Layout, check_shape, map_shape, resolve
+from glab.ops import shapes
+from glab.ops.elementwise import astype, clip, floor, require_within
+from glab.symbolic import Index, Shape, expr
+
+_ROWS = {False: Layout("t c -> texel=t lane=c"), True: Layout("n t c -> layer=n texel=t lane=c")}
+
+
+def parse_channels(channels: object, available: str) -> tuple[int, ...]:
+    """The positions in `available` of the letters in `channels`."""
+    if not isinstance(channels, str):
+        raise GlabTypeError(f"channels is a string such as 'RGB', not {channels!r}")
+    if not channels:
+        raise GlabValueError(f"channels is empty; name some of {available}, or leave it out")
+    for k, letter in enumerate(channels):
+        if letter not in "RGBArgba":
+            raise GlabValueError(f"{letter!r} in {channels!r} is not a channel; use R, G, B and A")
+        if letter.upper() in channels[:k].upper():
+            raise GlabValueError(f"channel {letter!r} is repeated in {channels!r}; name it once")
+        if letter.upper() not in available:
+            raise GlabValueError(f"there is no channel {letter!r}; the source has only {available}")
+    return tuple(available.index(letter) for letter in channels.upper())
+
+
+def from_texture(
+    texture: Any,
+    channels: str | None = None,
+    shape: Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    flip_y: bool = False,
+    *,
+    layout: Layout | str | None = None,
+) -> Tensor:
+    """A tensor copied on the GPU from a moderngl texture or a `glab.Texture`.
+
+    Texels are read in GL's row order (`flip_y` reverses it), and each gives the `channels` named,
+    in that order. The default shape is `(height, width * len(channels))`; a smaller one takes the
+    first values. Normalised bytes read as 0..1, or as bytes with `dtype=uint8`.
+
+    With `layout`, the texture already holds a tensor of `shape` in that layout, such as "dhwc4".
+
+    >>> import glab
+    >>> texture = glab.Texture((2, 2), data=np.arange(16, dtype="float32"))
+    >>> from_texture(texture, "BR", dtype="int32").tolist()
+    [[2, 0, 6, 4], [10, 8, 14, 12]]
+    """
+    storage, device = source_of(texture)
+    format = storage.format
+    available = "RGBA"[: format.lanes]
+    lanes = parse_channels(available if channels is None else channels, available)
+    if layout is not None and (shape is None or channels is not None or flip_y):
+        raise GlabValueError("layout= needs shape=, and decides the channels and row order itself")
+    if shape is None:
+        shape = (format.layers,) * format.layered + (format.height, format.width * len(lanes))
+    shape = tuple(map(int, shapes.sizes(shape)))
+    held = math.prod(format[:3]) * len(lanes)
+    if math.prod(shape) > held:
+        raise GlabValueError(
+            f"shape {shape} needs {math.prod(shape)} values, and the texture holds {held} in "
+            f"{len(lanes)} channel(s); use a smaller shape or more channels"
+        )
+    check_shape(shape)
+    wanted = None if dtype is None else dtypes.requested(dtype)
+    held_as = None if layout is None else resolve(layout)
+    program = _importer(device.key, format, lanes, shape, wanted, bool(flip_y), held_as)
+    result: Tensor = program(device, [storage], [])
+    return result
+
+
+@lru_cache(maxsize=256)
+def _importer(
+    device: weakref.ref[Device],
+    format: Format,
+    lanes: tuple[int, ...],
+    shape: tuple[int, ...],
+    dtype: np.dtype | None,
+    flip_y: bool,
+    layout: Layout | None,
+) -> Executable:
+    with Trace(resolve_device(device())).recording() as trace:
+        if layout is None:
+            every = (format.layers,) * format.layered + (format.height * format.width, format.lanes)
+            source = trace.input(_slot(format, every, _ROWS[format.layered]), "source")
+            node = _subset(source, format, lanes, shape, flip_y)
+        else:
+            node = trace.input(_slot(format, shape, layout), "source")
+        return Executable(
+            trace, _converted(Traced(node), format, dtype).to_layout(layout or "dense")
+        )
+
+
+def _slot(format: Format, shape: tuple[int, ...], layout: Layout) -> Slot:
+    """The texture as a tensor. A sequence of texels wraps at the texture's own width."""
+
+    def wrap(count: Index) -> tuple[Index, Index]:
+        return max(int(expr.ceil_divide(count, format.width)), format.height), format.width
+
+    m = map_shape(layout, shape, wrap)
+    width, height, layers, lanes = map(int, m.extents)
+    lacks_lanes = lanes > format.lanes and layout not in _ROWS.values()
+    if (layers, height, width) != format[:3] or lacks_lanes:
+        raise GlabValueError(
+            f"shape {shape} in the layout '{layout}' is (layers, height, width, lanes) = "
+            f"{(layers, height, width, lanes)}, and the texture is {tuple(format[:4])}"
+        )
+    code = "f4" if format.code[0] == "n" else format.code  # normalised integers read as floats
+    m = dataclasses.replace(m, layered=format.layered)
+    return Slot("source", shape, FLOAT32 if code[0] == "f" else INT32, code, layout, m)
+
+
+def _subset(
+    source: Node, format: Format, lanes: tuple[int, ...], shape: Shape, flip_y: bool
+) -> Node:
+    def index(*i: Index) -> list[Index]:
+        offset = expr.ravel(i, shape)
+        texel, k = offset // len(lanes), offset % len(lanes)
+        layer, y, x = expr.unravel(texel, format[:3])
+        row = format.height - 1 - y if flip_y else y
+        steps = set(np.diff(lanes).tolist()) or {0}
+        if len(steps) == 1:
+            lane = lanes[0] + k * steps.pop()
+        else:
+            lane = sum(expr.equal(k, position) * lane for position, lane in enumerate(lanes))
+        return [*[layer] * format.layered, row * format.width + x, lane]
+
+    return graph.view(source, shape, index)
+
+
+def _converted(values: Tensor, format: Format, dtype: np.dtype | None) -> Tensor:
+    as_bytes = format.code in ("f1", "nu1")
+    if dtype is None:
+        dtype = UINT8 if format.code == "u1" else values.dtype
+    if format.code == "u4" and dtype.kind == "f":  # in two exact halves, so that it rounds once
+        values = ((values >> 16) & 0xFFFF) * 65536.0 + (values & 0xFFFF)
+    elif values.dtype == INT32 and dtype.kind in "iu" and not np.can_cast(format.dtype, dtype):
+        error = f"the texture holds a value that does not fit {dtype}; use dtype=float32"
+        require_within(node_of(values), 0, np.iinfo(dtype).max, lambda: GlabOverflowError(error))
+    if values.dtype == FLOAT32 and dtype.kind in "iu":  # rounded as tfjs does, halves upwards
+        values = values * 255 if as_bytes and dtype == UINT8 else values
+        values = floor(values) + (values - floor(values) >= 0.5)
+        values = clip(values, 0, 255) if dtype == UINT8 else values
+    return astype(values, dtype)
+
+
+@serves_method
+def to_texture(x: Tensor, layout: Layout, normalized: bool) -> Texture:
+    if x.size == 0:
+        raise GlabValueError(f"a tensor of shape {x.shape} is empty, and GL has no empty textures")
+    if normalized:
+        copy = _normalizer(x.device.key, x._slot, layout)(x.device, [x._storage], [])
+    else:
+        copy = x.to_layout(layout)
+    return holding(copy._storage, x.device)
+
+
+@lru_cache(maxsize=64)
+def _normalizer(device: weakref.ref[Device], slot: Slot, layout: Layout) -> Executable:
+    owner = resolve_device(device())
+    with Trace(owner, dataclasses.replace(owner.target, float_bits=8)).recording() as trace:
+        values: Tensor = astype(Traced(trace.input(slot, "source")), FLOAT32)
+        return Executable(
+            trace, (values / 255 if slot.dtype == UINT8 else values).to_layout(layout)
+        )

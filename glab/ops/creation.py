@@ -1,0 +1,424 @@
+"""Making tensors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from glab.compiler import graph
+from glab.compiler.graph import FLOAT32, INT32, Constant
+from glab.core import Operand, Tensor, Traced, dtypes, node_of, upload
+from glab.core.dispatch import serves_method
+from glab.core.dtypes import optional_dtype
+from glab.core.operation import operation
+from glab.core.trace import active
+from glab.errors import GlabTypeError, GlabValueError
+from glab.gl import Device, resolve_device
+from glab.layout import DENSE, Layout, resolve
+from glab.ops import shapes
+from glab.ops.elementwise import astype, where
+from glab.ops.manipulation import stack
+from glab.ops.shapes import ShapeLike
+from glab.symbolic import Expr, Index, expr
+
+__all__ = [
+    "arange", "asarray", "empty", "empty_like", "eye", "from_dlpack", "full", "full_like",
+    "linspace", "meshgrid", "ones", "ones_like", "tril", "triu", "zeros", "zeros_like",
+]  # fmt: skip
+
+LayoutLike = Layout | str | None
+_NEEDS_COPY = "making this tensor needs a copy; leave out copy=False"
+
+
+def asarray(
+    obj: Any,
+    dtype: DTypeLike | None = None,
+    device: Device | None = None,
+    layout: LayoutLike = None,
+    *,
+    copy: bool | None = None,
+) -> Tensor:
+    """A tensor with the values of `obj`. 64-bit values are narrowed to 32 bits.
+
+    >>> asarray([[1.5, 2.0]], layout="packed")
+    Tensor([[1.5, 2. ]], shape=(1, 2), dtype=float32, layout='packed')
+    """
+    trace, result = active.get(), obj
+    if isinstance(obj, tuple | list) and (held := _first_tensor(obj)) is not None:
+        inner = getattr(held, "device", device)
+        result = stack(
+            [asarray(i, dtype, inner) if isinstance(i, tuple | list) else i for i in obj]
+        )
+    elif trace is not None and (isinstance(obj, Traced) or not isinstance(obj, Tensor)):
+        result = trace.lift(obj, dtype)
+        result = astype(result, optional_dtype(dtype, result.dtype))
+    elif not isinstance(obj, Tensor):
+        if copy is False:
+            raise GlabValueError(_NEEDS_COPY)
+        return upload(
+            obj, dtype, resolve_device(device), DENSE if layout is None else resolve(layout)
+        )
+    if dtype is not None:
+        result = astype(result, dtype, copy=False)
+    if device is not None:
+        result = result.to_device(device)
+    if layout is not None and resolve(layout) != result.layout:
+        result = result.to_layout(layout)
+    if copy is False and result is not obj and trace is None:
+        raise GlabValueError(_NEEDS_COPY)
+    return to_layout(result, result.layout) if copy and result is obj else result
+
+
+def _first_tensor(items: Any) -> Any:
+    """The first tensor or named size in nested lists, or None."""
+    if not set(map(type, items)) & {Tensor, Traced, Expr, tuple, list}:
+        return None
+    for item in items:
+        found = _first_tensor(item) if isinstance(item, tuple | list) else item
+        if isinstance(found, Tensor | Expr):
+            return found
+    return None
+
+
+def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = None) -> Tensor:
+    """A tensor from any array that offers DLPack, copied through the CPU.
+
+    >>> from_dlpack(np.arange(3)).tolist()
+    [0, 1, 2]
+    """
+    if not hasattr(x, "__dlpack__"):
+        raise GlabTypeError(f"{type(x).__name__} does not offer DLPack; use glab.asarray")
+    return asarray(x if isinstance(x, Tensor) else np.from_dlpack(x), device=device, copy=copy)
+
+
+@operation()
+def _copy(x: Tensor, *, layout: LayoutLike = None) -> Tensor:
+    return x
+
+
+@serves_method
+def to_layout(x: Tensor, layout: Layout) -> Tensor:
+    return _copy(x, layout=layout)
+
+
+@operation()
+def _full(
+    value: Traced,
+    shape: ShapeLike,
+    dtype: DTypeLike | None,
+    *,
+    device: Device | None = None,
+    layout: LayoutLike = None,
+) -> Tensor:
+    node = node_of(value, optional_dtype(dtype, value.dtype))
+    return Traced(shapes.broadcast(node, shapes.sizes(shape)))
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: Operand,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+    layout: LayoutLike = None,
+) -> Tensor:
+    """A tensor that holds `fill_value` everywhere.
+
+    >>> full((2,), 7).tolist()
+    [7, 7]
+    """
+    if dtype is not None and isinstance(fill_value, float):
+        fill_value = dtypes.exactly(fill_value, dtypes.requested(dtype))
+    return _full(fill_value, shape, dtype, device=device, layout=layout)
+
+
+def zeros(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+    layout: LayoutLike = None,
+) -> Tensor:
+    """A tensor of zeros, float32 by default.
+
+    >>> zeros((1, 2)).tolist()
+    [[0.0, 0.0]]
+    """
+    return full(shape, 0, optional_dtype(dtype, FLOAT32), device=device, layout=layout)
+
+
+def ones(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+    layout: LayoutLike = None,
+) -> Tensor:
+    """A tensor of ones, float32 by default.
+
+    >>> ones(2, dtype="int32").tolist()
+    [1, 1]
+    """
+    return full(shape, 1, optional_dtype(dtype, FLOAT32), device=device, layout=layout)
+
+
+def full_like(
+    x: Operand,
+    /,
+    fill_value: Operand,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+) -> Tensor:
+    """`full` with the shape, dtype, device and layout of `x`.
+
+    >>> full_like(zeros(2), 3).tolist()
+    [3.0, 3.0]
+    """
+    like = x if isinstance(x, Tensor) else asarray(x, device=device)
+    dtype = optional_dtype(dtype, like.dtype)
+    return full(like.shape, fill_value, dtype, device=device or like.device, layout=like.layout)
+
+
+def zeros_like(
+    x: Operand, /, dtype: DTypeLike | None = None, *, device: Device | None = None
+) -> Tensor:
+    """`zeros` with the shape, dtype, device and layout of `x`.
+
+    >>> zeros_like(arange(2)).tolist()
+    [0, 0]
+    """
+    return full_like(x, 0, dtype, device=device)
+
+
+def ones_like(
+    x: Operand, /, dtype: DTypeLike | None = None, *, device: Device | None = None
+) -> Tensor:
+    """`ones` with the shape, dtype, device and layout of `x`.
+
+    >>> ones_like(arange(2)).tolist()
+    [1, 1]
+    """
+    return full_like(x, 1, dtype, device=device)
+
+
+def empty(
+    shape: ShapeLike,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+    layout: LayoutLike = None,
+) -> Tensor:
+    """The same as `zeros`, since a tensor can never be filled in later.
+
+    >>> empty(2).shape
+    (2,)
+    """
+    return zeros(shape, dtype, device=device, layout=layout)
+
+
+def empty_like(
+    x: Operand, /, dtype: DTypeLike | None = None, *, device: Device | None = None
+) -> Tensor:
+    """The same as `zeros_like`.
+
+    >>> empty_like(arange(2)).dtype
+    dtype('int32')
+    """
+    return zeros_like(x, dtype, device=device)
+
+
+@operation(3)
+def _ramp(
+    base: Traced,
+    step: Traced,
+    origin: Traced,
+    count: Index,
+    dtype: np.dtype,
+    *,
+    device: Device | None = None,
+    layout: LayoutLike = None,
+) -> Tensor:
+    result: Tensor = (Traced(shapes.iota((count,), lambda i: i)) - origin) * step + base
+    return astype(result, dtype)
+
+
+def _nearest_zero(start: float, step: float, count: int) -> tuple[float, float, int]:
+    """A ramp's value nearest 0, its step, and that value's position.
+
+    Counting from there keeps small values precise in float32.
+    """
+    origin = (
+        min(max(round(-start / step), 0), max(count - 1, 0))
+        if step and math.isfinite(start / step)
+        else 0
+    )
+    return start + origin * step, step, origin
+
+
+def arange(
+    start: Any,
+    /,
+    stop: Any = None,
+    step: Any = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+    layout: LayoutLike = None,
+) -> Tensor:
+    """The values from `start` up to, and not including, `stop`.
+
+    >>> arange(3).tolist(), arange(1, 0, -0.5).tolist()
+    ([0, 1, 2], [1.0, 0.5])
+    """
+    start, stop = (0, start) if stop is None else (start, stop)
+    start, stop, step = (v.item() if isinstance(v, Tensor) else v for v in (start, stop, step))
+    if step == 0:
+        raise GlabValueError("arange needs a step that is not 0")
+    if all(isinstance(v, int | np.integer | Expr) for v in (start, stop, step)):
+        start, stop, step = shapes.integers((start, stop, step), "a limit of arange")
+        count = max(-((start - stop) // step) if step < 0 else (stop - start + step - 1) // step, 0)
+        dtype = optional_dtype(dtype, INT32)
+        ramp: tuple[Any, ...] = (start, step, 0)
+        if dtype.kind in "iu" and isinstance(count, int) and count:
+            dtypes.check_fits(start, start + (count - 1) * step, dtype)
+        elif isinstance(count, int) and max(abs(start), abs(stop)) >= 2**31:
+            ramp = _nearest_zero(float(start), float(step), count)
+    else:
+        start, stop, step = float(start), float(stop), float(step)
+        if not math.isfinite((stop - start) / step):
+            raise GlabValueError(f"arange({start}, {stop}, {step}) has no finite length")
+        count = max(math.ceil((stop - start) / step), 0)
+        ramp, dtype = _nearest_zero(start, step, count), optional_dtype(dtype, FLOAT32)
+        if dtype.kind in "iu" and count:  # as in NumPy, the first two values set the rest
+            ramp = (int(start), int(start + step) - int(start), 0)
+            dtypes.check_fits(ramp[0], ramp[0] + (count - 1) * ramp[1], dtype)
+    return _ramp(ramp[0], ramp[1], ramp[2], count, dtype, device=device, layout=layout)
+
+
+@operation(5)
+def _linspace(
+    base: Traced,
+    step: Traced,
+    origin: Traced,
+    start: Traced,
+    last: Traced,
+    count: Index,
+    dtype: np.dtype,
+    *,
+    device: Device | None = None,
+    layout: LayoutLike = None,
+) -> Tensor:
+    position = Traced(shapes.iota((count,), lambda i: i))
+    values = where(position == count - 1, last, (position - origin) * step + base)
+    values = where(position == 0, start, values)
+    return astype(values // 1 if dtype.kind in "iu" else values, dtype)
+
+
+def linspace(
+    start: Any,
+    stop: Any,
+    /,
+    num: int = 50,
+    *,
+    dtype: DTypeLike | None = None,
+    device: Device | None = None,
+    endpoint: bool = True,
+    layout: LayoutLike = None,
+) -> Tensor:
+    """`num` evenly spaced values from `start` to `stop`.
+
+    >>> linspace(0, 1, 3).tolist()
+    [0.0, 0.5, 1.0]
+    """
+    (count,) = shapes.sizes(num)
+    if np.ndim(start) or np.ndim(stop):
+        raise GlabValueError("linspace takes one start and one stop; scale its result to get more")
+    dtype, gaps = optional_dtype(dtype, FLOAT32), expr.maximum(count - 1 if endpoint else count, 1)
+    whole = all(isinstance(v, int) for v in (start, stop, count))
+    if dtype.kind in "iu" and whole and abs(stop - start) * count < 2**31:
+        dtypes.check_fits(start, stop, dtype)
+        positions = arange(count, device=device, layout=layout)
+        return astype(positions * (stop - start) // gaps + start, dtype)
+    step = (stop - start) / gaps
+    base, origin = start, 0
+    if not isinstance(step, Tensor):
+        base, step, origin = _nearest_zero(float(start), float(step), int(count))
+    last = stop if endpoint else stop - step
+    return _linspace(
+        base, step, origin, start * 1.0, last * 1.0, count, dtype, device=device, layout=layout
+    )
+
+
+@operation(0)
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Device | None = None,
+    layout: LayoutLike = None,
+) -> Tensor:
+    """A matrix with ones on diagonal `k`, and zeros elsewhere.
+
+    >>> eye(2, 3, k=1).tolist()
+    [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
+    """
+    shape = shapes.sizes((n_rows, n_rows if n_cols is None else n_cols))
+    diagonal = shapes.iota(
+        shape, lambda row, column: expr.equal(row + shapes.integer(k, "k"), column)
+    )
+    return astype(Traced(diagonal), optional_dtype(dtype, FLOAT32))
+
+
+def _triangle(x: Tensor, keep: Callable[[Index, Index], Index]) -> Tensor:
+    if x.ndim < 2:
+        raise GlabValueError(f"a triangle needs a matrix or a stack of them, not shape {x.shape}")
+    return Traced(
+        graph.select(lambda *i: keep(*i[-2:]), node_of(x), Constant(x.shape, x.dtype, (), 0))
+    )
+
+
+@operation()
+def tril(x: Tensor, /, k: int = 0) -> Tensor:
+    """`x` with zeros above diagonal `k`.
+
+    >>> tril([[1, 2], [3, 4]]).tolist()
+    [[1, 0], [3, 4]]
+    """
+    return _triangle(x, lambda row, column: expr.less(column, row + shapes.integer(k, "k") + 1))
+
+
+@operation()
+def triu(x: Tensor, /, k: int = 0) -> Tensor:
+    """`x` with zeros below diagonal `k`.
+
+    >>> triu([[1, 2], [3, 4]]).tolist()
+    [[1, 2], [0, 4]]
+    """
+    return _triangle(x, lambda row, column: expr.less(row + shapes.integer(k, "k") - 1, column))
+
+
+@operation(None)
+def meshgrid(*arrays: Tensor, indexing: str = "xy") -> list[Tensor]:
+    """A grid for each vector. With "xy", the first two vectors run along columns and rows.
+
+    >>> [grid.tolist() for grid in meshgrid([1, 2], [5])]
+    [[[1, 2]], [[5, 5]]]
+    """
+    if indexing not in ("xy", "ij"):
+        raise GlabValueError(f"indexing is 'xy' or 'ij', not {indexing!r}")
+    axes = list(range(len(arrays)))
+    if indexing == "xy":
+        axes[:2] = axes[:2][::-1]
+    shape = tuple(arrays[axis].size for axis in axes)
+    return [
+        Traced(graph.view(node_of(x.reshape(-1)), shape, lambda *i, axis=axis: [i[axis]]))
+        for x, axis in zip(arrays, axes, strict=True)
+    ]

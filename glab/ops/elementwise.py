@@ -1,0 +1,344 @@
+"""Elementwise functions. NumPy's ufunc of the same name decides the dtypes."""
+
+from __future__ import annotations
+
+import builtins
+import math
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from glab.compiler.graph import BOOL, FLOAT16, FLOAT32, INT32, UINT8, Constant, Node, Scalar
+from glab.core import Operand, Tensor, Traced, cast, current, dtypes, node_of
+from glab.core.operation import operation
+from glab.core.trace import Limit
+from glab.errors import GlabError, GlabTypeError, GlabValueError
+from glab.gl import Device
+from glab.ops.shapes import combined
+from glab.symbolic import Index
+
+__all__ = [
+    "abs", "acos", "acosh", "add", "asin", "asinh", "astype", "atan", "atan2", "atanh",
+    "bitwise_and", "bitwise_invert", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift",
+    "bitwise_xor", "ceil", "clip", "conj", "copysign", "cos", "cosh", "divide", "equal", "exp",
+    "expm1", "floor", "floor_divide", "greater", "greater_equal", "hypot", "imag", "isfinite",
+    "isinf", "isnan", "less", "less_equal", "log", "log10", "log1p", "log2", "logaddexp",
+    "logical_and", "logical_not", "logical_or", "logical_xor", "maximum", "minimum", "multiply",
+    "negative", "nextafter", "not_equal", "positive", "pow", "real", "reciprocal", "remainder",
+    "round", "sign", "signbit", "sin", "sinh", "sqrt", "square", "subtract", "tan", "tanh", "trunc",
+    "where",
+]  # fmt: skip
+
+Binary = Callable[[Operand, Operand], Tensor]
+_ON_BOOLS = {"add": "bitwise_or", "multiply": "bitwise_and"}
+_LOGICAL = {"logical_and": "bitwise_and", "logical_or": "bitwise_or", "logical_xor": "bitwise_xor"}
+# How to round a float on the left, and on the right, so that it compares with ints as it did.
+_COMPARISONS: dict[str, tuple[Callable[[float], float], ...]] = {
+    **dict.fromkeys(("less", "greater_equal"), (math.floor, math.ceil)),
+    **dict.fromkeys(("greater", "less_equal"), (math.ceil, math.floor)),
+    **dict.fromkeys(("equal", "not_equal"), (lambda v: math.nan if v % 1 else int(v),) * 2),
+}
+_KEEP_INTEGERS = ("ceil", "floor", "round", "trunc")
+_TESTS_OF_INTEGERS = {"isfinite": True, "isinf": False, "isnan": False}
+
+
+def _constant(value: float, dtype: np.dtype) -> Node:
+    return Constant((), dtype, (), value)
+
+
+def _resolve(name: str, operands: tuple[Traced, ...]) -> list[np.dtype]:
+    """The dtypes of the operands and the result, as NumPy chooses them, narrowed."""
+    given = [
+        {"i": int, "f": float}.get(x.dtype.kind, x.dtype) if x._weak else x.dtype for x in operands
+    ]
+    if builtins.all(x._weak for x in operands):
+        given = [x.dtype for x in operands]
+    try:
+        found = getattr(np, name).resolve_dtypes((*given, None))
+    except TypeError:
+        listed = " and ".join(str(x.dtype) for x in operands)
+        raise GlabTypeError(f"{name} does not take {listed}; convert with glab.astype") from None
+    return [dtypes.narrow(dtype) for dtype in found]
+
+
+def _build(name: str, operands: tuple[Traced, ...]) -> Node:
+    first = operands[0]
+    if name in _COMPARISONS:
+        return _compare(name, *operands)
+    if name in _LOGICAL:
+        return combined(_LOGICAL[name], BOOL, *(node_of(x, BOOL) for x in operands))
+    if name == "logical_not" or (name == "bitwise_invert" and first.dtype == BOOL):
+        return combined("bitwise_xor", BOOL, node_of(first, BOOL), _constant(1, BOOL))
+    if name in ("conj", "real") or (name in _KEEP_INTEGERS and first.dtype.kind != "f"):
+        return node_of(first)
+    if name == "imag":
+        return Constant(first.shape, first.dtype, (), 0)
+    if name in _TESTS_OF_INTEGERS and first.dtype.kind != "f":
+        return Constant(first.shape, BOOL, (), _TESTS_OF_INTEGERS[name])
+    *wanted, dtype = _resolve("rint" if name == "round" else name, operands)
+    nodes = [node_of(x, own) for x, own in zip(operands, wanted, strict=True)]
+    if name == "positive":
+        return nodes[0]
+    if name == "square":
+        return combined("multiply", dtype, nodes[0], nodes[0])
+    if name == "reciprocal":
+        exact = dtype if dtype.kind == "f" else FLOAT32
+        return cast(combined("divide", exact, _constant(1, exact), cast(nodes[0], exact)), dtype)
+    if name == "pow":
+        return _power(dtype, *nodes, signed=operands[1].dtype.kind == "i")
+    if name == "nextafter" and dtype == FLOAT16:
+        name = "nextafter_half"
+    return combined(_ON_BOOLS.get(name, name) if dtype == BOOL else name, dtype, *nodes)
+
+
+def _comparable(x: Traced) -> Traced:
+    """A Python int beyond int32 compares with every int32 as an infinity does."""
+    if isinstance(x.node, Constant) and not -(2**31) <= x.node.value < 2**31:
+        return Traced(_constant(math.inf if x.node.value > 0 else -math.inf, FLOAT32))
+    return x
+
+
+def _compare(name: str, a: Traced, b: Traced) -> Node:
+    dtype = dtypes.result_type(a, b)
+    if dtype.kind != "f":  # in int32, since `bytes < 300` is a fair question
+        a, b = map(_comparable, (a, b))
+        if FLOAT32 not in (a.dtype, b.dtype):
+            return combined(name, BOOL, node_of(a, INT32), node_of(b, INT32))
+        dtype = FLOAT32
+    zero = _constant(0, FLOAT32)
+    if a.dtype == INT32 and not a._weak:  # float32 would round it
+        return combined(
+            name, BOOL, combined("difference", FLOAT32, a.node, node_of(b, FLOAT32)), zero
+        )
+    if b.dtype == INT32 and not b._weak:
+        return combined(
+            name, BOOL, zero, combined("difference", FLOAT32, b.node, node_of(a, FLOAT32))
+        )
+    return combined(name, BOOL, node_of(a, dtype), node_of(b, dtype))
+
+
+def _power(dtype: np.dtype, base: Node, exponent: Node, *, signed: bool) -> Node:
+    def error(*_: object) -> GlabError:
+        return GlabValueError("an integer to a negative power is no integer; use a float base")
+
+    if dtype.kind == "i" and signed:
+        require_within(exponent, 0, 2**31 - 1, error)
+    power = combined("pow", dtype, base, exponent)
+    if exponent.shape:
+        return power
+    if isinstance(exponent, Constant) and exponent.value == 2:
+        return combined("multiply", dtype, base, base)
+    if dtype.kind != "f":
+        return power
+    root = combined("sqrt", dtype, base)  # NumPy's `x ** 0.5`, which differs from C's at -inf
+    if isinstance(exponent, Constant):
+        return root if exponent.value == 0.5 else power
+    return combined("where", dtype, node_of(Traced(exponent) == 0.5), root, power)
+
+
+def check_within(values: Any, low: int, high: int, error: Callable[..., GlabError]) -> None:
+    flat = np.ravel(values)
+    outside = flat[(flat < low) | (flat > high)]
+    if outside.size:
+        raise error(outside[0])
+
+
+def require_within(node: Node, low: Index, high: Index, error: Callable[..., GlabError]) -> None:
+    """Have the program raise `error` if an int32 value is outside `low..high`.
+
+    A shader cannot raise, so values that come from a texture cost an extra reduction.
+    """
+    trace = current()
+    if not (
+        isinstance(low, int) and isinstance(high, int)
+    ):  # an effect, which runs with no kernel to raise in
+        return
+    known = node.value if isinstance(node, Constant) else getattr(node, "known", None)
+    if known is not None:
+        check_within(known, low, high, error)
+    elif isinstance(node, Scalar):
+        trace.limits.append(Limit(node.position, low, high, error))
+    else:
+        values = Traced(node)
+        trace.checks.append((node_of(((values < low) | (values > high)).any()), error))
+
+
+def _named(
+    function: Callable[..., Tensor], name: str, meaning: str, example: str, result: str
+) -> None:
+    call = f"{name}({example}).item()"
+    shown = call if result in ("True", "False") else f'print(format({call}, ".4g"))'
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = (
+        f"{meaning}, element by element, as `numpy.{name}`.\n\n>>> {shown}\n{result}\n"
+    )
+
+
+def _unary(name: str, *docs: str) -> Callable[[Operand], Tensor]:
+    def function(x: Traced, /) -> Tensor:
+        return Traced(_build(name, (x,)))
+
+    _named(function, name, *docs)
+    return operation(1)(function)
+
+
+def _binary(name: str, *docs: str) -> Binary:
+    def function(x1: Traced, x2: Traced, /) -> Tensor:
+        return Traced(_build(name, (x1, x2)))
+
+    _named(function, name, *docs)
+    op = operation(2)(function)
+    return _exact_for_integers(op) if name in _COMPARISONS else op
+
+
+def _exact_for_integers(compare: Binary) -> Binary:
+    """A Python float that meets an integer tensor is rounded to an int, and not to float32."""
+    left, right = _COMPARISONS[compare.__name__]
+
+    def rounded(value: Operand, other: Operand, to_int: Callable[[float], float]) -> Operand:
+        number = value[()] if isinstance(value, np.ndarray) else value  # a ufunc wraps its scalars
+        if isinstance(number, float) and isinstance(other, Tensor) and other.dtype.kind != "f":
+            return to_int(number) if math.isfinite(number) else value
+        return value
+
+    @wraps(compare)
+    def exact(x1: Operand, x2: Operand, /) -> Tensor:
+        return compare(rounded(x1, x2, left), rounded(x2, x1, right))
+
+    return exact
+
+
+abs = _unary("abs", "The magnitude", "-2.5", "2.5")
+acos = _unary("acos", "The inverse cosine", "0.0", "1.571")
+acosh = _unary("acosh", "The inverse hyperbolic cosine", "2.0", "1.317")
+add = _binary("add", "`x1 + x2`", "3, 2", "5")
+asin = _unary("asin", "The inverse sine", "1.0", "1.571")
+asinh = _unary("asinh", "The inverse hyperbolic sine", "1.0", "0.8814")
+atan = _unary("atan", "The inverse tangent", "1.0", "0.7854")
+atan2 = _binary("atan2", "The angle of the point `(x2, x1)`", "1.0, -1.0", "2.356")
+atanh = _unary("atanh", "The inverse hyperbolic tangent", "0.5", "0.5493")
+bitwise_and = _binary("bitwise_and", "`x1 & x2`", "6, 3", "2")
+bitwise_invert = _unary("bitwise_invert", "`~x`", "5", "-6")
+bitwise_left_shift = _binary("bitwise_left_shift", "`x1 << x2`", "3, 2", "12")
+bitwise_or = _binary("bitwise_or", "`x1 | x2`", "6, 3", "7")
+bitwise_right_shift = _binary("bitwise_right_shift", "`x1 >> x2`", "-7, 1", "-4")
+bitwise_xor = _binary("bitwise_xor", "`x1 ^ x2`", "6, 3", "5")
+ceil = _unary("ceil", "`x` rounded up", "1.2", "2")
+conj = _unary("conj", "`x` itself, since tensors are real", "3", "3")
+copysign = _binary("copysign", "The magnitude of `x1` with the sign of `x2`", "3.0, -0.0", "-3")
+cos = _unary("cos", "The cosine", "1.0", "0.5403")
+cosh = _unary("cosh", "The hyperbolic cosine", "1.0", "1.543")
+divide = _binary("divide", "`x1 / x2`", "3, 2", "1.5")
+equal = _binary("equal", "`x1 == x2`", "3, 2", "False")
+exp = _unary("exp", "`e ** x`", "1.0", "2.718")
+expm1 = _unary("expm1", "`exp(x) - 1`, accurate near 0", "1e-9", "1e-09")
+floor = _unary("floor", "`x` rounded down", "-1.2", "-2")
+floor_divide = _binary("floor_divide", "`x1 // x2`", "-7, 2", "-4")
+greater = _binary("greater", "`x1 > x2`", "3, 2", "True")
+greater_equal = _binary("greater_equal", "`x1 >= x2`", "3, 2", "True")
+hypot = _binary("hypot", "`sqrt(x1 ** 2 + x2 ** 2)` without overflow", "3e30, 4e30", "5e+30")
+imag = _unary("imag", "Zero, since tensors are real", "3", "0")
+isfinite = _unary("isfinite", "Whether `x` is neither infinite nor NaN", "1.0", "True")
+isinf = _unary("isinf", "Whether `x` is infinite", "math.inf", "True")
+isnan = _unary("isnan", "Whether `x` is NaN", "math.nan", "True")
+less = _binary("less", "`x1 < x2`", "3, 2", "False")
+less_equal = _binary("less_equal", "`x1 <= x2`", "3, 2", "False")
+log = _unary("log", "The natural logarithm", "10.0", "2.303")
+log1p = _unary("log1p", "`log(1 + x)`, accurate near 0", "1e-9", "1e-09")
+log2 = _unary("log2", "The logarithm to base 2", "8.0", "3")
+log10 = _unary("log10", "The logarithm to base 10", "1000.0", "3")
+logaddexp = _binary(
+    "logaddexp", "`log(exp(x1) + exp(x2))` without overflow", "100.0, 100.0", "100.7"
+)
+logical_and = _binary("logical_and", "Whether both are non-zero", "2, 0", "False")
+logical_not = _unary("logical_not", "Whether `x` is zero", "0", "True")
+logical_or = _binary("logical_or", "Whether either is non-zero", "2, 0", "True")
+logical_xor = _binary("logical_xor", "Whether exactly one is non-zero", "2, 0", "True")
+maximum = _binary("maximum", "The larger, or NaN if either is", "3, 2", "3")
+minimum = _binary("minimum", "The smaller, or NaN if either is", "3, 2", "2")
+multiply = _binary("multiply", "`x1 * x2`", "3, 2", "6")
+negative = _unary("negative", "`-x`", "3", "-3")
+nextafter = _binary(
+    "nextafter", "The next float after `x1` towards `x2`", "math.inf, 0.0", "3.403e+38"
+)
+not_equal = _binary("not_equal", "`x1 != x2`", "3, 2", "True")
+positive = _unary("positive", "`+x`", "3", "3")
+pow = _binary("pow", "`x1 ** x2`", "-2.0, 3", "-8")
+real = _unary("real", "`x` itself, since tensors are real", "3", "3")
+reciprocal = _unary("reciprocal", "`1 / x` in the dtype of `x`", "4.0", "0.25")
+remainder = _binary("remainder", "`x1 % x2`, with the sign of `x2`", "-7, 3", "2")
+round = _unary("round", "The nearest integer, ties to even", "2.5", "2")
+sign = _unary("sign", "-1, 0 or 1", "-4.0", "-1")
+signbit = _unary("signbit", "Whether the sign bit is set", "-0.0", "True")
+sin = _unary("sin", "The sine", "1.0", "0.8415")
+sinh = _unary("sinh", "The hyperbolic sine", "1.0", "1.175")
+sqrt = _unary("sqrt", "The square root", "9.0", "3")
+square = _unary("square", "`x * x`", "3", "9")
+subtract = _binary("subtract", "`x1 - x2`", "3, 2", "1")
+tan = _unary("tan", "The tangent", "1.0", "1.557")
+tanh = _unary("tanh", "The hyperbolic tangent", "1000.0", "1")
+trunc = _unary("trunc", "`x` rounded towards 0", "-1.7", "-1")
+
+
+@operation(3)
+def where(condition: Tensor, x1: Tensor, x2: Tensor, /) -> Tensor:
+    """`x1` where `condition` is non-zero, and `x2` elsewhere.
+
+    >>> where([True, False], [1, 2], 0).tolist()
+    [1, 0]
+    """
+    dtype = dtypes.result_type(x1, x2)
+    choices = node_of(x1, dtype), node_of(x2, dtype)
+    return Traced(combined("where", dtype, node_of(condition, BOOL), *choices))
+
+
+def clip(x: Operand, /, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+    """`x` limited to `min..max`. Either limit may be left out.
+
+    >>> clip([-1.0, 0.5, 3.0], 0, 1).tolist()
+    [0.0, 0.5, 1.0]
+    """
+    limits = {name: v for name, v in (("maximum", min), ("minimum", max)) if v is not None}
+    return _clip(x, *limits.values(), steps=tuple(limits))
+
+
+@operation(None)
+def _clip(x: Traced, *limits: Traced, steps: tuple[str, ...]) -> Tensor:
+    dtype = dtypes.result_type(x, *limits)
+    exact = dtype if dtype.kind == "f" else INT32  # a limit may lie beyond uint8
+    node = node_of(x, exact)
+    for op, limit in zip(steps, limits, strict=True):
+        value = getattr(limit.node, "value", 0)
+        if exact == INT32 and (value > 2**31 - 1 if op == "minimum" else value < -(2**31)):
+            continue
+        if dtype == UINT8 and limit._weak:  # it may be beyond the range only on its own side
+            ends = (-(2**31), 255) if op == "maximum" else (0, 2**31 - 1)
+            require_within(limit.node, *ends, partial(dtypes.overflow, dtype))
+        node = combined(op, exact, node, node_of(limit, exact))
+    return Traced(cast(node, dtype))
+
+
+@operation()
+def _astype(x: Traced, dtype: np.dtype) -> Tensor:
+    return Traced(node_of(x, dtype))
+
+
+def astype(
+    x: Operand, dtype: DTypeLike, /, *, copy: bool = True, device: Device | None = None
+) -> Tensor:
+    """`x` converted to `dtype`. Floats are cut towards 0, and integers wrap into uint8.
+
+    >>> astype([-1.7, 2.9], "int32").tolist()
+    [-1, 2]
+    """
+    wanted = dtypes.requested(dtype)
+    if isinstance(x, np.ndarray) and dtypes.narrow(x.dtype) != x.dtype:  # narrow it only once
+        x = x.astype(wanted) if wanted == UINT8 else dtypes.exactly(x, wanted)
+    if isinstance(x, Tensor) and x.dtype == wanted and not (copy or isinstance(x, Traced)):
+        result = x
+    else:
+        result = _astype(x, wanted)
+    return result if device is None else result.to_device(device)

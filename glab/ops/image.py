@@ -1,0 +1,204 @@
+"""The functions of `glab.image`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glab.compiler.graph import FLOAT32, INT32
+from glab.core import Operand, Tensor, Traced, node_of
+from glab.core.operation import operation
+from glab.errors import GlabValueError
+from glab.ops import shapes
+from glab.ops.creation import arange
+from glab.ops.elementwise import astype, clip, exp, floor, isnan, minimum, where
+from glab.ops.indexing import gather
+from glab.ops.manipulation import broadcast_arrays, pad
+from glab.ops.products import contract
+from glab.ops.reductions import as_float
+from glab.symbolic import Index, Shape, expr
+
+__all__ = ["gaussian_blur", "linear_to_srgb", "resize", "sample", "srgb_to_linear"]
+
+
+def _rows_axis(x: Tensor) -> int:
+    if x.ndim not in (2, 3, 4):
+        raise GlabValueError(f"an image is ([batch,] height, width[, channels]), not {x.shape}")
+    first = int(x.ndim == 4)
+    if any(expr.same(n, 0) for n in x.shape[first : first + 2]):
+        raise GlabValueError(f"the image of shape {x.shape} has no pixels")
+    return first
+
+
+def _mix(a: Tensor, b: Tensor, t: Tensor) -> Tensor:
+    """At `t = 0` this is exactly `a`, even beside an infinity or a NaN."""
+    return where(t == 0, a, a * (1 - t) + b * t)
+
+
+@operation()
+def resize(
+    x: Tensor,
+    size: Sequence[int],
+    method: str = "bilinear",
+    align_corners: bool = False,
+    half_pixel_centers: bool = True,
+) -> Tensor:
+    """The image at `size = (height, width)`, by "bilinear" or "nearest" sampling.
+
+    `align_corners` maps corner pixels to each other, and overrides `half_pixel_centers`.
+
+    >>> resize([[0.0, 4.0]], (1, 4)).tolist()
+    [[0.0, 1.0, 3.0, 4.0]]
+    """
+    first, lengths = _rows_axis(x), shapes.sizes(size)
+    if len(lengths) != 2 or method not in ("bilinear", "nearest"):
+        raise GlabValueError(
+            f"resize takes size=(height, width) and method 'bilinear' or 'nearest', "
+            f"not {size} and {method!r}"
+        )
+    result: Tensor = x if method == "nearest" else astype(x, FLOAT32)
+    for axis, new in enumerate(lengths, first):
+        if not expr.same(new, x.shape[axis]):
+            result = _resize_axis(result, axis, new, method, align_corners, half_pixel_centers)
+    return result if method == "nearest" else as_float(result, x)
+
+
+def _resize_axis(
+    x: Tensor, axis: int, new: Index, method: str, corners: bool, centres: bool
+) -> Tensor:
+    """Pixel `i` lies at `(i * step + start) / scale` in the source, exactly, in integers."""
+    old: Index = x.shape[axis]
+    nearest = method == "nearest"
+    if corners:
+        scale = 2 * expr.maximum(new - 1, 1)
+        step, start = 2 * (old - 1), scale // 2 if nearest else 0
+    else:
+        scale = 2 * expr.maximum(new, 1)
+        step, start = 2 * old, (old if nearest else old - new) if centres else 0
+    if all(isinstance(n, int) for n in (step, start, scale)):
+        common = math.gcd(step, start, scale)
+        step, start, scale = step // common, start // common, scale // common
+
+    def position(i: Index) -> Index:
+        return expr.maximum(i * step + start, 0)
+
+    def neighbour(k: int) -> Tensor:
+        return Traced(
+            shapes.along(
+                node_of(x), axis, new, lambda i: expr.minimum(position(i) // scale + k, old - 1)
+            )
+        )
+
+    if nearest:
+        return neighbour(0)
+    shape = (new, *[1] * (x.ndim - axis - 1))
+    rest = shapes.iota(shape, lambda i, *_: position(i) - position(i) // scale * scale)
+    return _mix(neighbour(0), neighbour(1), Traced(rest) / scale)
+
+
+@operation(3)
+def sample(x: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    """The image at fractional positions, by bilinear sampling, clamped at its edges.
+
+    Positions are in pixels, with `x[i, j]` at `(i, j)`. `rows` and `columns` broadcast, and their
+    shape takes the place of the height and width.
+
+    >>> sample([[0.0, 10.0], [20.0, 30.0]], [0.5, 1.0], [0.5, 0.0]).tolist()
+    [15.0, 20.0]
+    """
+    first = _rows_axis(x)
+    source = node_of(x, FLOAT32)
+    grid = broadcast_arrays(rows, columns)[0].shape
+    channels = x.shape[first + 2 :]
+    shape = (*x.shape[:first], *grid, *channels)
+    tables, fractions = [], []
+    for given, n in zip((rows, columns), x.shape[first:], strict=False):
+        at = clip(astype(given, FLOAT32), 0, n - 1).reshape((*given.shape, *[1] * len(channels)))
+        low = astype(where(isnan(at), 0, floor(at)), INT32)
+        tables.append([(node_of(low), n), (node_of(minimum(low + 1, n - 1)), n)])
+        fractions.append(at - low)
+
+    def index(own: Shape, found: Sequence[Index]) -> list[Index]:
+        return [*own[:first], *found, *own[first + len(grid) :]]
+
+    lines = []
+    for row in tables[0]:
+        left, right = (Traced(gather(source, shape, [row, column], index)) for column in tables[1])
+        lines.append(_mix(left, right, fractions[1]))
+    return as_float(_mix(lines[0], lines[1], fractions[0]), x)
+
+
+def gaussian_blur(
+    x: Operand, sigma: float | Tensor, radius: int | None = None, mode: str = "edge"
+) -> Tensor:
+    """Blur along the height and then the width. `mode` is that of `glab.pad`.
+
+    `radius` defaults to `ceil(3 * sigma)`. Give it when `sigma` is a fused function's argument,
+    so that `sigma` can change with no recompile.
+
+    >>> gaussian_blur([[0.0, 1.0, 0.0]], 0.5).numpy().round(2)
+    array([[0.11, 0.79, 0.11]], dtype=float32)
+    """
+    if np.ndim(sigma):
+        raise GlabValueError(f"sigma must be one number, and it has shape {np.shape(sigma)}")
+    if not isinstance(sigma, Tensor) and not 0 <= sigma < math.inf:
+        raise GlabValueError(f"sigma must be 0 or more, and finite; not {sigma}")
+    if radius is None:
+        if isinstance(sigma, Traced):
+            raise GlabValueError("sigma is traced, so it cannot set the window: pass radius= too")
+        radius = math.ceil(3 * float(sigma))
+    if shapes.integer(radius, "radius") < 0:
+        raise GlabValueError(f"radius must be 0 or more, not {radius}")
+    return _gaussian_blur(x, sigma, radius, mode)
+
+
+@operation(2)
+def _gaussian_blur(x: Traced, sigma: Traced, radius: int, mode: str) -> Tensor:
+    first = _rows_axis(x)
+    bell: Any  # one side of it, since the other is the same
+    if (known := getattr(sigma.node, "value", None)) is not None:  # the weights become literals
+        bell = np.exp(-0.5 * (np.arange(radius + 1) / max(known, 1e-6)) ** 2)
+    else:
+        bell = exp(-0.5 * (arange(radius + 1) / clip(sigma, 1e-6)) ** 2)
+    weights = pad(astype(bell / (2 * bell.sum() - 1), FLOAT32), (radius, 0), "reflect")
+    result = astype(x, FLOAT32)
+    for axis in (first, first + 1):
+        padded = pad(result, shapes.replaced([(0, 0)] * x.ndim, axis, (radius, radius)), mode)
+        result = contract(
+            padded,
+            weights,
+            x.shape,
+            weights.shape,
+            partial(_sliding, axis),
+        )
+    return as_float(result, x)
+
+
+def _sliding(axis: int, i: Shape, k: Shape) -> tuple[Shape, Shape]:
+    return shapes.replaced(i, axis, i[axis] + k[0]), k
+
+
+@operation()
+def srgb_to_linear(x: Tensor) -> Tensor:
+    """sRGB values in 0..1 as linear light. Every element is converted, so slice alpha off first.
+
+    >>> round(srgb_to_linear(128 / 255).item(), 3)
+    0.216
+    """
+    v = astype(x, FLOAT32)
+    return as_float(where(v <= 0.04045, v / 12.92, ((v + 0.055) / 1.055) ** 2.4), x)
+
+
+@operation()
+def linear_to_srgb(x: Tensor) -> Tensor:
+    """Linear light as sRGB values. Every element is converted, so slice alpha off first.
+
+    >>> round(linear_to_srgb(0.5).item() * 255)
+    188
+    """
+    v = astype(x, FLOAT32)
+    return as_float(where(v <= 0.0031308, v * 12.92, 1.055 * v ** (1 / 2.4) - 0.055), x)

@@ -1,0 +1,113 @@
+"""`glab.kernel`: an op whose body the user writes in GLSL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from glab.compiler import graph
+from glab.compiler.glsl.library import library
+from glab.core import Operand, Tensor, Traced, cast, current, node_of
+from glab.core.dtypes import optional_dtype
+from glab.core.operation import operation
+from glab.errors import GlabTypeError, GlabValueError
+from glab.ops import shapes
+from glab.ops.shapes import ShapeLike
+from glab.symbolic.glsl import identifier
+
+__all__ = ["kernel"]
+
+
+def _check_names(names: Sequence[str]) -> None:
+    for name in names:
+        if identifier(name) != name or name in library() or names.count(name) > 1:
+            raise GlabValueError(
+                f"{name!r} cannot name an axis or an input: each needs its own plain name that "
+                "GLSL does not reserve"
+            )
+
+
+def kernel(
+    body: str,
+    axes: str | Sequence[str],
+    *,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike | None = None,
+) -> Callable[..., Tensor]:
+    """Make an op from GLSL statements that `return` its value at one index.
+
+    `axes` names the result's axes, which the body gets as ints. Call the op with keywords. A
+    tensor `x` is read as `x(i, j, ...)`, in any layout, clamped at its edges, and has the sizes
+    `x_shape[0]`, ...; a number, or a tensor of rank 0, is a plain value. uint8 is read as `int`.
+
+    The result has the shape and dtype of the first tensor, unless you give `dtype`, or `shape`:
+    a tuple, or a function of the inputs' shapes, passed by name.
+
+    >>> import glab
+    >>> slope = glab.kernel("return gain * (x(i + 1) - x(i - 1));", axes="i")
+    >>> slope(x=glab.asarray([0.0, 1.0, 4.0, 9.0]), gain=0.5).tolist()
+    [0.5, 2.0, 4.0, 2.5]
+    """
+    if not isinstance(body, str):
+        raise GlabTypeError(f"a kernel's body is a string of GLSL, not {type(body).__name__}")
+    if re.search(r"\bdiscard\b", body):
+        raise GlabValueError("a kernel cannot discard, since every element needs a value; return 0")
+    own = tuple(axes.replace(",", " ").split() if isinstance(axes, str) else axes)
+    _check_names(own)
+
+    def run(**inputs: Operand) -> Tensor:
+        _check_names([*own, *inputs])
+        size = shape
+        if callable(shape):
+            size = shape(**{name: np.shape(x) for name, x in inputs.items()})
+        return _kernel(
+            *inputs.values(), body=body, axes=own, names=tuple(inputs), shape=size, dtype=dtype
+        )
+
+    run.__doc__ = f"The GLSL kernel over ({', '.join(own)}):\n{body}"
+    return run
+
+
+@operation(None)
+def _kernel(
+    *inputs: Traced,
+    body: str,
+    axes: tuple[str, ...],
+    names: tuple[str, ...],
+    shape: ShapeLike,
+    dtype: DTypeLike,
+) -> Tensor:
+    tensors = [x for x in inputs if x.ndim] or [x for x in inputs if shape is None and not axes]
+    if len(tensors) > 16 or (shape is None and not tensors):
+        raise GlabValueError("a kernel takes up to 16 tensors, and with none it needs shape=")
+    size = tensors[0].shape if shape is None else shapes.sizes(shape)
+    if len(size) != len(axes):
+        raise GlabValueError(f"a result of shape {size} needs {len(size)} axes, not {axes}")
+    dtype = optional_dtype(dtype, tensors[0].dtype if tensors else graph.FLOAT32)
+    returns = {"f": "float", "b": "bool"}.get(dtype.kind, "int")
+    trace = current()
+    watched = "llvmpipe" in trace.device.renderer and bool(re.search(r"\b(for|while)\b", body))
+    node = graph.Kernel(
+        size,
+        graph.FLOAT32 if returns == "float" else graph.INT32,
+        tuple(map(node_of, inputs)),
+        body.removeprefix("\n").rstrip(),
+        returns,
+        axes,
+        names,
+        watched,
+    )
+    if watched:
+        bits = shapes.combined("float_bits", graph.INT32, node) if returns == "float" else node
+        trace.checks.append((node_of((Traced(bits) == graph.CUT_SHORT).any()), _cut_short))
+    return Traced(cast(node, dtype))
+
+
+def _cut_short() -> GlabValueError:
+    return GlabValueError(
+        "the driver stopped the kernel's loops after 65,535 iterations, counted over the elements "
+        "of one texel; loop over less, and finish with glab.sum or another reduction"
+    )

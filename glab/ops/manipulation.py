@@ -1,0 +1,397 @@
+"""Functions that move elements. Each is a rewrite of the index, so they fuse into one pass."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glab.compiler import graph
+from glab.compiler.graph import Node
+from glab.core import Axes, Operand, Tensor, Traced, dtypes, node_of
+from glab.core.operation import operation
+from glab.errors import GlabTypeError, GlabValueError, UnsupportedError
+from glab.layout import check_shape
+from glab.ops import shapes
+from glab.ops.indexing import gather, take
+from glab.ops.shapes import ShapeLike, along, is_one, many_axes, one_axis, replaced
+from glab.symbolic import Index, Shape, expr
+
+__all__ = [
+    "broadcast_arrays", "broadcast_to", "concat", "expand_dims", "flip", "matrix_transpose",
+    "moveaxis", "pad", "permute_dims", "repeat", "reshape", "roll", "squeeze", "stack", "tile",
+    "unstack",
+]  # fmt: skip
+
+
+@operation()
+def reshape(x: Tensor, /, shape: ShapeLike, *, copy: bool | None = None) -> Tensor:
+    """The same elements, in row-major order, in another shape. One size may be -1.
+
+    >>> reshape([0, 1, 2, 3], (2, -1)).tolist()
+    [[0, 1], [2, 3]]
+    """
+    asked = new = shapes.integers(shape, "each size in a shape")
+    open_axes = [axis for axis, n in enumerate(new) if expr.same(n, -1)]
+    if len(open_axes) == 1:
+        left, known = list(x.shape), 1
+        for n in replaced(new, open_axes[0]):  # named sizes cancel only by name
+            if match := [k for k, own in enumerate(left) if expr.same(own, n) and n]:
+                del left[match[0]]
+            else:
+                known *= n
+        if known:
+            new = replaced(new, open_axes[0], math.prod(left) // known)
+    if any(n < 0 for n in new) or math.prod(new) != x.size:
+        raise GlabValueError(f"shape {x.shape} has {x.size} elements, so it cannot become {asked}")
+    return Traced(shapes.reshaped(node_of(x), new))
+
+
+@operation()
+def permute_dims(x: Tensor, /, axes: Sequence[int]) -> Tensor:
+    """`x` with its axes in the order given.
+
+    >>> permute_dims([[1, 2]], (1, 0)).tolist()
+    [[1], [2]]
+    """
+    order = many_axes(axes, x.ndim)
+    if len(order) != x.ndim:
+        raise GlabValueError(f"shape {x.shape} needs an order of {x.ndim} axes, not {axes}")
+    return Traced(shapes.permuted(node_of(x), order))
+
+
+@operation()
+def matrix_transpose(x: Tensor, /) -> Tensor:
+    """`x` with its last two axes swapped.
+
+    >>> matrix_transpose([[1, 2]]).shape
+    (2, 1)
+    """
+    if x.ndim < 2:
+        raise GlabValueError(f"shape {x.shape} is not a matrix or a stack of them")
+    return moveaxis(x, -1, -2)
+
+
+@operation()
+def moveaxis(x: Tensor, source: Axes, destination: Axes, /) -> Tensor:
+    """`x` with some axes moved, and the others left in order.
+
+    >>> moveaxis(np.zeros((2, 3, 4)), 0, -1).shape
+    (3, 4, 2)
+    """
+    sources, destinations = many_axes(source, x.ndim), many_axes(destination, x.ndim)
+    if len(sources) != len(destinations):
+        raise GlabValueError(
+            f"moveaxis needs a destination for each source: {source}, {destination}"
+        )
+    order = [axis for axis in range(x.ndim) if axis not in sources]
+    for place, axis in sorted(zip(destinations, sources, strict=True)):
+        order.insert(place, axis)
+    return permute_dims(x, order)
+
+
+@operation()
+def expand_dims(x: Tensor, /, axis: int | Sequence[int] = 0) -> Tensor:
+    """`x` with new axes of size 1.
+
+    >>> expand_dims([1, 2], axis=1).shape
+    (2, 1)
+    """
+    rank = x.ndim + len(shapes.integers(axis, "an axis"))
+    new, old = many_axes(axis, rank), iter(x.shape)
+    return reshape(x, [1 if k in new else next(old) for k in range(rank)])
+
+
+@operation()
+def squeeze(x: Tensor, /, axis: Axes = None) -> Tensor:
+    """`x` without these axes of size 1, or without all of them.
+
+    >>> squeeze([[1, 2]], axis=0).shape
+    (2,)
+    """
+    dropped = [k for k in many_axes(axis, x.ndim) if axis is not None or is_one(x.shape[k])]
+    if not all(is_one(x.shape[k]) for k in dropped):
+        raise GlabValueError(f"only axes of size 1 can be squeezed, not axis {axis} of {x.shape}")
+    return reshape(x, [n for k, n in enumerate(x.shape) if k not in dropped])
+
+
+@operation()
+def broadcast_to(x: Tensor, /, shape: ShapeLike) -> Tensor:
+    """`x` repeated along new axes and axes of size 1.
+
+    >>> broadcast_to([1, 2], (2, 2)).tolist()
+    [[1, 2], [1, 2]]
+    """
+    return Traced(shapes.broadcast(node_of(x), shapes.sizes(shape)))
+
+
+@operation(None)
+def broadcast_arrays(*arrays: Tensor) -> list[Tensor]:
+    """Each tensor broadcast to their common shape.
+
+    >>> [t.shape for t in broadcast_arrays([1, 2], [[3], [4]])]
+    [(2, 2), (2, 2)]
+    """
+    shape = shapes.broadcast_shapes(*(x.shape for x in arrays))
+    return [broadcast_to(x, shape) for x in arrays]
+
+
+@operation()
+def flip(x: Tensor, /, axis: Axes = None) -> Tensor:
+    """`x` reversed along these axes, or along all.
+
+    >>> flip([1, 2, 3]).tolist()
+    [3, 2, 1]
+    """
+    node = node_of(x)
+    for k in many_axes(axis, x.ndim):
+        node = along(node, k, x.shape[k], partial(expr.subtract, x.shape[k] - 1))
+    return Traced(node)
+
+
+def roll(x: Operand, /, shift: ShapeLike | Tensor, axis: Axes = None) -> Tensor:
+    """`x` shifted along these axes, wrapping round. With no axis, in row-major order.
+
+    >>> roll([1, 2, 3], 1).tolist()
+    [3, 1, 2]
+    """
+    amounts = shift if isinstance(shift, tuple | list) else (shift,)
+    if any(isinstance(by, Traced) for by in amounts):  # such as a slider's value
+        return _roll(x, *amounts, axis=axis)
+    return _roll(x, fixed=shapes.integers(shift, "a shift"), axis=axis)
+
+
+@operation(None)
+def _roll(x: Tensor, *traced: Traced, fixed: Shape = (), axis: Axes) -> Tensor:
+    if any(by.ndim or by.dtype.kind not in "iu" for by in traced):
+        raise GlabTypeError("a shift must be one integer; use glab.astype(shift, glab.int32)")
+    amounts: Sequence[Index | Traced] = traced or fixed
+    shape = x.shape
+    if axis is None:
+        x, amounts, axis = reshape(x, -1), [sum(amounts)], 0
+    axes = [one_axis(k, x.ndim) for k in shapes.integers(axis, "an axis")]
+    if len(amounts) != len(axes) and 1 not in (len(amounts), len(axes)):
+        raise GlabValueError(
+            f"roll needs one shift, or one for each axis; got {len(amounts)} for the axes {axis}"
+        )
+    node = node_of(x)
+    for k in range(max(len(amounts), len(axes)) if axes and amounts else 0):
+        node = _rolled(node, amounts[k % len(amounts)], axes[k % len(axes)])
+    return reshape(Traced(node), shape)
+
+
+def _rolled(node: Node, by: Index | Traced, axis: int) -> Node:
+    n = expr.maximum(node.shape[axis], 1)
+    if not isinstance(by, Traced):
+        return along(node, axis, node.shape[axis], lambda i: (i - by) % n)
+    table = node_of(Traced(node_of(by, graph.INT32)) % n), n
+    return gather(
+        node, node.shape, [table], lambda i, by: replaced(i, axis, (i[axis] + n - by[0]) % n)
+    )
+
+
+@operation()
+def tile(x: Tensor, repetitions: int | Sequence[int], /) -> Tensor:
+    """The whole of `x` repeated along each axis.
+
+    >>> tile([1, 2], (2,)).tolist()
+    [1, 2, 1, 2]
+    """
+    counts = shapes.sizes(repetitions)
+    node = shapes.reshaped(node_of(x), (1,) * (len(counts) - x.ndim) + x.shape)
+    for axis, count in enumerate(counts, len(node.shape) - len(counts)):
+        n = node.shape[axis]
+        node = along(node, axis, n * count, partial(expr.modulo, d=expr.maximum(n, 1)))
+    return Traced(node)
+
+
+def repeat(x: Operand, repeats: Operand, /, axis: int | None = None) -> Tensor:
+    """Each element repeated along an axis. Counts that differ set the shape, so are read first.
+
+    >>> repeat([1, 2], 2).tolist(), repeat([1, 2], [0, 3]).tolist()
+    ([1, 1, 2, 2], [2, 2, 2])
+    """
+    if isinstance(repeats, Tensor):
+        repeats = repeats.tolist()
+    return _repeat(x, repeats, axis)
+
+
+@operation()
+def _repeat(x: Tensor, repeats: Any, axis: int | None) -> Tensor:
+    x, axis = (reshape(x, -1), 0) if axis is None or not x.ndim else (x, one_axis(axis, x.ndim))
+    counts = shapes.integers(repeats, "a count of repeats")
+    if any(count < 0 for count in counts) or (len(counts) != 1 and len(counts) != x.shape[axis]):
+        raise GlabValueError(
+            f"repeat needs one count, or {x.shape[axis]}, and none negative; got {repeats}"
+        )
+    if len(counts) == 1:
+        length, run = x.shape[axis] * counts[0], expr.maximum(counts[0], 1)
+        return Traced(along(node_of(x), axis, length, lambda i: i // run))
+    check_shape((sum(map(int, counts)),))
+    return take(x, np.repeat(np.arange(len(counts)), repeats), axis=axis)
+
+
+def _parts(arrays: Sequence[Operand], name: str) -> list[Operand]:
+    if isinstance(arrays, str) or not np.iterable(arrays):
+        raise GlabTypeError(f"{name} takes a list of tensors, not {type(arrays).__name__}")
+    parts = list(arrays)
+    if not parts:
+        raise GlabValueError(f"{name} needs at least one tensor")
+    return parts
+
+
+def concat(arrays: Sequence[Operand], /, axis: int | None = 0) -> Tensor:
+    """The tensors joined along an axis that they have. With `axis=None`, flattened first.
+
+    >>> concat([[1, 2], [3]]).tolist()
+    [1, 2, 3]
+    """
+    return _concat(*_parts(arrays, "concat"), axis=axis)
+
+
+@operation(None)
+def _concat(*parts: Tensor, axis: int | None) -> Tensor:
+    dtype = dtypes.result_type(*parts)
+    if axis is None:
+        parts, axis = tuple(reshape(x, -1) for x in parts), 0
+    first = parts[0].shape
+    axis = one_axis(axis, len(first))
+    for x in parts:
+        if x.ndim != len(first) or replaced(x.shape, axis) != replaced(first, axis):
+            raise GlabValueError(
+                f"shapes {first} and {x.shape} cannot be joined: all but axis {axis} must match"
+            )
+    nodes = [node_of(x, dtype) for x in parts]
+    return Traced(_join([n for n in nodes if not expr.same(n.shape[axis], 0)] or nodes[:1], axis))
+
+
+def _join(nodes: list[Node], axis: int) -> Node:
+    """In halves, so that a pass that runs out of samplers can store a half on its own."""
+    if len(nodes) == 1:
+        return nodes[0]
+    a, b = _join(nodes[: len(nodes) // 2], axis), _join(nodes[len(nodes) // 2 :], axis)
+    cut = a.shape[axis]
+    shape = replaced(a.shape, axis, cut + b.shape[axis])
+
+    def shifted(node: Node, by: Index) -> Node:
+        unit = is_one(node.shape[axis])
+        return graph.view(node, shape, lambda *i: replaced(i, axis, 0 if unit else i[axis] - by))
+
+    return graph.select(lambda *i: expr.less(i[axis], cut), shifted(a, 0), shifted(b, cut))
+
+
+def stack(arrays: Sequence[Operand], /, axis: int = 0) -> Tensor:
+    """Tensors of one shape joined along a new axis.
+
+    >>> stack([[1, 2], [3, 4]], axis=1).tolist()
+    [[1, 3], [2, 4]]
+    """
+    return _stack(*_parts(arrays, "stack"), axis=axis)
+
+
+@operation(None)
+def _stack(*parts: Tensor, axis: int) -> Tensor:
+    dtype = dtypes.result_type(*parts)
+    for x in parts:
+        if x.shape != parts[0].shape:
+            raise GlabValueError(f"stack needs one shape, and got {parts[0].shape} and {x.shape}")
+    return concat([expand_dims(Traced(node_of(x, dtype)), axis) for x in parts], axis)
+
+
+def unstack(x: Tensor, /, axis: int = 0) -> tuple[Tensor, ...]:
+    """The slices of `x` along an axis.
+
+    >>> import glab
+    >>> [t.tolist() for t in unstack(glab.asarray([[1, 2], [3, 4]]), axis=1)]
+    [[1, 3], [2, 4]]
+    """
+    x = x if isinstance(x, Tensor) else reshape(x, shapes.shape_of(x))
+    axis = one_axis(axis, x.ndim)
+    return tuple(x[(*[slice(None)] * axis, i)] for i in range(x.shape[axis]))
+
+
+def _mirror(i: Index, n: Index, gap: int, reach: Index) -> Index:
+    """`i` reflected into `0..n-1`. With `gap=1` the edge element is repeated."""
+    period = expr.maximum(2 * (n - 1 + gap), 1)
+    within_one = isinstance(n, int) and isinstance(reach, int) and reach < n
+    folded = expr.maximum(i, -gap - i) if within_one else i % period
+    return expr.minimum(folded, period - gap - folded)
+
+
+_PAD_MODES: dict[str, Callable[[Index, Index, Index], Index]] = {
+    "edge": lambda i, n, reach: expr.clamp(i, n),
+    "wrap": lambda i, n, reach: i % n,
+    "reflect": lambda i, n, reach: 0 if is_one(n) else _mirror(i, n, 0, reach),
+    "symmetric": lambda i, n, reach: _mirror(i, n, 1, reach),
+}
+
+
+def _pairs(value: Any, rank: int, what: str) -> list[list[Any]]:
+    try:
+        table = np.broadcast_to(np.array(value, dtype=object), (rank, 2))
+    except ValueError:
+        raise GlabValueError(
+            f"{what} must be a number, (before, after), or such a pair for each of {rank} axes; "
+            f"got {value!r}"
+        ) from None
+    return [list(row) for row in table]
+
+
+def pad(
+    x: Operand, pad_width: Any, mode: str = "constant", *, constant_values: Operand = 0
+) -> Tensor:
+    """`x` with a border, as `numpy.pad`: "constant", "edge", "reflect", "symmetric" or "wrap".
+
+    >>> pad([1, 2, 3], (2, 1), mode="reflect").tolist()
+    [3, 2, 1, 2, 3, 2]
+    """
+    if isinstance(constant_values, float) and hasattr(x, "dtype"):
+        constant_values = dtypes.exactly(constant_values, dtypes.narrow(x.dtype))
+    if not shapes.shape_of(constant_values):
+        return _pad(x, constant_values, widths=pad_width, mode=mode)
+    fills = _pairs(constant_values, len(shapes.shape_of(x)), "constant_values")
+    return _pad(x, *itertools.chain(*fills), widths=pad_width, mode=mode)
+
+
+@operation(None)
+def _pad(x: Traced, *fills: Traced, widths: Any, mode: str) -> Tensor:
+    if mode != "constant" and mode not in _PAD_MODES:
+        raise UnsupportedError(f"pad's mode is constant, {', '.join(_PAD_MODES)}; not {mode!r}")
+    pairs = [shapes.integers(pair, "a pad width") for pair in _pairs(widths, x.ndim, "pad_width")]
+    if any(width < 0 for pair in pairs for width in pair):
+        raise GlabValueError(f"pad widths cannot be negative: {widths}; slice to crop")
+    node = node_of(x)
+    if mode == "constant" and len(fills) == 1:
+        return Traced(_border(node, pairs, node_of(fills[0], x.dtype)))
+    for axis, (before, after) in enumerate(pairs):
+        n = x.shape[axis]
+        if mode == "constant":  # later axes overwrite the corners, as in NumPy
+            for side, fill in zip(((before, 0), (0, after)), fills[2 * axis :], strict=False):
+                node = _border(
+                    node, replaced([(0, 0)] * x.ndim, axis, side), node_of(fill, x.dtype)
+                )
+        elif not expr.same(before + after, 0):
+            if expr.same(n, 0):
+                raise GlabValueError(f"axis {axis} is empty, so mode {mode!r} has nothing to copy")
+            rule, reach = _PAD_MODES[mode], expr.maximum(before, after)
+            node = along(node, axis, before + n + after, lambda i: rule(i - before, n, reach))  # noqa: B023
+    return Traced(node)
+
+
+def _border(node: Node, pairs: Sequence[Shape], fill: Node) -> Node:
+    old = node.shape
+    shape = tuple(before + n + after for n, (before, after) in zip(old, pairs, strict=True))
+
+    def inside(*index: Index) -> Index:
+        tests = []
+        for i, n, (before, after) in zip(index, old, pairs, strict=True):
+            tests += [] if expr.same(before, 0) else [expr.less(before - 1, i)]
+            tests += [] if expr.same(after, 0) else [expr.less(i, before + n)]
+        return expr.every(tests)
+
+    moved = graph.view(node, shape, lambda *i: [k - p[0] for k, p in zip(i, pairs, strict=True)])
+    return graph.select(inside, moved, shapes.broadcast(fill, shape))

@@ -1,0 +1,311 @@
+"""Reductions and running totals."""
+
+from __future__ import annotations
+
+import builtins
+import math
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from glab.compiler.graph import BOOL, FLOAT32, INT32, Node
+from glab.core import Axes, Operand, Tensor, Traced, cast, node_of
+from glab.core.dtypes import optional_dtype
+from glab.core.operation import operation
+from glab.errors import GlabValueError
+from glab.ops import shapes
+from glab.ops.elementwise import astype, isfinite, isnan, log2, sqrt, where
+from glab.ops.folding import fold, neutral, scan
+from glab.ops.manipulation import broadcast_to, concat, pad, reshape
+from glab.ops.shapes import many_axes, one_axis
+from glab.symbolic import expr
+
+__all__ = [
+    "all", "any", "argmax", "argmin", "count_nonzero", "cumulative_prod", "cumulative_sum", "diff",
+    "max", "mean", "min", "prod", "std", "sum", "var",
+]  # fmt: skip
+
+
+def widened(x: Tensor, dtype: np.dtype) -> Node:
+    """`x` as `dtype`, in the 32-bit type that totals are kept in."""
+    return cast(node_of(x, dtype), FLOAT32 if dtype.kind == "f" else INT32)
+
+
+def _reduce(op: str, x: Tensor, axis: Axes, keepdims: bool, dtype: np.dtype) -> Tensor:
+    axes = many_axes(axis, x.ndim)
+    if dtype == BOOL:
+        op = {"add": "maximum", "multiply": "minimum"}.get(op, op)
+    source = widened(x, dtype) if op in ("add", "multiply") else node_of(x, dtype)
+    node = cast(fold(op, [source], axes), dtype)
+    if keepdims:
+        node = shapes.reshaped(node, tuple(1 if k in axes else n for k, n in enumerate(x.shape)))
+    return Traced(node)
+
+
+def _total_dtype(x: Tensor, dtype: DTypeLike | None) -> np.dtype:
+    return optional_dtype(dtype, x.dtype if x.dtype.kind == "f" else INT32)
+
+
+def _count(x: Tensor, axis: Axes) -> int:
+    return math.prod(x.shape[k] for k in many_axes(axis, x.ndim))
+
+
+def _extreme(op: str, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
+    if expr.same(_count(x, axis), 0):
+        raise GlabValueError(f"an empty axis of shape {x.shape} has no {op}")
+    return _reduce(op, x, axis, keepdims, x.dtype)
+
+
+@operation()
+def sum(
+    x: Tensor, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Tensor:
+    """The sum over some axes, or all. Sums of bool and uint8 are int32.
+
+    >>> sum([[1, 2], [3, 4]], axis=0).tolist()
+    [4, 6]
+    """
+    return _reduce("add", x, axis, keepdims, _total_dtype(x, dtype))
+
+
+@operation()
+def prod(
+    x: Tensor, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Tensor:
+    """The product over some axes, or all.
+
+    >>> prod([2, 3, 4]).item()
+    24
+    """
+    result = _reduce("multiply", x, axis, keepdims, _total_dtype(x, dtype))
+    if result.dtype.kind != "f":
+        return result
+    # Part of a product may overflow before it meets a zero, which would make it NaN.
+    worst = _reduce("maximum", where(isfinite(x), x == 0, 2), axis, keepdims, INT32)
+    return where(isnan(result) & (worst == 1), 0, result)
+
+
+@operation()
+def max(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+    """The largest element over some axes, or all; NaN if there is one.
+
+    >>> max([[1, 5], [3, 4]], axis=1).tolist()
+    [5, 4]
+    """
+    return _extreme("maximum", x, axis, keepdims)
+
+
+@operation()
+def min(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+    """The smallest element over some axes, or all; NaN if there is one.
+
+    >>> min([3, 1, 2]).item()
+    1
+    """
+    return _extreme("minimum", x, axis, keepdims)
+
+
+@operation()
+def any(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+    """Whether some element is non-zero.
+
+    >>> any([0, 2]).item()
+    True
+    """
+    return _reduce("maximum", x, axis, keepdims, BOOL)
+
+
+@operation()
+def all(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+    """Whether every element is non-zero.
+
+    >>> all([0, 2]).item()
+    False
+    """
+    return _reduce("minimum", x, axis, keepdims, BOOL)
+
+
+@operation()
+def count_nonzero(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+    """How many elements are non-zero.
+
+    >>> count_nonzero([0, 2, 5]).item()
+    2
+    """
+    return sum(astype(x, BOOL), axis, keepdims=keepdims)
+
+
+def as_float(result: Tensor, x: Tensor) -> Tensor:
+    """A float32 result in the float dtype of `x`, if it has one."""
+    return astype(result, x.dtype if x.dtype.kind == "f" else FLOAT32)
+
+
+@operation()
+def mean(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+    """The mean over some axes, or all.
+
+    >>> mean([1, 2]).item()
+    1.5
+    """
+    return as_float(sum(x, axis, FLOAT32, keepdims=keepdims) / _count(x, axis), x)
+
+
+def _variance(x: Tensor, axis: Axes, correction: float, keepdims: bool) -> Tensor:
+    values = astype(x, FLOAT32)
+    if x.dtype == INT32 and not expr.same(x.size, 0):  # float32 would round large, close integers
+        axes = many_axes(axis, x.ndim)
+        first = x[tuple(slice(1 if k in axes else None) for k in range(x.ndim))]
+        values = where((x < 0) == (first < 0), x - first, values - first)
+    deviation = values - mean(values, axis, keepdims=True)
+    count = _count(x, axis)
+    # The mean is rounded, so the deviations do not quite sum to 0; this takes that out.
+    drift = sum(deviation, axis, keepdims=keepdims)
+    squares = sum(deviation * deviation, axis, keepdims=keepdims)
+    squares = where(squares < math.inf, (squares - drift * (drift / count)).clip(0), squares)
+    return squares / builtins.max(count - correction, 0) if correction else squares / count
+
+
+@operation()
+def var(
+    x: Tensor, /, axis: Axes = None, *, correction: float = 0, keepdims: bool = False
+) -> Tensor:
+    """The variance. `correction=1` divides by `n - 1` instead of `n`.
+
+    >>> var([1, 3]).item()
+    1.0
+    """
+    return as_float(_variance(x, axis, correction, keepdims), x)
+
+
+@operation()
+def std(
+    x: Tensor, /, axis: Axes = None, *, correction: float = 0, keepdims: bool = False
+) -> Tensor:
+    """The standard deviation. `correction=1` divides by `n - 1` instead of `n`.
+
+    >>> std([0, 4]).item()
+    2.0
+    """
+    return as_float(sqrt(_variance(x, axis, correction, keepdims)), x)
+
+
+def _position_of(op: str, x: Tensor, axis: int | None, keepdims: bool) -> Tensor:
+    axes = many_axes(None if axis is None else one_axis(axis, x.ndim), x.ndim)
+    extents = [x.shape[k] for k in axes]
+    position = Traced(shapes.iota(x.shape, lambda *i: expr.ravel([i[k] for k in axes], extents)))
+    best = (x == _extreme(op, x, axes, True)) | isnan(x)
+    return min(where(best, position, neutral("minimum", INT32)), axes, keepdims=keepdims)
+
+
+@operation()
+def argmax(x: Tensor, /, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
+    """The position of the first largest element, or of the first NaN.
+
+    >>> argmax([1, 7, 7]).item()
+    1
+    """
+    return _position_of("maximum", x, axis, keepdims)
+
+
+@operation()
+def argmin(x: Tensor, /, axis: int | None = None, *, keepdims: bool = False) -> Tensor:
+    """The position of the first smallest element, or of the first NaN.
+
+    >>> argmin([[3, 1], [0, 2]], axis=1).tolist()
+    [1, 0]
+    """
+    return _position_of("minimum", x, axis, keepdims)
+
+
+def _scaled_products(source: Node, axis: int) -> Node:
+    """Running products, with powers of 2 kept apart so that no block's own product overflows."""
+    x: Tensor = Traced(source)
+    bits = where(isfinite(x) & (x != 0), log2(abs(x)), 0)
+    powers = astype(cumulative_sum(bits, axis).clip(-1e9, 1e9), INT32)
+    factors = shapes.combined("ldexp", FLOAT32, source, node_of(-diff(powers, 1, axis, prepend=0)))
+    return shapes.combined("ldexp", FLOAT32, scan("multiply", factors, axis), node_of(powers))
+
+
+def _running(
+    op: str, x: Tensor, axis: int | None, dtype: DTypeLike | None, include_initial: bool
+) -> Tensor:
+    if axis is None and x.ndim > 1:
+        raise GlabValueError(f"shape {x.shape} has several axes; pass axis=, or reshape to -1")
+    x = x if x.ndim else reshape(x, 1)
+    at, dtype = one_axis(axis or 0, x.ndim), _total_dtype(x, dtype)
+    source = widened(x, dtype)
+    scaled = op == "multiply" and dtype.kind == "f"
+    result: Tensor = Traced(
+        cast(_scaled_products(source, at) if scaled else scan(op, source, at), dtype)
+    )
+    if include_initial:
+        widths = shapes.replaced([(0, 0)] * x.ndim, at, (1, 0))
+        result = pad(result, widths, constant_values=neutral(op, dtype))
+    return result
+
+
+@operation()
+def cumulative_sum(
+    x: Tensor,
+    /,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    include_initial: bool = False,
+) -> Tensor:
+    """The running sum along an axis.
+
+    >>> cumulative_sum([1, 2, 3], include_initial=True).tolist()
+    [0, 1, 3, 6]
+    """
+    return _running("add", x, axis, dtype, include_initial)
+
+
+@operation()
+def cumulative_prod(
+    x: Tensor,
+    /,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    include_initial: bool = False,
+) -> Tensor:
+    """The running product along an axis.
+
+    >>> cumulative_prod([1, 2, 3]).tolist()
+    [1, 2, 6]
+    """
+    return _running("multiply", x, axis, dtype, include_initial)
+
+
+def diff(
+    x: Operand,
+    /,
+    n: int = 1,
+    axis: int = -1,
+    *,
+    prepend: Operand | None = None,
+    append: Operand | None = None,
+) -> Tensor:
+    """The differences between neighbours along an axis, taken `n` times.
+
+    >>> diff([1, 4, 9], prepend=0).tolist()
+    [1, 3, 5]
+    """
+    ends = [part for part in (prepend, append) if part is not None]
+    return _diff(x, *ends, times=n, axis=axis, prepends=prepend is not None)
+
+
+@operation(None)
+def _diff(x: Traced, *ends: Traced, times: int, axis: int, prepends: bool) -> Tensor:
+    if shapes.integer(times, "n") < 0:
+        raise GlabValueError(f"diff needs n >= 0, not {times}")
+    at = one_axis(axis, x.ndim)
+    parts = [e if e.ndim else broadcast_to(e, shapes.replaced(x.shape, at, 1)) for e in ends]
+    parts.insert(1 if prepends else 0, x)
+    result: Tensor = concat(parts, at) if times else x
+    skip = [slice(None)] * at
+    for _ in range(builtins.min(times, expr.bounds(result.shape[at])[1])):
+        later, earlier = result[(*skip, slice(1, None))], result[(*skip, slice(-1))]
+        result = later != earlier if result.dtype == BOOL else later - earlier
+    return result

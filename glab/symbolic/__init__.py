@@ -1,0 +1,3 @@
+"""Integer expressions that know their range, and sizes that have a name in place of a value."""
+
+from glab.symbolic.expr import Expr, Index, Shape

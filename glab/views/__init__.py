@@ -1,0 +1,1 @@
+"""What each widget shows, as data. Nothing here needs matplotlib or ipywidgets."""

@@ -1,0 +1,146 @@
+"""What there is to draw of a tensor: read from the GPU once, then safe to share among threads."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glab.core import Tensor
+from glab.errors import GlabTypeError, GlabValueError
+from glab.gl import default_device
+from glab.layout import Layout, Placement, check_shape, mapping, place
+from glab.ops import asarray
+from glab.symbolic import expr
+from glab.views.colours import Spread
+from glab.views.grid import ASPECT, Grid, tensor_grid, texture_grid
+
+LANE_LETTERS = "RGBA"
+MOST_NUMBERED = 1 << 24
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A flat array, as a function from offsets to values, and its arrangement on the plane."""
+
+    read: Callable[[np.ndarray], np.ndarray]
+    size: int
+    grid: Grid
+
+    @classmethod
+    def of(cls, array: np.ndarray, grid: Grid | None = None) -> Sheet:
+        return cls(array.reshape(-1).take, array.size, grid or tensor_grid(array.shape))
+
+    def crossing(self, cols: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The values where columns cross rows. Those at a hole in the grid mean nothing."""
+        return self.read(np.minimum(rows[:, None] + cols, self.size - 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A tensor's elements beside its texels. It keeps only the texels, and looks elements up."""
+
+    placement: Placement
+    dtype: np.dtype[Any]
+    texels: np.ndarray
+    spread: Spread
+    channels_last: bool | None = None  # this and the next are for `tensor_grid`
+    aspect: float = ASPECT
+
+    @classmethod
+    def of(cls, tensor: Tensor, layout: Layout | str | None = None) -> Scene:
+        stored = tensor if layout is None or layout == tensor.layout else tensor.to_layout(layout)
+        placement, texels = stored.placement, stored.texels()
+        if tensor.dtype.kind == "b":
+            texels = texels.view(np.bool_)
+        # Unpacking is slow, and is needed only to leave padding out or to find the first NaN.
+        spread = None if placement.padding else Spread.of(texels)
+        if spread is None or spread.special:
+            spread = Spread.of(placement.unpack(texels) if stored is tensor else tensor.numpy())
+        return cls(placement, tensor.dtype, texels, spread)
+
+    @property
+    def sheets(self) -> dict[str, Sheet]:
+        """The "tensor" and the "texture", or neither for an empty tensor."""
+        if not self.size:
+            return {}
+        texture = Sheet.of(self.texels, texture_grid(self.placement.texel_shape))
+        grid = tensor_grid(self.placement.shape, self.channels_last, self.aspect)
+        tensor = Sheet(lambda at: texture.read(self.texel_offsets(at)), self.size, grid)
+        return {"tensor": tensor, "texture": texture}
+
+    def texel_offsets(self, elements: np.ndarray) -> np.ndarray:
+        """From offsets in the tensor to offsets in its texels."""
+        shape = self.placement.shape
+        index = np.unravel_index(elements, shape) if shape else ()
+        x, y, layer, lane = self.placement.locate_all(*index)
+        offsets = np.ravel_multi_index((layer, y, x, lane), self.placement.texel_shape)
+        return np.broadcast_to(offsets, elements.shape)
+
+    def element_offsets(self, texels: np.ndarray) -> np.ndarray:
+        """From offsets in the texels to offsets in the tensor, with -1 for padding."""
+        layer, y, x, lane = np.unravel_index(texels, self.placement.texel_shape)
+        known = {"x": x, "y": y, "layer": layer, "lane": lane}
+        steps = self.placement.mapping
+        index, valid = mapping.index_at(steps, steps.location)
+        offsets = expr.evaluate(expr.ravel(index, self.placement.shape), known)
+        return np.broadcast_to(np.where(expr.evaluate(valid, known), offsets, -1), texels.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.placement.shape)
+
+
+def drawable(obj: Any) -> Tensor:
+    """`obj` as a tensor that any thread may read, so one in a user's own context is copied."""
+    if not isinstance(obj, Tensor):
+        return asarray(obj)
+    return obj if obj.device.ctx is None else obj.to_device(default_device())
+
+
+def lane_letters(lanes: object) -> str:
+    """
+    >>> lane_letters("ar")
+    'RA'
+    """
+    if not isinstance(lanes, str):
+        raise GlabTypeError(f"lanes is a string of letters, such as 'RG', not {lanes!r}")
+    if unknown := sorted(set(lanes.upper()) - set(LANE_LETTERS)):
+        raise GlabValueError(f"lanes are named R, G, B and A, not {', '.join(map(repr, unknown))}")
+    return "".join(letter for letter in LANE_LETTERS if letter in lanes.upper())
+
+
+def tensor_or_shape(obj: Any) -> Tensor:
+    """Like `drawable`, but a tuple of ints is a shape, filled with 0, 1, 2, ...
+
+    >>> tensor_or_shape((2, 2)).tolist()
+    [[0.0, 1.0], [2.0, 3.0]]
+    """
+    if not (isinstance(obj, tuple) and all(isinstance(n, int | np.integer) for n in obj)):
+        return drawable(obj)
+    check_shape(shape := tuple(map(int, obj)))
+    if (size := math.prod(shape)) > MOST_NUMBERED:
+        raise GlabValueError(
+            f"shape {shape} has {size:,} elements, and float32 counts only to {MOST_NUMBERED:,}; "
+            "use a smaller shape, or pass a tensor"
+        )
+    return asarray(np.arange(size, dtype=np.float32).reshape(shape))
+
+
+def checked_index(shape: Sequence[int], index: Sequence[int] | int) -> tuple[int, ...]:
+    """`index` as a tuple without negative parts; an error if it names no element."""
+    placement = place(shape, max_texture_size=1 << 15)
+    found = placement.index_at(*placement.locate(index))
+    assert found is not None
+    return found
+
+
+def offset_of(index: Sequence[int], shape: Sequence[int]) -> int:
+    return int(expr.ravel(index, shape))
+
+
+def index_of(offset: int, shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(offset, shape)))

@@ -1,0 +1,15 @@
+from .channels import ChannelPicker as ChannelPicker
+from .comparison import LayoutComparison as LayoutComparison
+from .coordinates import CoordinateMap as CoordinateMap
+from .editor import LayoutEditor as LayoutEditor
+from .effect import Effect as Effect
+from .explorer import TexelExplorer as TexelExplorer
+from .explorer import show as show
+from .frames import capture as capture
+from .history import PixelHistory as PixelHistory
+from .identification import Identification as Identification
+from .identification import identify as identify
+from .pixels import TensorTexture as TensorTexture
+from .sources import Canvas as Canvas
+from .sources import Picture as Picture
+from .sources import Scene as Scene

@@ -1,0 +1,97 @@
+"""What the export writes and refuses. tests/browser/test_export.py runs the modules."""
+
+import json
+import re
+import struct
+
+import numpy as np
+import pytest
+
+import glab
+from glab import effects
+from glab.errors import FileError, SizeError
+from glab.io.gltf import gltf_files
+
+
+def test_a_module_imports_only_three_and_quotes_its_python(tmp_path):
+    module = glab.export_threejs(effects.tone_map, tmp_path / "tone.js").read_text()
+    imports = re.findall(r'^import .* from "(.*)";$', module, re.MULTILINE)
+    assert imports == ["three", "three/addons/postprocessing/Pass.js"]
+    assert "export default class ToneMapPass extends Pass" in module
+    assert "//   def tone_map(" in module
+    assert [path.name for path in tmp_path.iterdir()] == ["tone.js"]
+
+
+@pytest.mark.parametrize(
+    ("function", "error", "message"),
+    [
+        (lambda frame: sum(glab.unstack(frame)) + frame, SizeError, "in unstack, at line"),
+        (lambda frame: frame if frame.shape[0] > 500 else -frame, SizeError, "height"),
+        (lambda frame: glab.roll(frame, round(frame.shape[1] / 4)), SizeError, "width // 4"),
+        (lambda frame: frame * np.linspace(0, 1, frame.shape[1]), SizeError, "of <lambda>"),
+        (lambda frame, on=True: frame if on else -frame, TypeError, "glab.where"),
+        (lambda frame: np.zeros(3), TypeError, "a glab tensor, not ndarray"),
+        (lambda frame: frame[..., :2], ValueError, "1, 3 or 4 channels"),
+        (lambda frame, gain: frame * gain, TypeError, "'gain' a default"),
+        (lambda frame, enabled=True: frame * enabled, ValueError, "its own 'enabled'"),
+        (np.zeros(3), TypeError, "a function of a frame"),
+    ],
+)
+def test_what_cannot_be_exported_is_refused_and_nothing_is_written(
+    tmp_path, function, error, message
+):
+    with pytest.raises(error, match=message) as caught:
+        glab.export_threejs(function, tmp_path / "effect.js")
+    assert isinstance(caught.value, glab.GlabError)
+    assert not list(tmp_path.iterdir())
+
+
+def test_faulty_options_are_named(tmp_path):
+    with pytest.raises(ValueError, match=r"no parameter 'sigm' to set; it has \['sigma'\]"):
+        glab.export_threejs(effects.blur, tmp_path / "blur.js", values={"sigm": 1})
+    with pytest.raises(ValueError, match="sigma must be a finite float, not 'wide'"):
+        glab.export_threejs(effects.blur, tmp_path / "blur.js", values={"sigma": "wide"})
+    with pytest.raises(FileError, match="no such file or folder"):
+        glab.export_threejs(effects.trails, tmp_path / "missing" / "trails.js")
+    with pytest.raises(ValueError, match="would both be"):
+        glab.export_threejs(effects.trails, tmp_path / "trails.html", demo=True)
+
+
+def test_a_module_is_replaced_whole(tmp_path):
+    path = tmp_path / "effect.js"
+    path.write_text("old")
+    with path.open() as reader:  # such as a development server
+        glab.export_threejs(effects.trails, path)
+        assert reader.read() == "old"
+    assert "class TrailsPass" in path.read_text()
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_whole_number_does_not_make_a_float_parameter_an_int(tmp_path):
+    module = glab.export_threejs(effects.trails, tmp_path / "t.js", values={"decay": 1}).read_text()
+    assert "uniform float decay;" in module
+
+
+def test_a_glb_is_read_with_the_files_that_it_names(tmp_path):
+    text = json.dumps({"asset": {}, "images": [{"uri": "a%20b.png"}, {"uri": "data:,"}]}).encode()
+    model = b"glTF" + struct.pack("<III", 2, 20 + len(text), len(text)) + b"JSON" + text
+    (tmp_path / "model.glb").write_bytes(model)
+    with pytest.raises(FileNotFoundError, match=r"a b\.png"):
+        gltf_files(tmp_path / "model.glb")
+    (tmp_path / "a b.png").write_bytes(b"picture")
+    assert gltf_files(tmp_path / "model.glb") == {"model.glb": model, "a%20b.png": b"picture"}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"glTF\2\0\0\0\xff\0\0\0\0\0\0\0JSON", "truncated"),
+        (b"[]", "not a glTF file"),
+        (b'{"asset": {}, "extensionsRequired": ["KHR_draco_mesh_compression"]}', "no decoder"),
+        (b'{"asset": {}, "buffers": [{"uri": "file:///model.bin"}]}', "only files beside it"),
+    ],
+)
+def test_a_model_that_cannot_be_shown_is_refused(tmp_path, content, message):
+    (tmp_path / "model.gltf").write_bytes(content)
+    with pytest.raises(FileError, match=message):
+        gltf_files(tmp_path / "model.gltf")
