@@ -2,6 +2,9 @@
 
 import statistics
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import moderngl
@@ -9,10 +12,20 @@ import moderngl
 import glab
 from benchmarks.cases import noise
 from benchmarks.timing import medians, print_table, timed
+from glab.gl import contexts
+from glab.gl.threads import GLThread
 
 _VERTEX = """#version 330 core
 void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }"""
 _CALLS = 200
+
+
+@contextmanager
+def bare_context() -> Iterator[tuple[GLThread, Any]]:
+    """A moderngl context on a thread like a device's."""
+    thread = GLThread()
+    yield thread, thread.call(contexts.create)
+    thread.stop(contexts.destroy)
 
 
 def bare_draw(ctx: Any, glsl: str) -> Any:
@@ -33,9 +46,11 @@ def bare_draw(ctx: Any, glsl: str) -> Any:
 
 def tiny_op() -> tuple[float, float]:
     x = glab.asarray(noise((4, 4), 0))
-    with glab.Device() as bare:  # only for its context and its thread
+    with bare_context() as (thread, ctx):
         glsl = glab.fuse(glab.add).program(x, x).passes[0].glsl
-        draw = bare._call(bare_draw, bare._runner.ctx, glsl)
+        draw = thread.call(bare_draw, ctx, glsl)
+
+        finish = partial(thread.call, ctx.finish)
 
         def ours() -> None:
             for _ in range(_CALLS):
@@ -43,9 +58,9 @@ def tiny_op() -> tuple[float, float]:
 
         def theirs() -> None:
             for _ in range(_CALLS):
-                bare._call(draw)
+                thread.call(draw)
 
-        t = medians({"glab": timed(ours, x.device.finish), "bare": timed(theirs, bare.finish)}, 25)
+        t = medians({"glab": timed(ours, x.device.finish), "bare": timed(theirs, finish)}, 25)
     return t["glab"] / _CALLS, t["bare"] / _CALLS
 
 
@@ -54,15 +69,18 @@ def first_calls(rows: int) -> list[float]:
     x = glab.asarray(noise((rows, 50), 0), device=glab.Device())
     new_ops = [glab.sin, glab.tanh, glab.negative, glab.matrix_transpose, glab.sum, glab.argmax]
     new_ops += [glab.nn.softmax, lambda x: x @ x.T[:, :20], lambda x: glab.pad(x, 2, "reflect")]
-    ratios = []
-    with glab.Device() as bare:
+    ratios, known = [], set[str]()
+    with bare_context() as (thread, ctx):
         for op in new_ops:
-            known = set(x.device._runner.programs)
             ours = timed(lambda op=op: op(x), x.device.finish)()
+            shaders = {
+                each.tuned_glsl for each in glab.fuse(lambda x, op=op: op(x)).program(x).passes
+            } - known
+            known |= shaders
             start = time.perf_counter()
-            for glsl in set(x.device._runner.programs) - known:
-                bare._call(bare._call(bare_draw, bare._runner.ctx, glsl))
-            bare.finish()
+            for glsl in shaders:
+                thread.call(thread.call(bare_draw, ctx, glsl))
+            thread.call(ctx.finish)
             ratios.append(ours / (time.perf_counter() - start))
     return ratios
 

@@ -1,7 +1,5 @@
 """Loads and stores: the only place in a shader where a layout shows."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
 

@@ -1,7 +1,5 @@
 """Elementwise ops as statements, four lanes at a time."""
 
-from __future__ import annotations
-
 from typing import TypeVar
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Turn a graph into a `Program`: schedule it, give each stored node a slot, write the passes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,10 +31,8 @@ def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> S
     sizes, rest = {}, ""
     # A few long reductions get a fragment each, in rows wide enough to share out between cores.
     unpacked = not tile and isinstance(node, Reduce) and node.length > 256 and 1 < node.size < _FEW
-    splits = [
-        (axis, "x", "c", 128) if unpacked else (axis, "lane", "c", 4)
-        for axis in node.long_axes[-1:]
-    ]
+    last = ("x", "c", 128) if unpacked else ("lane", "c", 4)
+    splits = [(axis, *last) for axis in node.long_axes[-1:]]
     if tile is not None:
         splits.append((tile.axis, "layer", "t", min(tile.rows, target.max_targets)))
     for axis, where, digit, n in splits:
@@ -84,7 +80,7 @@ class _Passes:
     def draft(self, node: Node, slot: Slot, targets: int = 1) -> Pass | None:
         if any(expr.same(n, 0) for n in node.shape):
             return None
-        return lower(node, slot, targets, self.stored, [*self.slots, slot], self.target)
+        return lower(node, [*self.slots, slot], targets, self.stored, self.target)
 
     def keep(self, node: Node, slot: Slot, pass_: Pass | None) -> int:
         if len(self.passes) == MAX_PASSES:

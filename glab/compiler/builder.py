@@ -1,7 +1,5 @@
 """Collects a shader's statements: each once, in the outermost loop that it can stand in."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -20,7 +18,7 @@ from glab.compiler.statements import (
     Value,
     Variable,
     Vector,
-)  # fmt: skip
+)
 from glab.errors import TooLargeError
 from glab.symbolic import Expr, Index, expr
 from glab.symbolic.glsl import identifier

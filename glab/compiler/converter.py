@@ -1,7 +1,5 @@
 """The compute shader that moves a tensor from one layout to another, in buffers or textures."""
 
-from __future__ import annotations
-
 from glab.compiler.access import Reader, Writer
 from glab.compiler.builder import Builder
 from glab.compiler.slot import Slot

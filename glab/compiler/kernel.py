@@ -1,7 +1,5 @@
 """The functions around a user's kernel: an accessor for each input, and one for the body."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 
@@ -9,7 +7,7 @@ from glab.compiler.access import Element
 from glab.compiler.builder import Builder
 from glab.compiler.graph import CUT_SHORT, Kernel, Node
 from glab.compiler.ops import scalar_type
-from glab.compiler.statements import Function, Literal, Return, UserCode, Value, Variable
+from glab.compiler.statements import Function, Literal, UserCode, Value, Variable
 
 
 def define(
@@ -26,12 +24,12 @@ def define(
             operands = [Variable(parameter, "int").lanes, [builder.as_value(n)]]
             (inside,) = builder.call("clamp_index", operands, Variable(parameter, "int"))
             element.append(builder.as_index(inside, n))
-        builder.add(Return(evaluate(source, [tuple(element)])[0]))
+        (value,) = evaluate(source, [tuple(element)])
         own = (
             name if source.shape and name not in builder.reserved else builder.name(f"{name}_value")
         )
         returns = "bool" if source.dtype.kind == "b" else scalar_type(source.dtype)
-        inputs[name] = Function(own, returns, parameters, builder.end_body()), source.shape
+        inputs[name] = Function(own, returns, parameters, builder.end_body(), value), source.shape
     for _, shape in inputs.values():
         for n in shape:
             builder.index(n)

@@ -1,7 +1,5 @@
 """Write one pass: ask the root node for its value at each lane's index, down to the loads."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Generator, Mapping, Sequence
 
@@ -22,7 +20,7 @@ from glab.compiler.graph import (
     Scalar,
     Select,
     View,
-)  # fmt: skip
+)
 from glab.compiler.ops import scalar_type
 from glab.compiler.program import Pass
 from glab.compiler.slot import Slot
@@ -36,15 +34,10 @@ Evaluation = Generator[tuple[Node, list[Element]], list[Value], list[Value]]
 
 
 def lower(
-    root: Node,
-    slot: Slot,
-    targets: int,
-    stored: Mapping[Node, Slot],
-    slots: Sequence[Slot],
-    target: Target,
+    root: Node, slots: Sequence[Slot], targets: int, stored: Mapping[Node, Slot], target: Target
 ) -> Pass:
-    """The pass that writes `root` to `slot`. It loads the nodes that are already `stored`."""
-    nodes = graph.ordered([root], stored.__contains__)
+    """The pass that writes `root` to the last slot. It loads the nodes that are `stored`."""
+    nodes, slot = graph.ordered([root], stored.__contains__), slots[-1]
     shader = Shader(slot, any_shape=_texel_by_texel(nodes, stored, slot))
     builder = Builder(shader, target.reserved)
     lowering = _Lowering(builder, stored)
@@ -63,7 +56,7 @@ def lower(
         shader,
         target,
         reads={sampler: slots.index(read) for read, sampler in shader.reads.items()},
-        writes=slots.index(slot),
+        writes=len(slots) - 1,
         targets=targets,
         scalars={uniform.name: position for position, uniform in lowering.scalars.items()},
         sizes={u.name: expr.substitute(n, writer.known_sizes) for n, u in shader.sizes.items()},
@@ -163,9 +156,8 @@ class _Lowering:
         slot = self.stored[node]
         known = node.known if isinstance(node, Input) else None
         if known is not None and all(isinstance(i, int) for e in elements for i in e):
-            inside = [
-                tuple(np.clip(np.array(e, int), 0, np.subtract(known.shape, 1))) for e in elements
-            ]
+            last = np.subtract(known.shape, 1)
+            inside = [tuple(np.clip(np.array(e, int), 0, last)) for e in elements]
             return [self.builder.literal(known[e], node.dtype) for e in inside]
         reader = Reader(self.builder, slot)
         if self.builder.shader.any_shape and elements[0]:

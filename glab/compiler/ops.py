@@ -1,7 +1,5 @@
 """The op table: what the scheduler and the lowering must know about each elementwise op."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """`Program`: a compiled computation as plain data, which the kernel and the browser both run."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any

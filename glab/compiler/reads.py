@@ -1,7 +1,5 @@
 """Follow elements of a result back through the graph, to every element that they depend on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -3,8 +3,6 @@
 Everything else is fused into the pass that reads it. Costs are in additions, roughly.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -154,10 +152,8 @@ def _cut_repeated_work(
                 if isinstance(node, Reduce):
                     copies = use.copies * (2 * node.stride if node.loops else node.length)
                     path = paths.setdefault((use.path, node), len(paths) + 1)
-                    loops = use.in_loop or node.loops
-                    onward = _Use(
-                        use.root, path, use.evaluations * node.length, copies, loops, use.nesting
-                    )
+                    loops, evaluations = use.in_loop or node.loops, use.evaluations * node.length
+                    onward = _Use(use.root, path, evaluations, copies, loops, use.nesting)
                 elif isinstance(node, View) and position == 0:
                     key = node if node.lookups else (node.shape, node.index)
                     path = paths.setdefault((use.path, key), len(paths) + 1)

@@ -1,7 +1,5 @@
 """`Slot`: a texture or buffer that a program uses, and how a tensor lies in it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from functools import cached_property

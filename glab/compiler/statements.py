@@ -97,10 +97,6 @@ class Store(NamedTuple):
     valid: dict[Expr, list[int]]
 
 
-class Return(NamedTuple):
-    value: Value
-
-
 class UserCode(NamedTuple):
     """A kernel's own GLSL. It knows each input by name, as an accessor with a shape."""
 
@@ -108,7 +104,7 @@ class UserCode(NamedTuple):
     inputs: dict[str, tuple[Function, Shape]]
 
 
-Statement: TypeAlias = Define | Load | Call | Select | Loop | Store | Return | UserCode
+Statement: TypeAlias = Define | Load | Call | Select | Loop | Store | UserCode
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +113,7 @@ class Function:
     returns: str  # "float", "int" or "bool"
     parameters: Sequence[str]  # all are ints
     body: list[Statement]
+    result: Value | None = None  # a user's code returns for itself
 
 
 @dataclass(eq=False)

@@ -1,7 +1,5 @@
 """`Target`: what the compiler must know about a device, and what suits it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A fused function's arguments: the textures and uniforms, and the rest, which is compiled in."""
 
-from __future__ import annotations
-
 import inspect
 from collections import OrderedDict
 from collections.abc import Callable, Container

@@ -3,8 +3,6 @@
 The functions need `Tensor`, so they come in later rooms, and are entered in these tables.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -17,25 +15,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 FUNCTIONS: dict[str, Any] = {}  # what `glab` exports, by name
 METHODS: dict[str, Any] = {}  # what serves a method, and is not exported
 
-_RENAMED = {
-    "absolute": "abs",
-    "amax": "max",
-    "amin": "min",
-    "array": "asarray",
-    "concatenate": "concat",
-    "conjugate": "conj",
-    "cumprod": "cumulative_prod",
-    "cumsum": "cumulative_sum",
-    "dot": "matmul",
-    "invert": "bitwise_invert",
-    "left_shift": "bitwise_left_shift",
-    "mod": "remainder",
-    "power": "pow",
-    "right_shift": "bitwise_right_shift",
-    "rint": "round",
-    "swapaxes": "permute_dims",
-    "transpose": "permute_dims",
-}
+# Other spellings of one function, such as `power` and `pow`, are the same object in NumPy.
+_SIMILAR = {"amax": "max", "amin": "min", "array": "asarray", "dot": "matmul", "rint": "round"}
+_SIMILAR |= {"cumprod": "cumulative_prod", "cumsum": "cumulative_sum", "swapaxes": "permute_dims"}
 _SORTING = "sorting and searching"
 _SHAPES = "functions whose result's shape depends on the data"
 _WIDE = "64-bit, complex and other integer types"
@@ -60,8 +42,9 @@ def function_for(name: str) -> str | None:
     >>> function_for("arctan2"), function_for("power"), function_for("cbrt")
     ('atan2', 'pow', None)
     """
-    own = _RENAMED.get(name, name.replace("arc", "a"))
-    return own if own in FUNCTIONS else None
+    if _SIMILAR.get(name, name) in FUNCTIONS:
+        return _SIMILAR.get(name, name)
+    return next((own for own in FUNCTIONS if vars(np).get(own, 0) is vars(np).get(name, 1)), None)
 
 
 def missing(owner: str, name: str) -> AttributeError:

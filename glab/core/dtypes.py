@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,12 +17,13 @@ __all__ = [
 ]  # fmt: skip
 
 float32, float16, int32, uint8, bool = FLOAT32, FLOAT16, INT32, UINT8, BOOL
+DType: TypeAlias = DTypeLike | None  # None asks for the default
 Kind = str | np.dtype | tuple[str | np.dtype, ...]
 ALL = (BOOL, UINT8, INT32, FLOAT16, FLOAT32)
 _CHOICES = "glab has float32, float16, int32, uint8 and bool"
 
 
-def narrow(dtype: DTypeLike) -> np.dtype:
+def narrow(dtype: DType) -> np.dtype:
     """The dtype that glab keeps such values in: other floats and integers become 32-bit."""
     try:
         found: np.dtype = np.dtype(dtype)
@@ -34,7 +35,7 @@ def narrow(dtype: DTypeLike) -> np.dtype:
     return ALL[ALL.index(native)] if native in ALL else FLOAT32 if found.kind == "f" else INT32
 
 
-def requested(dtype: DTypeLike) -> np.dtype:
+def requested(dtype: DType) -> np.dtype:
     """A `dtype=` argument. 64-bit types are narrowed; int16 and the like would wrap differently."""
     result = narrow(dtype)
     asked = np.dtype(dtype)
@@ -43,7 +44,7 @@ def requested(dtype: DTypeLike) -> np.dtype:
     return result
 
 
-def optional_dtype(dtype: DTypeLike | None, default: np.dtype) -> np.dtype:
+def optional_dtype(dtype: DType, default: np.dtype) -> np.dtype:
     return default if dtype is None else requested(dtype)
 
 
@@ -67,7 +68,7 @@ def rectangular(obj: object) -> np.ndarray:
         raise GlabValueError(f"this is not a rectangular array: {error}") from None
 
 
-def host_array(obj: object, dtype: DTypeLike | None = None) -> tuple[np.ndarray, np.dtype]:
+def host_array(obj: object, dtype: DType = None) -> tuple[np.ndarray, np.dtype]:
     """`obj` as an array, not yet converted, and the dtype that its tensor will have."""
     array = rectangular(obj)
     if isinstance(obj, np.ma.MaskedArray) and np.ma.is_masked(obj):
@@ -117,7 +118,7 @@ def can_cast(from_: Any, to: Any, /) -> builtins.bool:
     return np.can_cast(_dtype_of(from_), narrow(to))
 
 
-def isdtype(dtype: DTypeLike, kind: Kind) -> builtins.bool:
+def isdtype(dtype: DType, kind: Kind) -> builtins.bool:
     """Whether `dtype` is of a kind, such as "integral" or "real floating".
 
     >>> isdtype(uint8, "integral")

@@ -1,7 +1,5 @@
 """A traced function, compiled and ready to be called with new tensors and scalars."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -53,10 +53,8 @@ class Fused:
         if instance is None:
             return self
         # Kept on the instance, so that its cache lasts. A copy of the instance needs its own.
-        kept, bound = (
-            getattr(instance, "__dict__", {}),
-            types.MethodType(self.__wrapped__, instance),
-        )
+        kept = getattr(instance, "__dict__", {})
+        bound = types.MethodType(self.__wrapped__, instance)
         if self._attribute not in kept or kept[self._attribute].__wrapped__ != bound:
             kept[self._attribute] = Fused(bound, self._static - {"self"})
         return kept[self._attribute]
@@ -67,11 +65,8 @@ class Fused:
     def __reduce__(self) -> Any:
         module = inspect.getmodule(self.__wrapped__)
         name = getattr(self, "__qualname__", "")
-        return (
-            name
-            if getattr(module, name, None) is self
-            else (Fused, (self.__wrapped__, self._static))
-        )
+        by_name = getattr(module, name, None) is self
+        return name if by_name else (Fused, (self.__wrapped__, self._static))
 
     def __repr__(self) -> str:
         return f"<fused {getattr(self, '__name__', 'function')}{self._signature}>"

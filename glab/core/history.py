@@ -1,7 +1,5 @@
 """A program run one pass at a time, to see what each pass wrote and what an element read."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple

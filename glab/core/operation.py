@@ -1,7 +1,5 @@
 """`@operation` makes a function of traced tensors callable on real ones, as a cached program."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import weakref
@@ -26,21 +24,22 @@ R = TypeVar("R")
 _SYMBOLIC = (Traced, Expr)
 
 
+# An op's body is handed traced tensors, and its callers may pass any operand.
 class _OneOperand(Protocol):
     def __call__(
-        self, function: Callable[Concatenate[Traced, P], R], /
+        self, op: Callable[Concatenate[Traced, P], R]
     ) -> Callable[Concatenate[Operand, P], R]: ...
 
 
 class _TwoOperands(Protocol):
     def __call__(
-        self, function: Callable[Concatenate[Traced, Traced, P], R], /
+        self, op: Callable[Concatenate[Traced, Traced, P], R]
     ) -> Callable[Concatenate[Operand, Operand, P], R]: ...
 
 
 class _ThreeOperands(Protocol):
     def __call__(
-        self, function: Callable[Concatenate[Traced, Traced, Traced, P], R], /
+        self, op: Callable[Concatenate[Traced, Traced, Traced, P], R]
     ) -> Callable[Concatenate[Operand, Operand, Operand, P], R]: ...
 
 
@@ -210,9 +209,7 @@ def frozen(value: Any) -> Any:
     return value
 
 
-def _mentions_size(value: Any) -> bool:
-    return (
-        any(map(_mentions_size, value))
-        if isinstance(value, tuple | list)
-        else isinstance(value, Expr)
-    )
+def _mentions_size(value: object) -> bool:
+    if isinstance(value, tuple | list):
+        return any(map(_mentions_size, value))
+    return isinstance(value, Expr)

@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from glab.core import dispatch
 from glab.core.dispatch import FUNCTIONS, METHODS
+from glab.core.dtypes import DType
 from glab.errors import UnsupportedError
 from glab.gl import Device
 from glab.symbolic import Expr, Index
@@ -39,8 +39,10 @@ def _binary(
     return method
 
 
-def _reflected(name: str, python: Callable[..., object]) -> Callable[[Same, Operand], Same]:
-    return _binary(name, python, reflected=True)
+def _pair(
+    name: str, python: Callable[..., object]
+) -> tuple[Callable[[Same, Operand], Same], Callable[[Same, Operand], Same]]:
+    return _binary(name, python), _binary(name, python, reflected=True)
 
 
 def _unary(name: str, python: Callable[..., object]) -> Callable[[Same], Same]:
@@ -61,26 +63,19 @@ class Operators:
 
     __slots__ = ()
     _weak = False  # whether it promotes as a Python scalar does
-    __add__, __radd__ = _binary("add", operator.add), _reflected("add", operator.add)
-    __sub__, __rsub__ = _binary("subtract", operator.sub), _reflected("subtract", operator.sub)
-    __mul__, __rmul__ = _binary("multiply", operator.mul), _reflected("multiply", operator.mul)
-    __truediv__ = _binary("divide", operator.truediv)
-    __rtruediv__ = _reflected("divide", operator.truediv)
-    __floordiv__ = _binary("floor_divide", operator.floordiv)
-    __rfloordiv__ = _reflected("floor_divide", operator.floordiv)
-    __mod__, __rmod__ = _binary("remainder", operator.mod), _reflected("remainder", operator.mod)
-    __pow__, __rpow__ = _binary("pow", operator.pow), _reflected("pow", operator.pow)
-    __matmul__ = _binary("matmul", operator.matmul)
-    __rmatmul__ = _reflected("matmul", operator.matmul)
-    __and__ = _binary("bitwise_and", operator.and_)
-    __rand__ = _reflected("bitwise_and", operator.and_)
-    __or__, __ror__ = _binary("bitwise_or", operator.or_), _reflected("bitwise_or", operator.or_)
-    __xor__ = _binary("bitwise_xor", operator.xor)
-    __rxor__ = _reflected("bitwise_xor", operator.xor)
-    __lshift__ = _binary("bitwise_left_shift", operator.lshift)
-    __rlshift__ = _reflected("bitwise_left_shift", operator.lshift)
-    __rshift__ = _binary("bitwise_right_shift", operator.rshift)
-    __rrshift__ = _reflected("bitwise_right_shift", operator.rshift)
+    __add__, __radd__ = _pair("add", operator.add)
+    __sub__, __rsub__ = _pair("subtract", operator.sub)
+    __mul__, __rmul__ = _pair("multiply", operator.mul)
+    __truediv__, __rtruediv__ = _pair("divide", operator.truediv)
+    __floordiv__, __rfloordiv__ = _pair("floor_divide", operator.floordiv)
+    __mod__, __rmod__ = _pair("remainder", operator.mod)
+    __pow__, __rpow__ = _pair("pow", operator.pow)
+    __matmul__, __rmatmul__ = _pair("matmul", operator.matmul)
+    __and__, __rand__ = _pair("bitwise_and", operator.and_)
+    __or__, __ror__ = _pair("bitwise_or", operator.or_)
+    __xor__, __rxor__ = _pair("bitwise_xor", operator.xor)
+    __lshift__, __rlshift__ = _pair("bitwise_left_shift", operator.lshift)
+    __rshift__, __rrshift__ = _pair("bitwise_right_shift", operator.rshift)
     __lt__, __gt__ = _binary("less", operator.lt), _binary("greater", operator.gt)
     __le__, __ge__ = _binary("less_equal", operator.le), _binary("greater_equal", operator.ge)
     __eq__ = _binary("equal", operator.eq)  # type: ignore[assignment]
@@ -100,22 +95,12 @@ class Operators:
         return FUNCTIONS[name](self, *args, **kwargs)  # type: ignore[no-any-return]
 
     def sum(
-        self,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        *,
-        keepdims: bool = False,
-        out: None = None,
+        self, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False, out: None = None
     ) -> Self:
         return self._apply("sum", axis, dtype, keepdims=keepdims, out=out)
 
     def prod(
-        self,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        *,
-        keepdims: bool = False,
-        out: None = None,
+        self, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False, out: None = None
     ) -> Self:
         return self._apply("prod", axis, dtype, keepdims=keepdims, out=out)
 
@@ -138,31 +123,26 @@ class Operators:
         return self._apply("argmax", axis, keepdims=keepdims, out=out)
 
     def mean(
-        self,
-        axis: Axes = None,
-        *,
-        dtype: DTypeLike | None = None,
-        keepdims: bool = False,
-        out: None = None,
+        self, axis: Axes = None, *, dtype: DType = None, keepdims: bool = False, out: None = None
     ) -> Self:
         x = self if dtype is None else self.astype(dtype)
         return x._apply("mean", axis, keepdims=keepdims, out=out)
 
     def var(
-        self, axis: Axes = None, *, dtype: DTypeLike | None = None, correction: float = 0,
+        self, axis: Axes = None, *, dtype: DType = None, correction: float = 0,
         ddof: float = 0, keepdims: bool = False, out: None = None,
     ) -> Self:  # fmt: skip
         x = self if dtype is None else self.astype(dtype)
         return x._apply("var", axis, correction=ddof or correction, keepdims=keepdims, out=out)
 
     def std(
-        self, axis: Axes = None, *, dtype: DTypeLike | None = None, correction: float = 0,
+        self, axis: Axes = None, *, dtype: DType = None, correction: float = 0,
         ddof: float = 0, keepdims: bool = False, out: None = None,
     ) -> Self:  # fmt: skip
         x = self if dtype is None else self.astype(dtype)
         return x._apply("std", axis, correction=ddof or correction, keepdims=keepdims, out=out)
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True, device: Device | None = None) -> Self:
+    def astype(self, dtype: DType, *, copy: bool = True, device: Device | None = None) -> Self:
         return self._apply("astype", dtype, copy=copy, device=device)
 
     def clip(

@@ -1,7 +1,5 @@
 """Python and NumPy scalars as uniforms."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What a function reads from outside. A trace compiles that in, so it must notice a change."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import numbers

@@ -13,11 +13,11 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from glab.compiler import Slot, Target, tensor_slot
 from glab.core import dtypes
 from glab.core.dispatch import METHODS
+from glab.core.dtypes import DType
 from glab.core.operators import Operand, Operators
 from glab.errors import DeviceError, GlabTypeError, GlabValueError
 from glab.gl import Device, Storage, Texture, default_device, format_of, resolve_device
@@ -95,11 +95,7 @@ class Tensor(Operators):
 
     def _unpack(self, texels: np.ndarray) -> np.ndarray:
         values = self.placement.unpack(texels)
-        return (
-            values.view(np.bool_)
-            if self.dtype.kind == "b"
-            else values.astype(self.dtype, copy=False)
-        )
+        return values.view(bool) if self.dtype == bool else values.astype(self.dtype, copy=False)
 
     def tolist(self) -> Any:
         return self.numpy().tolist()
@@ -115,7 +111,7 @@ class Tensor(Operators):
 
     def to_layout(self, layout: Layout | str) -> Tensor:
         """The same values in another layout, rearranged by a shader."""
-        return METHODS["to_layout"](self, resolve(layout))  # type: ignore[no-any-return]
+        return METHODS["to_layout"](self, layout=resolve(layout))  # type: ignore[no-any-return]
 
     def to_device(self, device: Device, /, *, stream: None = None) -> Tensor:
         """The same values and layout on another device, copied through the CPU."""
@@ -132,7 +128,7 @@ class Tensor(Operators):
         """A copy in a moderngl buffer, `out` or a new one that you own, made on the GPU."""
         return METHODS["to_buffer"](self, layout, out)
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(self, dtype: DType = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:
             raise GlabValueError("a tensor is on the GPU, so NumPy needs a copy; drop copy=False")
         return np.asarray(self.numpy(), dtype)
@@ -192,11 +188,10 @@ class Tensor(Operators):
     def _repr_html_(self) -> str | None:
         return str(METHODS["html"](self))
 
-    def __copy__(self) -> Tensor:
+    def __deepcopy__(self, memo: object = None) -> Tensor:
         return self
 
-    def __deepcopy__(self, memo: object) -> Tensor:
-        return self
+    __copy__ = __deepcopy__
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickle, (1, self.numpy(), self.layout)
@@ -219,7 +214,7 @@ def slot_for(shape: tuple[int, ...], dtype: np.dtype, layout: Layout, target: Ta
     return slot
 
 
-def upload(obj: object, dtype: DTypeLike | None, device: Device, layout: Layout = DENSE) -> Tensor:
+def upload(obj: object, dtype: DType, device: Device, layout: Layout = DENSE) -> Tensor:
     if isinstance(obj, np.ndarray):
         check_shape(obj.shape)  # before its values are scanned: a broadcast view can be vast
     array, dtype = dtypes.host_array(obj, dtype)

@@ -10,11 +10,11 @@ from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from glab.compiler import Slot, Target, graph, tensor_slot
 from glab.compiler.graph import INT32, Constant, Input, Iota, Map, Node, Scalar
 from glab.core import dtypes
+from glab.core.dtypes import DType
 from glab.core.operators import Operand
 from glab.core.scalars import PYTHON_SCALARS, Formula, is_uniform
 from glab.core.tensor import Tensor, slot_for, upload
@@ -138,7 +138,7 @@ class Trace:
         self.scalars.append(Scalar((), dtypes.narrow(kind), (), name, len(self.scalars)))
         return Traced(self.scalars[-1], weak=kind in PYTHON_SCALARS)
 
-    def lift(self, value: Any, dtype: DTypeLike | None = None) -> Traced:
+    def lift(self, value: Any, dtype: DType = None) -> Traced:
         """Any operand as a traced one. What is not traced yet becomes a constant of the program."""
         if isinstance(value, Traced):
             if value.trace is not self:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
@@ -42,11 +42,9 @@ class Capabilities:
     max_buffer_bytes: int  # of a shader storage buffer
     max_work_groups: int  # along one axis of a dispatch
 
-    def _rows(self) -> list[tuple[str, str]]:
-        return [
-            (name, ("yes" if value else "no") if isinstance(value, bool) else f"{value:,}")
-            for name, value in vars(self).items()
-        ]
+    def _rows(self) -> Iterator[tuple[str, str]]:
+        for name, value in vars(self).items():
+            yield name, ("yes" if value else "no") if isinstance(value, bool) else f"{value:,}"
 
     def __repr__(self) -> str:
         return "\n".join(f"{name:<18}{value:>12}" for name, value in self._rows())

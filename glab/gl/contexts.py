@@ -1,7 +1,5 @@
 """Making a GL context on each platform, and finding out which one is current."""
 
-from __future__ import annotations
-
 import ctypes
 import ctypes.util
 import gc

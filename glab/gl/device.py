@@ -180,15 +180,9 @@ class Device:
         except BaseException:
             self.close()
             raise
-        self.target = Target(
-            can.max_texture_size,
-            can.max_layers,
-            can.max_targets,
-            self.float_bits,
-            can.float16_render,
-            samples="llvmpipe" in self.renderer,
-            precise=precise,
-        )
+        limits = can.max_texture_size, can.max_layers, can.max_targets
+        dialect = "llvmpipe" in self.renderer, precise
+        self.target = Target(*limits, self.float_bits, can.float16_render, *dialect)
         return self
 
     @property

@@ -1,7 +1,5 @@
 """Checks on GL objects that others made. A wrong name, size or format raises nothing in GL."""
 
-from __future__ import annotations
-
 import ctypes
 
 from glab.errors import GlabValueError, ReleasedError

@@ -1,7 +1,5 @@
 """The GL calls that moderngl lacks, through ctypes, under their own names less the `gl`."""
 
-from __future__ import annotations
-
 import ctypes
 import sys
 from ctypes import c_int, c_ssize_t, c_ubyte, c_uint, c_uint64, c_void_p

@@ -1,7 +1,5 @@
 """Reading a texture into an array: directly, through bytes, or through a pixel buffer."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 

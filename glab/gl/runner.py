@@ -1,7 +1,5 @@
 """Draws a `Program`'s passes. Everything here needs the context to be current."""
 
-from __future__ import annotations
-
 import ctypes
 import re
 import time

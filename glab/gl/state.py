@@ -1,7 +1,5 @@
 """The GL state that glab's draws depend on: set to neutral values, and put back for a host."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager

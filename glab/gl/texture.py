@@ -148,12 +148,8 @@ class Texture:
         self.release()
 
     def __repr__(self) -> str:
-        notes = {
-            "read-only": self.read_only,
-            "not owned": not self.owned,
-            "released": self.released,
-        }
-        flags = "".join(f", {note}" for note, applies in notes.items() if applies)
+        flags = ", read-only" * self.read_only + ", not owned" * (not self.owned)
+        flags += ", released" * self.released
         return f"<glab.Texture {'x'.join(map(str, self.size))} {self.dtype}{flags}>"
 
     def __reduce__(self) -> NoReturn:

@@ -1,7 +1,5 @@
 """The thread that glab's own context lives on. GL calls from any other thread return garbage."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable

@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from glab.compiler import Slot
 from glab.compiler.graph import FLOAT32, INT32
-from glab.core import Tensor, dtypes
+from glab.core import DType, Tensor, dtypes
 from glab.core.dispatch import serves_method
 from glab.core.tensor import slot_for
 from glab.errors import DeviceError, GlabError, GlabTypeError, GlabValueError, LayoutError
@@ -30,7 +29,7 @@ def convert_buffer(
     src_layout: Layout | str,
     dst_layout: Layout | str,
     *,
-    dtype: DTypeLike = "float32",
+    dtype: DType = "float32",
     device: Device | None = None,
 ) -> None:
     """Write the tensor of `shape` that `src` holds into `dst`, in another layout.
@@ -54,7 +53,7 @@ def can_convert_buffer(
     src_layout: Layout | str,
     dst_layout: Layout | str,
     *,
-    dtype: DTypeLike = "float32",
+    dtype: DType = "float32",
     device: Device | None = None,
 ) -> bool:
     """Whether `convert_buffer` accepts these arguments. Nothing is written.
@@ -71,7 +70,7 @@ def can_convert_buffer(
 
 
 def from_buffer(
-    buffer: Any, shape: Sequence[int], layout: Layout | str = "bhwc", dtype: DTypeLike = "float32"
+    buffer: Any, shape: Sequence[int], layout: Layout | str = "bhwc", dtype: DType = "float32"
 ) -> Tensor:
     """A dense tensor copied on the GPU from a moderngl buffer that holds `shape` in `layout`.
 
@@ -113,7 +112,7 @@ def _plan(
     given_shape: Sequence[int],
     src_layout: Layout | str,
     dst_layout: Layout | str,
-    dtype: DTypeLike,
+    dtype: DType,
     given_device: Device | None,
 ) -> Callable[[], None]:
     """Check everything, and return the function that writes."""
@@ -168,7 +167,7 @@ def _shape(shape: Sequence[int]) -> Shape:
     return sizes
 
 
-def _word(dtype: DTypeLike) -> np.dtype:
+def _word(dtype: DType) -> np.dtype:
     word = dtypes.narrow(dtype)
     if word not in (FLOAT32, INT32) or word != dtype:
         raise GlabTypeError(

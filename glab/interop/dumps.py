@@ -1,7 +1,5 @@
 """Which layout is this dump? Tries each way that raw texels could hold an array, and ranks them."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Mapping

@@ -10,11 +10,10 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from glab.compiler import Slot, graph
 from glab.compiler.graph import FLOAT32, INT32, UINT8, Node
-from glab.core import Tensor, Trace, Traced, dtypes, node_of
+from glab.core import DType, Tensor, Trace, Traced, dtypes, node_of
 from glab.core.dispatch import serves_method
 from glab.core.executable import Executable
 from glab.errors import GlabOverflowError, GlabTypeError, GlabValueError
@@ -48,7 +47,7 @@ def from_texture(
     texture: Any,
     channels: str | None = None,
     shape: Sequence[int] | None = None,
-    dtype: DTypeLike | None = None,
+    dtype: DType = None,
     flip_y: bool = False,
     *,
     layout: Layout | str | None = None,

@@ -1,7 +1,5 @@
 """A layout's steps written out for people, for their shaders, and for widgets."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Layouts given as a pair of index functions, for orders that no pattern expresses."""
 
-from __future__ import annotations
-
 import inspect
 import itertools
 import math

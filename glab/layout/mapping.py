@@ -3,8 +3,6 @@
 Everything else (the packer, the shaders, the explanation, the picture) is derived from these steps.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -207,12 +205,8 @@ def _backward(
             valid.append(expr.less(where[target], digits.span(target)))
         parts = expr.unravel(where[target], digits.extents(group))
         value |= {d: step(steps, digits.name[d], v) for d, v in zip(group, parts, strict=True)}
-    for group_of_axis, name, n in zip(
-        (*digits.absent, *digits.groups),
-        (*[None] * len(digits.absent), *digits.axes),
-        (*[1] * len(digits.absent), *shape),
-        strict=True,
-    ):
+    absent = [(group, "", 1) for group in digits.absent]
+    for group_of_axis, name, n in (*absent, *zip(digits.groups, digits.axes, shape, strict=True)):
         sizes = digits.extents(group_of_axis)
         i = expr.ravel([value[digit] for digit in group_of_axis], sizes)
         if name and len(group_of_axis) > 1:

@@ -1,7 +1,5 @@
 """The parser for layout patterns such as `b h w (d c) -> layer=(b d) y=h x=w lane=c`."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping

@@ -268,10 +268,7 @@ def _place(shape: tuple[int, ...], layout: Layout, side: int, max_layers: int) -
         raise TooLargeError(
             f"shape {shape} in the layout '{layout}' needs a {width}x{height} texture{deep}, and "
             f"the limits are {side} a side, {max_layers} layers and {MAX_VALUES:,} values; use "
-            + (
-                "a smaller tensor"
-                if layout == "dense"
-                else "the layout 'dense' or a smaller tensor"
-            )
+            + ("" if layout == "dense" else "the layout 'dense' or ")
+            + "a smaller tensor"
         )
     return from_mapping(shape, layout, m)

@@ -4,8 +4,6 @@ A rule lists `(height, width)` candidates, best first. The first that fits the d
 `near_square` is the last resort. The two rules here give exactly TensorFlow.js's sizes.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Literal

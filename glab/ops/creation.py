@@ -7,13 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from glab.compiler import graph
 from glab.compiler.graph import FLOAT32, INT32, Constant
-from glab.core import Operand, Tensor, Traced, dtypes, node_of, upload
+from glab.core import DType, Operand, Tensor, Traced, dtypes, node_of, optional_dtype, upload
 from glab.core.dispatch import serves_method
-from glab.core.dtypes import optional_dtype
 from glab.core.operation import operation
 from glab.core.trace import active
 from glab.errors import GlabTypeError, GlabValueError
@@ -36,7 +34,7 @@ _NEEDS_COPY = "making this tensor needs a copy; leave out copy=False"
 
 def asarray(
     obj: Any,
-    dtype: DTypeLike | None = None,
+    dtype: DType = None,
     device: Device | None = None,
     layout: LayoutLike = None,
     *,
@@ -70,7 +68,7 @@ def asarray(
         result = result.to_layout(layout)
     if copy is False and result is not obj and trace is None:
         raise GlabValueError(_NEEDS_COPY)
-    return to_layout(result, result.layout) if copy and result is obj else result
+    return to_layout(result, layout=result.layout) if copy and result is obj else result
 
 
 def _first_tensor(items: Any) -> Any:
@@ -95,21 +93,17 @@ def from_dlpack(x: Any, /, *, device: Device | None = None, copy: bool | None = 
     return asarray(x if isinstance(x, Tensor) else np.from_dlpack(x), device=device, copy=copy)
 
 
-@operation()
-def _copy(x: Tensor, *, layout: LayoutLike = None) -> Tensor:
-    return x
-
-
 @serves_method
-def to_layout(x: Tensor, layout: Layout) -> Tensor:
-    return _copy(x, layout=layout)
+@operation()
+def to_layout(x: Traced, *, layout: LayoutLike = None) -> Tensor:
+    return x
 
 
 @operation()
 def _full(
     value: Traced,
     shape: ShapeLike,
-    dtype: DTypeLike | None,
+    dtype: DType,
     *,
     device: Device | None = None,
     layout: LayoutLike = None,
@@ -121,7 +115,7 @@ def _full(
 def full(
     shape: ShapeLike,
     fill_value: Operand,
-    dtype: DTypeLike | None = None,
+    dtype: DType = None,
     *,
     device: Device | None = None,
     layout: LayoutLike = None,
@@ -138,7 +132,7 @@ def full(
 
 def zeros(
     shape: ShapeLike,
-    dtype: DTypeLike | None = None,
+    dtype: DType = None,
     *,
     device: Device | None = None,
     layout: LayoutLike = None,
@@ -153,7 +147,7 @@ def zeros(
 
 def ones(
     shape: ShapeLike,
-    dtype: DTypeLike | None = None,
+    dtype: DType = None,
     *,
     device: Device | None = None,
     layout: LayoutLike = None,
@@ -167,12 +161,7 @@ def ones(
 
 
 def full_like(
-    x: Operand,
-    /,
-    fill_value: Operand,
-    dtype: DTypeLike | None = None,
-    *,
-    device: Device | None = None,
+    x: Operand, /, fill_value: Operand, dtype: DType = None, *, device: Device | None = None
 ) -> Tensor:
     """`full` with the shape, dtype, device and layout of `x`.
 
@@ -184,9 +173,7 @@ def full_like(
     return full(like.shape, fill_value, dtype, device=device or like.device, layout=like.layout)
 
 
-def zeros_like(
-    x: Operand, /, dtype: DTypeLike | None = None, *, device: Device | None = None
-) -> Tensor:
+def zeros_like(x: Operand, /, dtype: DType = None, *, device: Device | None = None) -> Tensor:
     """`zeros` with the shape, dtype, device and layout of `x`.
 
     >>> zeros_like(arange(2)).tolist()
@@ -195,9 +182,7 @@ def zeros_like(
     return full_like(x, 0, dtype, device=device)
 
 
-def ones_like(
-    x: Operand, /, dtype: DTypeLike | None = None, *, device: Device | None = None
-) -> Tensor:
+def ones_like(x: Operand, /, dtype: DType = None, *, device: Device | None = None) -> Tensor:
     """`ones` with the shape, dtype, device and layout of `x`.
 
     >>> ones_like(arange(2)).tolist()
@@ -208,7 +193,7 @@ def ones_like(
 
 def empty(
     shape: ShapeLike,
-    dtype: DTypeLike | None = None,
+    dtype: DType = None,
     *,
     device: Device | None = None,
     layout: LayoutLike = None,
@@ -221,9 +206,7 @@ def empty(
     return zeros(shape, dtype, device=device, layout=layout)
 
 
-def empty_like(
-    x: Operand, /, dtype: DTypeLike | None = None, *, device: Device | None = None
-) -> Tensor:
+def empty_like(x: Operand, /, dtype: DType = None, *, device: Device | None = None) -> Tensor:
     """The same as `zeros_like`.
 
     >>> empty_like(arange(2)).dtype
@@ -232,19 +215,18 @@ def empty_like(
     return zeros_like(x, dtype, device=device)
 
 
-@operation(3)
+@operation(None)
 def _ramp(
-    base: Traced,
-    step: Traced,
-    origin: Traced,
-    count: Index,
-    dtype: np.dtype,
-    *,
-    device: Device | None = None,
-    layout: LayoutLike = None,
-) -> Tensor:
-    result: Tensor = (Traced(shapes.iota((count,), lambda i: i)) - origin) * step + base
-    return astype(result, dtype)
+    base: Traced, step: Traced, origin: Traced, *ends: Traced, count: Index, dtype: np.dtype,
+    device: Device | None = None, layout: LayoutLike = None,
+) -> Tensor:  # fmt: skip
+    """`base` at position `origin`, rising by `step`. `ends` are exact first and last values."""
+    position = Traced(shapes.iota((count,), lambda i: i))
+    values: Tensor = (position - origin) * step + base
+    if ends:
+        values = where(position == 0, ends[0], where(position == count - 1, ends[1], values))
+        values = values // 1 if dtype.kind in "iu" else values
+    return astype(values, dtype)
 
 
 def _nearest_zero(start: float, step: float, count: int) -> tuple[float, float, int]:
@@ -252,11 +234,8 @@ def _nearest_zero(start: float, step: float, count: int) -> tuple[float, float, 
 
     Counting from there keeps small values precise in float32.
     """
-    origin = (
-        min(max(round(-start / step), 0), max(count - 1, 0))
-        if step and math.isfinite(start / step)
-        else 0
-    )
+    crossing = -start / step if step else math.nan
+    origin = min(max(round(crossing), 0), max(count - 1, 0)) if math.isfinite(crossing) else 0
     return start + origin * step, step, origin
 
 
@@ -265,7 +244,7 @@ def arange(
     /,
     stop: Any = None,
     step: Any = 1,
-    dtype: DTypeLike | None = None,
+    dtype: DType = None,
     *,
     device: Device | None = None,
     layout: LayoutLike = None,
@@ -297,26 +276,7 @@ def arange(
         if dtype.kind in "iu" and count:  # as in NumPy, the first two values set the rest
             ramp = (int(start), int(start + step) - int(start), 0)
             dtypes.check_fits(ramp[0], ramp[0] + (count - 1) * ramp[1], dtype)
-    return _ramp(ramp[0], ramp[1], ramp[2], count, dtype, device=device, layout=layout)
-
-
-@operation(5)
-def _linspace(
-    base: Traced,
-    step: Traced,
-    origin: Traced,
-    start: Traced,
-    last: Traced,
-    count: Index,
-    dtype: np.dtype,
-    *,
-    device: Device | None = None,
-    layout: LayoutLike = None,
-) -> Tensor:
-    position = Traced(shapes.iota((count,), lambda i: i))
-    values = where(position == count - 1, last, (position - origin) * step + base)
-    values = where(position == 0, start, values)
-    return astype(values // 1 if dtype.kind in "iu" else values, dtype)
+    return _ramp(*ramp, count=count, dtype=dtype, device=device, layout=layout)
 
 
 def linspace(
@@ -325,7 +285,7 @@ def linspace(
     /,
     num: int = 50,
     *,
-    dtype: DTypeLike | None = None,
+    dtype: DType = None,
     device: Device | None = None,
     endpoint: bool = True,
     layout: LayoutLike = None,
@@ -348,10 +308,8 @@ def linspace(
     base, origin = start, 0
     if not isinstance(step, Tensor):
         base, step, origin = _nearest_zero(float(start), float(step), int(count))
-    last = stop if endpoint else stop - step
-    return _linspace(
-        base, step, origin, start * 1.0, last * 1.0, count, dtype, device=device, layout=layout
-    )
+    ends = start * 1.0, (stop if endpoint else stop - step) * 1.0
+    return _ramp(base, step, origin, *ends, count=count, dtype=dtype, device=device, layout=layout)
 
 
 @operation(0)
@@ -360,7 +318,7 @@ def eye(
     n_cols: int | None = None,
     /,
     k: int = 0,
-    dtype: DTypeLike | None = None,
+    dtype: DType = None,
     *,
     device: Device | None = None,
     layout: LayoutLike = None,

@@ -9,10 +9,9 @@ from functools import partial, wraps
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from glab.compiler.graph import BOOL, FLOAT16, FLOAT32, INT32, UINT8, Constant, Node, Scalar
-from glab.core import Operand, Tensor, Traced, cast, current, dtypes, node_of
+from glab.core import DType, Operand, Tensor, Traced, cast, current, dtypes, node_of
 from glab.core.operation import operation
 from glab.core.trace import Limit
 from glab.errors import GlabError, GlabTypeError, GlabValueError
@@ -327,7 +326,7 @@ def _astype(x: Traced, dtype: np.dtype) -> Tensor:
 
 
 def astype(
-    x: Operand, dtype: DTypeLike, /, *, copy: bool = True, device: Device | None = None
+    x: Operand, dtype: DType, /, *, copy: bool = True, device: Device | None = None
 ) -> Tensor:
     """`x` converted to `dtype`. Floats are cut towards 0, and integers wrap into uint8.
 

@@ -4,8 +4,6 @@ Stages keep every loop far below the 65,535 iterations at which Mesa silently st
 enough fragments to work on, and keep rounding error as low as in pairwise summation.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 

@@ -168,13 +168,7 @@ def _gaussian_blur(x: Traced, sigma: Traced, radius: int, mode: str) -> Tensor:
     result = astype(x, FLOAT32)
     for axis in (first, first + 1):
         padded = pad(result, shapes.replaced([(0, 0)] * x.ndim, axis, (radius, radius)), mode)
-        result = contract(
-            padded,
-            weights,
-            x.shape,
-            weights.shape,
-            partial(_sliding, axis),
-        )
+        result = contract(padded, weights, x.shape, weights.shape, partial(_sliding, axis))
     return as_float(result, x)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from glab.compiler import graph
 from glab.compiler.graph import INT32, Constant, Iota, Node, View
@@ -132,12 +132,6 @@ def _take_along_axis(x: Traced, indices: Traced, axis: int | None, checked: bool
     return Traced(gather(node_of(x), shape, [_positions(indices, x.shape[at], at, checked)], index))
 
 
-class _Slice(NamedTuple):
-    start: Index | None
-    stop: Index | None
-    step: Index | None
-
-
 @serves_method
 def get_item(x: Tensor, key: object) -> Tensor:
     """Integers are operands, and so uniforms: `t[0]` and `t[1]` share one shader."""
@@ -152,9 +146,7 @@ def get_item(x: Tensor, key: object) -> Tensor:
     for part in parts:
         if isinstance(part, slice):
             ends = (part.start, part.stop, part.step)
-            pattern.append(
-                _Slice(*(v if v is None else shapes.integer(v, "a slice's end") for v in ends))
-            )
+            pattern.append([v if v is None else shapes.integer(v, "a slice's end") for v in ends])
         elif part is None or part is ...:
             pattern.append(part)
         elif isinstance(part, str):

@@ -1,12 +1,9 @@
 """What the Array API asks a namespace to say about itself."""
 
-from __future__ import annotations
-
-from typing import Any
-
 import numpy as np
 
 from glab.core import dtypes
+from glab.core.dtypes import Kind
 from glab.gl import Device, default_device
 from glab.layout.placement import MAX_RANK
 
@@ -14,12 +11,9 @@ from glab.layout.placement import MAX_RANK
 class Info:
     """The answer of `glab.__array_namespace_info__()`."""
 
-    def capabilities(self) -> dict[str, Any]:
-        return {
-            "boolean indexing": False,
-            "data-dependent shapes": False,
-            "max dimensions": MAX_RANK,
-        }
+    def capabilities(self) -> dict[str, int]:
+        missing = dict.fromkeys(("boolean indexing", "data-dependent shapes"), False)
+        return missing | {"max dimensions": MAX_RANK}
 
     def default_device(self) -> Device:
         return default_device()
@@ -28,15 +22,11 @@ class Info:
         return [default_device()]
 
     def default_dtypes(self, *, device: Device | None = None) -> dict[str, np.dtype | None]:
-        return {
-            "real floating": dtypes.float32,
-            "complex floating": None,
-            "integral": dtypes.int32,
-            "indexing": dtypes.int32,
-        }
+        whole = dict.fromkeys(("integral", "indexing"), dtypes.int32)
+        return {"real floating": dtypes.float32, "complex floating": None, **whole}
 
     def dtypes(
-        self, *, device: Device | None = None, kind: dtypes.Kind | None = None
+        self, *, device: Device | None = None, kind: Kind | None = None
     ) -> dict[str, np.dtype]:
         """The standard's dtypes that glab has. It has float16 besides."""
         standard = [dtype for dtype in dtypes.ALL if dtype != dtypes.float16]

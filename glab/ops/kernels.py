@@ -6,12 +6,10 @@ import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from glab.compiler import graph
 from glab.compiler.glsl.library import library
-from glab.core import Operand, Tensor, Traced, cast, current, node_of
-from glab.core.dtypes import optional_dtype
+from glab.core import DType, Operand, Tensor, Traced, cast, current, node_of, optional_dtype
 from glab.core.operation import operation
 from glab.errors import GlabTypeError, GlabValueError
 from glab.ops import shapes
@@ -31,11 +29,7 @@ def _check_names(names: Sequence[str]) -> None:
 
 
 def kernel(
-    body: str,
-    axes: str | Sequence[str],
-    *,
-    shape: ShapeLike | None = None,
-    dtype: DTypeLike | None = None,
+    body: str, axes: str | Sequence[str], *, shape: ShapeLike | None = None, dtype: DType = None
 ) -> Callable[..., Tensor]:
     """Make an op from GLSL statements that `return` its value at one index.
 
@@ -78,7 +72,7 @@ def _kernel(
     axes: tuple[str, ...],
     names: tuple[str, ...],
     shape: ShapeLike,
-    dtype: DTypeLike,
+    dtype: DType,
 ) -> Tensor:
     tensors = [x for x in inputs if x.ndim] or [x for x in inputs if shape is None and not axes]
     if len(tensors) > 16 or (shape is None and not tensors):

@@ -20,15 +20,8 @@ from glab.ops.shapes import ShapeLike
 from glab.symbolic import Index, Shape, expr
 
 __all__ = [
-    "avg_pool",
-    "conv2d",
-    "conv3d",
-    "depthwise_conv2d",
-    "max_pool",
-    "relu",
-    "sigmoid",
-    "softmax",
-]
+    "avg_pool", "conv2d", "conv3d", "depthwise_conv2d", "max_pool", "relu", "sigmoid", "softmax",
+]  # fmt: skip
 
 
 class _Windows:

@@ -49,18 +49,12 @@ def matmul(x1: Tensor, x2: Tensor, /) -> Tensor:
         )
     batch = shapes.broadcast_shapes(a[:-2], b[:-2])
     rows, columns = a[-2:-1], b[-1:] if len(b) > 1 else ()
+    rank = len(batch + rows + columns)
 
     def index(i: Shape, k: Shape) -> tuple[list[Index], list[Index]]:
-        lead, row, column = (
-            i[: len(batch)],
-            i[len(batch) :][: len(rows)],
-            i[len(i) - len(columns) :],
-        )
-        return [*shapes.broadcast_index(a[:-2], lead), *row, *k], [
-            *shapes.broadcast_index(b[:-2], lead),
-            *k,
-            *column,
-        ]
+        lead, row, column = i[: len(batch)], i[len(batch) :][: len(rows)], i[rank - len(columns) :]
+        left, right = (shapes.broadcast_index(own[:-2], lead) for own in (a, b))
+        return [*left, *row, *k], [*right, *k, *column]
 
     return contract(x1, x2, (*batch, *rows, *columns), a[-1:], index)
 
@@ -100,10 +94,6 @@ def vecdot(x1: Tensor, x2: Tensor, /, *, axis: int = -1) -> Tensor:
     if a.shape[-1] != b.shape[-1]:
         raise GlabValueError(f"shapes {x1.shape} and {x2.shape} differ on axis {axis}")
     outer = shapes.broadcast_shapes(a.shape[:-1], b.shape[:-1])
-    return contract(
-        a,
-        b,
-        outer,
-        a.shape[-1:],
-        lambda i, k: [[*shapes.broadcast_index(x.shape[:-1], i), *k] for x in (a, b)],
-    )
+    dtype, wide = dtypes.result_type(a, b), (*outer, a.shape[-1])
+    factors = [shapes.broadcast(widened(x, dtype), wide) for x in (a, b)]
+    return Traced(cast(fold("add", factors, [len(outer)]), dtype))

@@ -6,11 +6,9 @@ import builtins
 import math
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from glab.compiler.graph import BOOL, FLOAT32, INT32, Node
-from glab.core import Axes, Operand, Tensor, Traced, cast, node_of
-from glab.core.dtypes import optional_dtype
+from glab.core import Axes, DType, Operand, Tensor, Traced, cast, node_of, optional_dtype
 from glab.core.operation import operation
 from glab.errors import GlabValueError
 from glab.ops import shapes
@@ -42,7 +40,7 @@ def _reduce(op: str, x: Tensor, axis: Axes, keepdims: bool, dtype: np.dtype) -> 
     return Traced(node)
 
 
-def _total_dtype(x: Tensor, dtype: DTypeLike | None) -> np.dtype:
+def _total_dtype(x: Tensor, dtype: DType) -> np.dtype:
     return optional_dtype(dtype, x.dtype if x.dtype.kind == "f" else INT32)
 
 
@@ -57,9 +55,7 @@ def _extreme(op: str, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
 
 
 @operation()
-def sum(
-    x: Tensor, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
-) -> Tensor:
+def sum(x: Tensor, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False) -> Tensor:
     """The sum over some axes, or all. Sums of bool and uint8 are int32.
 
     >>> sum([[1, 2], [3, 4]], axis=0).tolist()
@@ -69,9 +65,7 @@ def sum(
 
 
 @operation()
-def prod(
-    x: Tensor, /, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
-) -> Tensor:
+def prod(x: Tensor, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False) -> Tensor:
     """The product over some axes, or all.
 
     >>> prod([2, 3, 4]).item()
@@ -226,9 +220,7 @@ def _scaled_products(source: Node, axis: int) -> Node:
     return shapes.combined("ldexp", FLOAT32, scan("multiply", factors, axis), node_of(powers))
 
 
-def _running(
-    op: str, x: Tensor, axis: int | None, dtype: DTypeLike | None, include_initial: bool
-) -> Tensor:
+def _running(op: str, x: Tensor, axis: int | None, dtype: DType, include_initial: bool) -> Tensor:
     if axis is None and x.ndim > 1:
         raise GlabValueError(f"shape {x.shape} has several axes; pass axis=, or reshape to -1")
     x = x if x.ndim else reshape(x, 1)
@@ -246,12 +238,7 @@ def _running(
 
 @operation()
 def cumulative_sum(
-    x: Tensor,
-    /,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    *,
-    include_initial: bool = False,
+    x: Tensor, /, axis: int | None = None, dtype: DType = None, *, include_initial: bool = False
 ) -> Tensor:
     """The running sum along an axis.
 
@@ -263,12 +250,7 @@ def cumulative_sum(
 
 @operation()
 def cumulative_prod(
-    x: Tensor,
-    /,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    *,
-    include_initial: bool = False,
+    x: Tensor, /, axis: int | None = None, dtype: DType = None, *, include_initial: bool = False
 ) -> Tensor:
     """The running product along an axis.
 

@@ -1,7 +1,5 @@
 """Checking the axes and shapes that users pass, and broadcasting."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar

@@ -5,8 +5,6 @@ by trying it at sample sizes. If they all agree, the answer is recorded as a gua
 runs the program checks against the real size. If they disagree, the function is refused.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar

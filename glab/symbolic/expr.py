@@ -11,6 +11,7 @@ import operator
 import weakref
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial, reduce
 from numbers import Integral
 from typing import Any, NoReturn, TypeAlias
 
@@ -43,8 +44,7 @@ class Expr(Tree):
     def __index__(self) -> NoReturn:
         assumptions.refuse(f"{self} is needed as a plain number")
 
-    def __float__(self) -> NoReturn:
-        self.__index__()
+    __float__ = __index__
 
     def __neg__(self) -> Index:
         return multiply(self, -1)
@@ -316,7 +316,7 @@ def clamp(e: Index, extent: Index) -> Index:
 
 def bitwise(op: str, a: Index, b: Index) -> Index:
     if not isinstance(a, Expr):
-        return bitwise(op, b, a) if isinstance(b, Expr) else int(NUMERIC[op](a, b))
+        return bitwise(op, b, a) if isinstance(b, Expr) else int(_OPS[op][0](a, b))
     if not isinstance(b, Expr):
         b = operator.index(b)
         if op == "&" and b >= 0 and b & (b + 1) == 0:  # a mask of low bits is a remainder
@@ -332,10 +332,7 @@ def bitwise(op: str, a: Index, b: Index) -> Index:
 
 def every(conditions: Iterable[Index]) -> Index:
     """1 where all the conditions hold."""
-    result: Index = 1
-    for condition in conditions:
-        result = bitwise("&", result, condition)
-    return result
+    return reduce(partial(bitwise, "&"), [1, *conditions])
 
 
 def ceil_divide(a: Index, d: Index) -> Index:
@@ -343,10 +340,7 @@ def ceil_divide(a: Index, d: Index) -> Index:
 
 
 def product(sizes: Iterable[Index]) -> Index:
-    result: Index = 1
-    for n in sizes:
-        result = result * n
-    return result
+    return reduce(multiply, [1, *sizes])
 
 
 def ravel(digits: Sequence[Index], extents: Sequence[Index]) -> Index:
@@ -379,7 +373,7 @@ def substitute(e: Index, values: dict[Expr, Index]) -> Index:
             constant, terms = linear(e)
             values[e] = combine(constant, [(substitute(t, values), c) for t, c in terms])
         else:
-            values[e] = _BUILD[e.op](*(substitute(a, values) for a in e.args))
+            values[e] = _OPS[e.op][1](*(substitute(a, values) for a in e.args))
     return values[e]
 
 
@@ -394,32 +388,23 @@ def evaluate(e: Index, values: Mapping[str, Any]) -> Any:
         for term, c in terms:
             total = total + evaluate(term, values) * c
         return total
-    return NUMERIC[e.op](*(evaluate(a, values) for a in e.args))
+    return _OPS[e.op][0](*(evaluate(a, values) for a in e.args))
 
 
-NUMERIC: dict[str, Any] = {
-    "*": operator.mul,
-    "//": operator.floordiv,
-    "%": operator.mod,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "min": np.minimum,
-    "max": np.maximum,
-    "<": lambda a, b: (a < b) * 1,
-    "==": lambda a, b: (a == b) * 1,
+# For each op, how to work out its value and how to build it.
+_OPS: dict[str, tuple[Callable[..., Any], Callable[..., Index]]] = {
+    "*": (operator.mul, multiply),
+    "//": (operator.floordiv, divide),
+    "%": (operator.mod, modulo),
+    "&": (operator.and_, partial(bitwise, "&")),
+    "|": (operator.or_, partial(bitwise, "|")),
+    "^": (operator.xor, partial(bitwise, "^")),
+    "min": (np.minimum, minimum),
+    "max": (np.maximum, maximum),
+    "<": (lambda a, b: (a < b) * 1, less),
+    "==": (lambda a, b: (a == b) * 1, equal),
 }
-_BUILD: dict[str, Any] = {
-    "*": multiply,
-    "//": divide,
-    "%": modulo,
-    "min": minimum,
-    "max": maximum,
-    "<": less,
-    "==": equal,
-    **{op: lambda a, b, op=op: bitwise(op, a, b) for op in "&|^"},
-}
-_INTEGER_OPS: dict[str, Any] = {
+_INTEGER_OPS: dict[str, Callable[[Index, Index], Index]] = {
     "add": add,
     "sub": subtract,
     "mul": multiply,

@@ -1,7 +1,5 @@
 """Index expressions as GLSL, and names that GLSL accepts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container
 

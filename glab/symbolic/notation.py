@@ -1,7 +1,5 @@
 """The tree of an index expression, and how it is written as Python and as JSON."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 

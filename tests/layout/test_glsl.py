@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import glab
-from glab.gl.pool import Format
 from tests.oracle import LAYOUTS
 
 SWIZZLE = glab.Layout.from_functions(lambda r, c: (c ^ r, r), lambda x, y: (y, x ^ y))
+VERTEX = """#version 330 core
+void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }"""
 MAIN = """
 out ivec4 result;
 void main() {{
@@ -27,7 +28,7 @@ void main() {{
     + [((), "packed"), ((7,), "dense"), ((3, 2, 5), "packed"), ((5, 6), SWIZZLE)],
     ids=str,
 )
-def test_both_directions(shape, layout):
+def test_both_directions(shape, layout, ctx):
     p, rank = glab.place(shape, layout), len(shape)
     names = ["batch", "in", "x", "<b>", "c"][:rank]
     fields = [""] if rank == 1 else [f".{f}" for f in "xyzw"[:rank]]
@@ -39,11 +40,11 @@ def test_both_directions(shape, layout):
     plane = p.height * p.width * p.lanes
     source = p.glsl(names) + MAIN.format(kind=kind, offset=offset, plane=plane, **vars(p))
 
-    device = glab.default_device()
-    runner = device._runner
-    target = device._call(runner.pool.take, Format(1, 1, plane * p.layers, 4, "i4", False))
-    device._call(lambda: runner.draw(runner.compile(source), [], target))
-    offsets, round_trips = device.download(target)[0, 0, :, :2].T
+    program = ctx.program(VERTEX, f"#version 330 core\n{source}")
+    target = ctx.texture((plane * p.layers, 1), 4, dtype="i4")
+    with ctx.scope(ctx.framebuffer([target])):
+        ctx.vertex_array(program, []).render(vertices=3)
+    offsets, round_trips = np.frombuffer(target.read(), "i4").reshape(-1, 4)[:, :2].T
     expected = p.pack(np.arange(1, np.prod(shape) + 1).reshape(shape)).ravel() - 1
     assert np.array_equal(offsets, expected)
     assert np.array_equal(round_trips, expected >= 0)

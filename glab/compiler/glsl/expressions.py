@@ -1,7 +1,5 @@
 """Values, ops and index expressions as GLSL."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,10 +21,7 @@ INLINE = {
     "bitwise_or": "{} | {}",
     "bitwise_xor": "{} ^ {}",
     "bitwise_invert": "~{}",
-    "abs": "abs({})",
-    "floor": "floor({})",
-    "ceil": "ceil({})",
-    "trunc": "trunc({})",
+    **{name: name + "({})" for name in ("abs", "floor", "ceil", "trunc")},
     "round": "roundEven({})",
     "float_bits": "floatBitsToInt({})",
     "from_bits": "intBitsToFloat({})",

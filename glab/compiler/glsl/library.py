@@ -1,7 +1,5 @@
 """The functions in the `.glsl` files here. A shader includes only those that it calls."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Prints a shader's statements as GLSL. Nothing reads or changes the text afterwards."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +11,6 @@ from glab.compiler.statements import (
     Define,
     Load,
     Loop,
-    Return,
     Select,
     Shader,
     Statement,
@@ -21,7 +18,7 @@ from glab.compiler.statements import (
     UserCode,
     Variable,
     walk,
-)  # fmt: skip
+)
 from glab.compiler.target import Target
 from glab.symbolic import expr
 from glab.symbolic.glsl import printable
@@ -52,12 +49,13 @@ class _Printer:
         shader, functions = self.shader, []
         for each in shader.functions:
             head = f"{each.returns} {each.name}({', '.join(f'int {p}' for p in each.parameters)})"
-            functions.append(self.function(head, [], each.body, each.returns))
+            end = f"return {each.returns}({number(each.result)});" if each.result else ""
+            functions.append(self.function(head, [], each.body, end))
         start = ["int x = int(gl_FragCoord.x), y = int(gl_FragCoord.y);  // the texel to write"]
         if shader.compute:
             start = ["int texel = first + int(gl_GlobalInvocationID.x);  // the texel to write"]
             start += [f"if (texel >= {shader.writes.texels}) return;"]
-        functions.append(self.function("void main()", start, shader.main, "", epilogue))
+        functions.append(self.function("void main()", start, shader.main, epilogue))
         return (
             "\n\n".join(["\n".join(self.declarations()), *self.spell.included, *functions]) + "\n"
         )
@@ -85,13 +83,13 @@ class _Printer:
         yield f"{_buffer(1, 'writeonly', 'written')};" if out.buffer else f"{image} written;"
 
     def function(
-        self, head: str, start: list[str], body: Sequence[Statement], returns: str, end: str = ""
+        self, head: str, start: list[str], body: Sequence[Statement], end: str = ""
     ) -> str:
         self.spell.names = {size: uniform.name for size, uniform in self.shader.sizes.items()}
-        lines = "\n".join([*start, *self.statements(body, returns), *end.splitlines()])
+        lines = "\n".join([*start, *self.statements(body), *end.splitlines()])
         return f"{head} {{\n{textwrap.indent(lines, '    ')}\n}}"
 
-    def statements(self, body: Sequence[Statement], returns: str = "") -> Iterator[str]:
+    def statements(self, body: Sequence[Statement]) -> Iterator[str]:
         spell = self.spell
         for statement in body:
             match statement:
@@ -115,8 +113,6 @@ class _Printer:
                     yield "}"
                 case Store():
                     yield from self.store(statement)
-                case Return(value):
-                    yield f"return {returns}({number(value)});"
                 case UserCode():
                     yield from self.user_code(statement)
 
