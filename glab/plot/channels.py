@@ -1,122 +1,43 @@
-"""Which lanes of a texture `from_texture` reads, written as a placement so that it can be drawn."""
+"""The static twin of the channel picker."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from glab.layout import Layout, Placement, mapping
-from glab.symbolic import Index, expr
+from glab.plot.explorer import readback_panels
+from glab.plot.page import Panel, page
+from glab.plot.pane import by_value
 from glab.views import captions, colours
-from glab.views.grid import texture_grid
-from glab.views.scene import LANE_LETTERS, Scene, Sheet
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-PLANES = Layout("n h w c -> layer=n y=h x=w lane=c")
-ORDINALS = ("1st", "2nd", "3rd", "4th")
-BINS = 48
-
-
-def subset(
-    texel_shape: Sequence[int], lanes: Sequence[int], shape: tuple[int, ...], flip_y: bool
-) -> Placement:
-    """Where each element of `shape` is read from. A lane that is skipped counts as padding.
-
-    >>> subset((1, 2, 2, 4), (2, 0), (2, 4), False).locate((1, 2))
-    Location(x=1, y=1, layer=0, lane=2)
-    """
-    layers, height, width, held = texel_shape
-    extents = (width, height, layers, held)
-    axes = tuple(f"i{axis}" for axis in range(len(shape)))
-    index = tuple(map(expr.var, axes, shape))
-
-    def flipped(row: Index) -> Index:
-        return height - 1 - row if flip_y else row
-
-    forward: list[mapping.Step] = []
-    offset = mapping.step(forward, "offset", expr.ravel(index, shape))
-    texel = mapping.step(forward, "texel", expr.divide(offset, len(lanes)))
-    turn = mapping.step(forward, "turn", expr.modulo(offset, len(lanes)))
-    layer, row, x = expr.unravel(texel, (layers, height, width))
-    where = (x, flipped(row), layer, _looked_up(turn, dict(enumerate(lanes))))
-    for name, value, extent in zip(mapping.COORDINATES, where, extents, strict=True):
-        mapping.step(forward, name, value, extent)
-
-    backward: list[mapping.Step] = []
-    x, y, layer, lane = location = mapping.location_variables(extents)
-    texel = mapping.step(backward, "texel", expr.ravel((layer, flipped(y), x), texel_shape[:3]))
-    turns = {each: lanes.index(each) if each in lanes else len(lanes) for each in range(held)}
-    turn = mapping.step(backward, "turn", _looked_up(lane, turns))
-    offset = mapping.step(backward, "offset", texel * len(lanes) + turn)
-    for name, value in zip(axes, expr.unravel(offset, shape), strict=True):
-        mapping.step(backward, name, value)
-    conditions = (expr.less(turn, len(lanes)), expr.less(offset, math.prod(shape)))
-    valid = tuple(each for each in conditions if not expr.same(each, 1))
-    steps = mapping.TexelMapping(
-        extents, layers > 1, axes, index, tuple(forward), location, tuple(backward), valid
-    )
-    return Placement(shape, PLANES, layers, height, width, held, steps)
-
-
-def _looked_up(key: Index, table: dict[int, int]) -> Index:
-    """`table[key]` as arithmetic: a straight line if one fits."""
-    slopes = set(np.diff(list(table.values())).tolist()) or {0}
-    if len(slopes) == 1:
-        return table[0] + key * int(slopes.pop())
-    return sum(expr.equal(key, k) * value for k, value in table.items())
-
-
-def planes(texels: np.ndarray) -> list[Sheet]:
-    """Each lane as an image of its own."""
-    flat, lanes = texels.reshape(-1, texels.shape[-1]), texels.shape[-1]
-    grid = texture_grid((*texels.shape[:3], 1))
-    return [Sheet(flat[:, lane].__getitem__, len(flat), grid) for lane in range(lanes)]
-
-
-def fate(letter: str, channels: str) -> str:
-    return f"read {ORDINALS[channels.index(letter)]}" if letter in channels else "skipped"
-
-
-def histogram(values: np.ndarray, spread: colours.Spread) -> list[int]:
-    """Counts of the finite values, in equal bins from the lowest to the highest of `spread`."""
-    finite = values[np.isfinite(values)].astype(np.float64)
-    along = (finite - spread.low) / (spread.high - spread.low or 1)
-    counts = np.bincount(np.minimum(along * BINS, BINS - 1).astype(np.intp), minlength=BINS)
-    return [int(count) for count in counts]
+from glab.views.channels import BINS, lane_role, planes
+from glab.views.readback import LANE_LETTERS, Readback, Sheet
 
 
 def channels_figure(
-    scene: Scene,
+    readback: Readback,
     channels: str,
     counts: Sequence[int],
     value_range: tuple[float, float] | None,
     selection: tuple[int, ...] | None,
     notes: str,
 ) -> Figure:
-    from glab.plot.explorer import scene_panels
-    from glab.plot.page import Panel, page
-    from glab.plot.pane import by_value
-
-    spread, lanes = scene.spread, scene.placement.lanes
-    scale = (colours.SEQUENTIAL, *(value_range or (spread.low, spread.high)))
+    stats, lanes = readback.stats, readback.placement.lanes
+    scale = (colours.SEQUENTIAL, *(value_range or (stats.low, stats.high)))
 
     def is_read(slots: np.ndarray) -> np.ndarray:
-        return scene.element_offsets(slots) >= 0
+        return readback.element_offsets(slots) >= 0
 
     def plane(lane: int, sheet: Sheet) -> Panel:
-        title = f"{LANE_LETTERS[lane]}: {fate(LANE_LETTERS[lane], channels)}"
+        title = f"{LANE_LETTERS[lane]}: {lane_role(LANE_LETTERS[lane], channels)}"
         return Panel(title, sheet, by_value(scale, lambda at: is_read(at * lanes + lane)))
 
     def legend(axes: Axes) -> None:
         box = axes.get_position()
         axes.set_position((box.x0, box.y0 - box.height, box.width * 2, box.height * 3))
-        edges = np.linspace(spread.low, spread.high, BINS + 1)
+        edges = np.linspace(stats.low, stats.high, BINS + 1)
         shades = colours.shade(edges[:-1], *scale) / 255
         axes.bar(range(BINS), counts, width=1, align="edge", color=shades)
         axes.set_xticks([0, BINS], [captions.number(end) for end in edges[[0, -1]]], size=7)
@@ -124,10 +45,10 @@ def channels_figure(
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
 
-    tensor, texture = scene_panels(scene, selection)
+    tensor, texture = readback_panels(readback, selection)
     pair = [
         texture._replace(paint=by_value(scale, is_read)),
         tensor._replace(paint=by_value(scale)),
     ]
-    rows = [[plane(*each) for each in enumerate(planes(scene.texels))], pair]
-    return page(f"channels {channels} as {scene.placement.shape}", "", rows, notes, legend)
+    rows = [[plane(*each) for each in enumerate(planes(readback.texels))], pair]
+    return page(f"channels {channels} as {readback.placement.shape}", "", rows, notes, legend)

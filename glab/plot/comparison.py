@@ -1,101 +1,36 @@
-"""One tensor in several layouts, and the texels that an access touches in each."""
+"""The static twin of the layout comparison."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from matplotlib.figure import Figure
 
-import numpy as np
-
-from glab.core import Tensor
-from glab.errors import LayoutError
-from glab.layout import Layout, place
-from glab.ops import asarray
+from glab.plot.explorer import legend, readback_panels
+from glab.plot.page import page
 from glab.views import captions
-from glab.views.scene import Scene
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-ACCESSES = ("element", "row", "column", "window", "channels")
+from glab.views.comparison import ComparedLayouts, accessed, reaches
 
 
-def reaches(shape: Sequence[int], channels_last: bool) -> dict[str, list[int]]:
-    """For each access, how far it goes along each axis to either side of an element.
-
-    >>> reaches((4, 6, 3), True)["row"], reaches((4, 6), True)["window"]
-    ([0, 6, 0], [1, 1])
-    """
-    y, x, c = (-3, -2, -1) if channels_last and len(shape) >= 3 else (-2, -1, -3)
-    whole = max(shape, default=0)
-    along = [{}, {x: whole}, {y: whole}, {x: 1, y: 1}, {c: whole}]
-    return {
-        access: [min(axes.get(k - len(shape), 0), n) for k, n in enumerate(shape)]
-        for access, axes in zip(ACCESSES, along, strict=True)
-    }
-
-
-def accessed(shape: Sequence[int], index: Sequence[int], reach: Sequence[int]) -> np.ndarray:
-    """The offsets of the elements within `reach` of `index`."""
-    offsets = np.zeros(1, np.int64)
-    for n, i, r in zip(shape, index, reach, strict=True):
-        offsets = np.add.outer(offsets * n, np.arange(max(i - r, 0), min(i + r + 1, n))).ravel()
-    return offsets
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    own: Scene  # the tensor as it was given
-    scenes: dict[str, Scene | str]  # for each layout, its scene or why it has none
-
-    @classmethod
-    def of(
-        cls, tensor: Tensor, layouts: dict[str, Layout], limit: int, channels_last: bool
-    ) -> Comparison:
-        own = replace(Scene.of(tensor), channels_last=channels_last, aspect=1.8)
-        values = tensor.numpy()
-
-        def stored(layout: Layout) -> Scene | str:
-            try:
-                layers = tensor.device.capabilities.max_layers
-                placement = place(tensor.shape, layout, limit, max_layers=layers)
-                # An upload compiles nothing, so the sliders stay quick.
-                texels = Scene.of(asarray(values, device=tensor.device, layout=layout)).texels
-            except LayoutError as error:
-                return str(error)
-            if texels.shape != placement.texel_shape:  # as a device with this limit would have it
-                texels = placement.pack(values, texels.dtype)
-            return replace(own, placement=placement, texels=texels)
-
-        return cls(own, {name: stored(layout) for name, layout in layouts.items()})
-
-    def touched(self, elements: np.ndarray) -> dict[str, int]:
-        """How many texels hold those elements, in each layout that fits."""
-        return {
-            name: len(np.unique(scene.texel_offsets(elements) // scene.placement.lanes))
-            for name, scene in self.scenes.items()
-            if isinstance(scene, Scene)
-        }
-
-    def figure(self, selection: tuple[int, ...] | None, access: str) -> Figure:
-        from glab.plot.explorer import legend, scene_panels
-        from glab.plot.page import page
-
-        shape, lit = self.own.placement.shape, None
-        if selection is not None:
-            lit = accessed(shape, selection, reaches(shape, bool(self.own.channels_last))[access])
-        touched = {} if lit is None else self.touched(lit)
-        panels, notes = scene_panels(self.own, selection, lit=lit)[:1], []
-        for name, scene in self.scenes.items():
-            if isinstance(scene, str):
-                notes.append(f"{name}: {scene}")
-                continue
-            cost = f"{captions.byte_size(scene.texels.nbytes)}, {captions.padding(scene.placement)}"
-            title = f"{name}\n{captions.texture_size(scene.placement)}\n{cost}"
-            if name in touched:
-                title += f"\n{access}: {captions.counted(touched[name], 'texel')}"
-            panels += [p._replace(title=title) for p in scene_panels(scene, selection, lit=lit)[1:]]
-        rows = [panels[:1], *(panels[k : k + 4] for k in range(1, len(panels), 4))]
-        heading = f"{shape} {self.own.dtype}"
-        return page(heading, "", rows, "\n".join(notes), lambda ax: legend(ax, self.own, "value"))
+def comparison_figure(
+    compared: ComparedLayouts, selection: tuple[int, ...] | None, access: str
+) -> Figure:
+    shape, lit = compared.own.placement.shape, None
+    if selection is not None:
+        lit = accessed(shape, selection, reaches(shape, bool(compared.own.channels_last))[access])
+    touched = {} if lit is None else compared.touched(lit)
+    panels, notes = readback_panels(compared.own, selection, lit=lit)[:1], []
+    for name, readback in compared.readbacks.items():
+        if isinstance(readback, str):
+            notes.append(f"{name}: {readback}")
+            continue
+        cost = (
+            f"{captions.byte_size(readback.texels.nbytes)}, {captions.padding(readback.placement)}"
+        )
+        title = f"{name}\n{captions.texture_size(readback.placement)}\n{cost}"
+        if name in touched:
+            title += f"\n{access}: {captions.counted(touched[name], 'texel')}"
+        panels += [
+            p._replace(title=title) for p in readback_panels(readback, selection, lit=lit)[1:]
+        ]
+    rows = [panels[:1], *(panels[k : k + 4] for k in range(1, len(panels), 4))]
+    heading = f"{shape} {compared.own.dtype}"
+    return page(heading, "", rows, "\n".join(notes), lambda ax: legend(ax, compared.own, "value"))

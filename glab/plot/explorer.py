@@ -16,7 +16,14 @@ from glab.layout import Layout
 from glab.plot.page import Panel, page
 from glab.plot.pane import FAINT, HATCH, Paint
 from glab.views import captions, colours
-from glab.views.scene import LANE_LETTERS, Scene, checked_index, drawable, lane_letters, offset_of
+from glab.views.readback import (
+    LANE_LETTERS,
+    Readback,
+    checked_index,
+    drawable,
+    lane_letters,
+    offset_of,
+)
 
 
 def texel_figure(
@@ -34,61 +41,65 @@ def texel_figure(
     >>> figure.axes[1].get_title("left")
     'texture: 2×1 RGBA texels'
     """
-    scene = Scene.of(drawable(x), layout)
-    index = None if selection is None else checked_index(scene.placement.shape, selection)
-    return scene_figure(scene, index, lane_letters(lanes), colours.colour_mode(color_by), names)
+    readback = Readback.of(drawable(x), layout)
+    index = None if selection is None else checked_index(readback.placement.shape, selection)
+    return readback_figure(
+        readback, index, lane_letters(lanes), colours.colour_mode(color_by), names
+    )
 
 
-def scene_figure(
-    scene: Scene,
+def readback_figure(
+    readback: Readback,
     selection: tuple[int, ...] | None,
     lanes: str,
     color_by: str,
     names: Sequence[str] | None,
     notes: str = "",
 ) -> Figure:
-    placement = scene.placement
-    if not scene.size:
+    placement = readback.placement
+    if not readback.size:
         notes += "This tensor has no elements, so it has no texels."
     elif selection is not None:
         notes += placement.explain(selection, names)
     return page(
-        f"{placement.shape} {scene.dtype} in {placement.layout}",
-        f"{captions.byte_size(scene.texels.nbytes)}, {captions.padding(placement)}",
-        [scene_panels(scene, selection, lanes, color_by)],
+        f"{placement.shape} {readback.dtype} in {placement.layout}",
+        f"{captions.byte_size(readback.texels.nbytes)}, {captions.padding(placement)}",
+        [readback_panels(readback, selection, lanes, color_by)],
         notes,
-        lambda axes: legend(axes, scene, color_by),
+        lambda axes: legend(axes, readback, color_by),
     )
 
 
-def scene_panels(
-    scene: Scene,
+def readback_panels(
+    readback: Readback,
     selection: tuple[int, ...] | None = None,
     lanes: str = "RGBA",
     color_by: str = "value",
     lit: np.ndarray | None = None,
 ) -> list[Panel]:
     """The tensor and its texture. Given the offsets of `lit` elements, the others are faint."""
-    titles = (captions.counted(scene.size, "element"), captions.texture_size(scene.placement))
+    titles = (captions.counted(readback.size, "element"), captions.texture_size(readback.placement))
     rings: list[int | None] = [None, None]
     if selection is not None:
-        element = offset_of(selection, scene.placement.shape)
-        rings = [element, int(scene.texel_offsets(np.asarray(element)))]
+        element = offset_of(selection, readback.placement.shape)
+        rings = [element, int(readback.texel_offsets(np.asarray(element)))]
     return [
-        Panel(f"{name}: {title}", sheet, _paint(scene, name, lanes, color_by, lit), ring)
-        for (name, sheet), title, ring in zip(scene.sheets.items(), titles, rings, strict=False)
+        Panel(f"{name}: {title}", sheet, _paint(readback, name, lanes, color_by, lit), ring)
+        for (name, sheet), title, ring in zip(readback.sheets.items(), titles, rings, strict=False)
     ]
 
 
-def _paint(scene: Scene, sheet: str, lanes: str, color_by: str, lit: np.ndarray | None) -> Paint:
+def _paint(
+    readback: Readback, sheet: str, lanes: str, color_by: str, lit: np.ndarray | None
+) -> Paint:
     def paint(offsets: np.ndarray, values: np.ndarray) -> np.ndarray:
-        elements = offsets if sheet == "tensor" else scene.element_offsets(offsets)
-        texels = scene.texel_offsets(offsets) if sheet == "tensor" else offsets
-        lane = texels % scene.placement.lanes
+        elements = offsets if sheet == "tensor" else readback.element_offsets(offsets)
+        texels = readback.texel_offsets(offsets) if sheet == "tensor" else offsets
+        lane = texels % readback.placement.lanes
         if color_by == "value":
-            rgb = colours.shade(values, *scene.spread.scale)
+            rgb = colours.shade(values, *readback.stats.scale)
         elif color_by == "position":
-            rgb = colours.shade(elements, colours.POSITION, 0, scene.size - 1)
+            rgb = colours.shade(elements, colours.POSITION, 0, readback.size - 1)
         else:
             rgb = np.array([colours.rgb(colour) for colour in colours.LANES], np.uint8)[lane]
         alpha = np.array([255 if letter in lanes else FAINT for letter in LANE_LETTERS], np.uint8)
@@ -99,31 +110,33 @@ def _paint(scene: Scene, sheet: str, lanes: str, color_by: str, lit: np.ndarray 
     return paint
 
 
-def legend(axes: Axes, scene: Scene, color_by: str) -> None:
+def legend(axes: Axes, readback: Readback, color_by: str) -> None:
     keys = []
     if color_by == "lane":
-        used = colours.LANES[: scene.placement.lanes]
+        used = colours.LANES[: readback.placement.lanes]
         keys += [Patch(color=colour, label=LANE_LETTERS[i]) for i, colour in enumerate(used)]
-    ramped = color_by != "lane" and sum(n for n, _ in scene.spread.special.values()) < scene.size
+    ramped = (
+        color_by != "lane" and sum(n for n, _ in readback.stats.special.values()) < readback.size
+    )
     if not ramped:
         axes.set_axis_off()
     else:
-        by_position = (colours.POSITION, 0, scene.size - 1)
-        stops, low, high = scene.spread.scale if color_by == "value" else by_position
+        by_position = (colours.POSITION, 0, readback.size - 1)
+        stops, low, high = readback.stats.scale if color_by == "value" else by_position
         ramp = LinearSegmentedColormap.from_list(color_by, stops)
         bar = axes.figure.colorbar(
             ScalarMappable(Normalize(), ramp), axes, orientation="horizontal"
         )
         ends = {0: low, 1: high} if high > low else {0.5: low}
-        labels = [captions.number(end, scene.spread.digits(3)) for end in ends.values()]
+        labels = [captions.number(end, readback.stats.digits(3)) for end in ends.values()]
         bar.set_ticks(list(ends), labels=labels, size=8)
         axes.get_xticklabels()[0].set_horizontalalignment("left")
         axes.get_xticklabels()[-1].set_horizontalalignment("right" if high > low else "center")
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
-    if scene.placement.padding:
+    if readback.placement.padding:
         keys.append(Patch(label="padding", **HATCH))
-    for name, (count, _) in scene.spread.special.items():
+    for name, (count, _) in readback.stats.special.items():
         label = f"{count:,} {captions.SPECIAL_NAMES[name]}"
         keys.append(Patch(color=colours.SPECIAL[name], label=label))
     if keys:

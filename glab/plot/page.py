@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from glab.plot.pane import Paint, draw_pane, fitted_size, outline
-from glab.views.scene import Sheet
+from glab.views.readback import Sheet
 
 # Lengths are in pixels at DPI.
 DPI = 100

@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 
 from glab.views import captions, colours
 from glab.views.grid import Grid, Tracks
-from glab.views.scene import Sheet
+from glab.views.readback import Sheet
 
 # From offsets and their values to RGBA bytes. An alpha of zero marks padding.
 Paint = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -36,6 +36,7 @@ ALL = (
     transpose_a_batch,
 )
 
+# The imports above name each puzzle for type checkers, and `ALL` gives their order.
 __all__ = ["ALL", "Puzzle", "Verdict", "progress"]
 __all__ += [each.name for each in ALL]
 

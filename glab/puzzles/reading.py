@@ -14,7 +14,7 @@ from glab.layout import Placement, integers, place
 from glab.plot.page import Panel
 from glab.puzzles.puzzle import puzzle, whole_numbers
 from glab.puzzles.verdict import Verdict, differences, lane_name, numbered, panel, texture_panel
-from glab.views.scene import checked_index, offset_of
+from glab.views.readback import checked_index, offset_of
 
 DENSE, ELEMENT = place((4, 6), "dense"), (2, 5)
 PACKED, LANE = place((2, 3, 5), "packed"), (0, 2, 1, 3)  # layer, y, x, lane

@@ -20,7 +20,7 @@ from glab.plot.page import DPI, Panel, page
 from glab.plot.pane import GREY
 from glab.views import colours
 from glab.views.grid import tensor_grid, texture_grid
-from glab.views.scene import Sheet, index_of
+from glab.views.readback import Sheet, index_of
 
 RIGHT, WRONG, HIDDEN = "#a9cbe6", "#d55e00", f"{GREY}48"
 STATES = {
@@ -95,7 +95,7 @@ def panel(
     With `held`, which is false for padding, it is the texels of a texture.
     """
     if wrong is None:
-        rgb = colours.shade(values, *colours.Spread.of(values).scale)
+        rgb = colours.shade(values, *colours.Statistics.of(values).scale)
     else:
         rgb = np.where(wrong[..., None], colours.rgb(WRONG), colours.rgb(RIGHT))
         ring = int(wrong.argmax()) if ring is None and wrong.any() else ring

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glab.views import colours
-from glab.views.scene import Scene, offset_of
+from glab.views.readback import Readback, offset_of
 
 MOST_CUBES = 2048  # a larger tensor is shown by evenly spaced elements
 MOST_TILES = 8192
@@ -26,9 +26,9 @@ _LIGHT = np.repeat([0.7, 0.7, 0.6, 1.0, 0.86, 0.86], len(_SQUARE))
 class Blocks:
     """Triangles to draw, and the element that each stands for. Y is up, and Z comes forward."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-        self._shape = (1,) * (3 - len(scene.placement.shape)) + scene.placement.shape
+    def __init__(self, readback: Readback) -> None:
+        self.readback = readback
+        self._shape = (1,) * (3 - len(readback.placement.shape)) + readback.placement.shape
         counts = list(self._shape)
         while math.prod(counts) > MOST_CUBES:
             longest = counts.index(max(counts))
@@ -37,7 +37,7 @@ class Blocks:
         ends = self._steps * (self._counts - 1)[:, None]
         self._low, self._high = ends.clip(max=0).sum(0), ends.clip(min=0).sum(0)
         self.pitch = min(ROOM / float((self._high - self._low + 1).max()), 1.5)
-        self._texture = scene.sheets["texture"]
+        self._texture = readback.sheets["texture"]
         self._extent = np.array(self._texture.grid.extent())
         self.cell = min(*(np.array([ROOM, 0.7 * ROOM]) / self._extent), 1.5)
 
@@ -45,8 +45,8 @@ class Blocks:
         elements = np.ravel_multi_index(tuple((picked * self._shape // counts).T), self._shape)
         cubes = self._centres(picked)[:, None] + _FACES * CUBE * self.pitch
         tiles, slots = self._tiles()
-        held = scene.element_offsets(slots)
-        lit = self._colours(scene.texel_offsets(elements))[:, None] * _LIGHT[:, None]
+        held = readback.element_offsets(slots)
+        lit = self._colours(readback.texel_offsets(elements))[:, None] * _LIGHT[:, None]
         flat = np.where(held[:, None] < 0, PADDING, self._colours(slots)).repeat(6, axis=0)
         self.positions = np.vstack([cubes.reshape(-1, 3), tiles]).astype(np.float32)
         self.colours = np.vstack([lit.reshape(-1, 3), flat]).astype(np.uint8)
@@ -55,7 +55,9 @@ class Blocks:
     def ends(self, index: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """The centres of an element and of its lane."""
         padded = np.array((0,) * (len(self._shape) - len(index)) + tuple(index))
-        slot = self.scene.texel_offsets(np.asarray(offset_of(index, self.scene.placement.shape)))
+        slot = self.readback.texel_offsets(
+            np.asarray(offset_of(index, self.readback.placement.shape))
+        )
         corner = np.array(self._texture.grid.position(int(slot)))
         return self._centres(padded * self._counts / self._shape), self._on_floor(corner + 0.5)
 
@@ -79,7 +81,7 @@ class Blocks:
 
     def _colours(self, slots: np.ndarray) -> np.ndarray:
         values = self._texture.read(slots)
-        return colours.mark_special(colours.shade(values, *self.scene.spread.scale), values)
+        return colours.mark_special(colours.shade(values, *self.readback.stats.scale), values)
 
 
 def _steps(counts: Sequence[int]) -> np.ndarray:

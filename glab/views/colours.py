@@ -27,7 +27,7 @@ Scale = tuple[list[str], float, float]  # a ramp, and the values at its ends
 
 
 @dataclass(frozen=True)
-class Spread:
+class Statistics:
     """The range of an array's finite values, and its other values as (count, first offset)."""
 
     low: float
@@ -35,10 +35,10 @@ class Spread:
     special: dict[str, tuple[int, int]]
 
     @classmethod
-    def of(cls, array: np.ndarray) -> Spread:
+    def of(cls, array: np.ndarray) -> Statistics:
         """
-        >>> Spread.of(np.array([3, np.nan, -1, np.nan]))
-        Spread(low=-1.0, high=3.0, special={'nan': (2, 1)})
+        >>> Statistics.of(np.array([3, np.nan, -1, np.nan]))
+        Statistics(low=-1.0, high=3.0, special={'nan': (2, 1)})
         """
         if array.size == 0:
             return cls(0, 0, {})
@@ -61,7 +61,7 @@ class Spread:
     def digits(self, least: int) -> int:
         """How many it takes to tell the values apart.
 
-        >>> Spread(0, 5, {}).digits(3), Spread(1000.001, 1000.009, {}).digits(3)
+        >>> Statistics(0, 5, {}).digits(3), Statistics(1000.001, 1000.009, {}).digits(3)
         (3, 8)
         """
         if self.low == self.high:

@@ -44,24 +44,24 @@ def _contents(tensor: Tensor) -> str:
         values = tensor.numpy()
     except DeviceError as error:
         return _note(f"The values cannot be read: {escape(str(error))}")
-    spread = colours.Spread.of(values)
-    return _table(values, spread) + (_note(_statistics(values, spread)) if values.size > 1 else "")
+    stats = colours.Statistics.of(values)
+    return _table(values, stats) + (_note(_statistics(values, stats)) if values.size > 1 else "")
 
 
 def _note(text: str) -> str:
     return f"<div style='{MUTED}'>{text}</div>"
 
 
-def _statistics(values: np.ndarray, spread: colours.Spread) -> str:
+def _statistics(values: np.ndarray, stats: colours.Statistics) -> str:
     if values.dtype == bool:
         return f"{np.count_nonzero(values):,} of {values.size:,} true"
     finite = values[np.isfinite(values)]
     facts = []
     if finite.size:
-        digits = spread.digits(4)
-        named = {"min": spread.low, "mean": finite.mean(dtype=float), "max": spread.high}
+        digits = stats.digits(4)
+        named = {"min": stats.low, "mean": finite.mean(dtype=float), "max": stats.high}
         facts += [f"{name} {captions.number(value, digits)}" for name, value in named.items()]
-    for name, (count, _) in spread.special.items():
+    for name, (count, _) in stats.special.items():
         facts.append(f"<b>{count:,} {captions.SPECIAL_NAMES[name]}</b>")
     return " · ".join(facts)
 
@@ -73,7 +73,7 @@ def _ends(count: int, most: int) -> list[int | None]:
     return [*range(most // 2), None, *range(count - (most - 1) // 2, count)]
 
 
-def _table(values: np.ndarray, spread: colours.Spread) -> str:
+def _table(values: np.ndarray, stats: colours.Statistics) -> str:
     """A row for each index of the leading axes."""
     matrix = values.reshape(-1, values.shape[-1] if values.ndim else 1)
     columns = _ends(matrix.shape[1], MOST_COLUMNS)
@@ -88,15 +88,15 @@ def _table(values: np.ndarray, spread: colours.Spread) -> str:
                 dots = "⋯" if row is not None else "⋮" if column is not None else ""
                 cells.append(f"<span style='{CELL};{MUTED}'>{dots}</span>")
             else:
-                cells.append(_cell(matrix[row, column : column + 1], spread))
+                cells.append(_cell(matrix[row, column : column + 1], stats))
     layout = (
         f"display:inline-grid;grid-template-columns:repeat({len(columns) + (values.ndim > 1)},auto)"
     )
     return f"<div style='{layout};gap:1px;margin:4px 0;{MONO}'>{''.join(cells)}</div>"
 
 
-def _cell(value: np.ndarray, spread: colours.Spread) -> str:
-    (colour,) = colours.mark_special(colours.shade(value, *spread.scale), value)
+def _cell(value: np.ndarray, stats: colours.Statistics) -> str:
+    (colour,) = colours.mark_special(colours.shade(value, *stats.scale), value)
     paint = f"background:#{bytes(colour).hex()};color:{colours.ink(colour)}"
-    text = captions.number(value[0], spread.digits(4))
+    text = captions.number(value[0], stats.digits(4))
     return f"<span style='{CELL};border-radius:2px;{paint}'>{text}</span>"

@@ -1,3 +1,4 @@
+from .capturing import capture as capture
 from .channels import ChannelPicker as ChannelPicker
 from .comparison import LayoutComparison as LayoutComparison
 from .coordinates import CoordinateMap as CoordinateMap
@@ -5,7 +6,6 @@ from .editor import LayoutEditor as LayoutEditor
 from .effect import Effect as Effect
 from .explorer import TexelExplorer as TexelExplorer
 from .explorer import show as show
-from .frames import capture as capture
 from .history import PixelHistory as PixelHistory
 from .identification import Identification as Identification
 from .identification import identify as identify

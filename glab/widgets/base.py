@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import io
 import threading
 import uuid
@@ -14,13 +15,12 @@ import anywidget
 import traitlets
 
 from glab.errors import GlabError, GlabValueError
+from glab.views.sheets import Reply
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STATIC = Path(__file__).parent / "static"
-
-Reply = tuple[dict[str, Any], list[memoryview]]
 
 # Held while a trait is validated, set and observed. It is one lock for all widgets because linked
 # widgets set each other's traits, in either order.
@@ -36,6 +36,12 @@ def bundled(name: str) -> str:
         raise GlabError(
             f"the widget bundle {name} has not been built; in the checkout, run: pip install -e ."
         ) from None
+
+
+@cache
+def _validators(cls: type) -> list[traitlets.ValidateHandler]:
+    members = inspect.getmembers_static(cls)
+    return [each for _, each in members if isinstance(each, traitlets.ValidateHandler)]
 
 
 class Widget(anywidget.AnyWidget):
@@ -76,12 +82,24 @@ class Widget(anywidget.AnyWidget):
                     if name not in self.editable and name != "_view_count":
                         raise GlabValueError(f"the browser may not set {name!r}")
                     # Ahead of ipywidgets, which would notify observers of a refused value.
-                    self.traits()[name]._validate(self, value)
+                    self._check(name, value)
                 self._error = ""
                 super().set_state(sync_data)
             except (GlabError, traitlets.TraitError) as error:
                 self._error = str(error)
                 self.send_state([name for name in sync_data if name in self.keys])
+
+    def _check(self, name: str, value: object) -> None:
+        """Raise what setting the trait would raise, without setting it."""
+        trait = self.traits()[name]
+        if value is None and trait.allow_none:
+            return
+        if hasattr(trait, "validate"):
+            value = trait.validate(self, value)
+        cls: type = type(self)
+        for validator in _validators(cls):
+            if name in validator.trait_names:
+                validator(self, traitlets.Bunch(trait=trait, value=value, owner=self))
 
     def _on_question(self, _: object, message: Any, buffers: object) -> None:
         match message:

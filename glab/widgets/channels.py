@@ -17,11 +17,10 @@ from glab.gl import Texture
 from glab.interop.textures import from_texture, parse_channels
 from glab.layout import Layout, integers
 from glab.ops import reshape
-from glab.plot import channels as picture
-from glab.views import colours
-from glab.views.scene import LANE_LETTERS, Scene, drawable
-from glab.widgets import sheets
-from glab.widgets.view import ColourMode, Outcome, Setting, Shown, View
+from glab.views import colours, sheets
+from glab.views.channels import PLANES, histogram, lane_role, planes, subset
+from glab.views.readback import LANE_LETTERS, Readback, drawable
+from glab.widgets.view import ColourMode, Outcome, Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 PIXELS = Layout("h w c -> y=h x=w lane=c")
 
 
-class ChannelPicker(View[Scene]):
+class ChannelPicker(ViewWidget[Readback]):
     """Pick and order a texture's channels, set a shape, and see the tensor that results.
 
     `source` is a moderngl texture, a `glab.Texture`, an image (a path, bytes or a PIL image), or
@@ -68,28 +67,30 @@ class ChannelPicker(View[Scene]):
         flip_y: bool = False,
         value_range: tuple[float, float] | None = None,
         color_by: str = "value",
-        selection: Any = None,
+        selection: Sequence[int] | int | None = None,
     ) -> None:
         pixels = _pixels(source)
         self._layered = pixels.ndim == 4
-        self.texture = pixels.to_texture(picture.PLANES if self._layered else PIXELS)
+        self.texture = pixels.to_texture(PLANES if self._layered else PIXELS)
         self._texels = np.ascontiguousarray(self.texture.read()[..., : pixels.shape[-1]])
-        self._spread = colours.Spread.of(self._texels)
+        self._stats = colours.Statistics.of(self._texels)
         settings = {"channels": channels, "shape": shape, "flip_y": flip_y}
         super().__init__(settings, value_range=value_range, color_by=color_by, selection=selection)
 
     def figure(self) -> Figure:
         """The picker as it stands, as a matplotlib figure."""
+        from glab.plot.channels import channels_figure
+
         shown, notes = self._shown, f"\n{self.code}\n{self.tfjs_code}"
         counts = shown.data["histogram"]
-        return picture.channels_figure(
+        return channels_figure(
             shown.subject, self.channels, counts, self.value_range, self.selection, notes
         )
 
     def __repr__(self) -> str:
         return f"ChannelPicker(channels={self.channels!r}, shape={self._shown.shape})"
 
-    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Scene]:
+    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Readback]:
         available, flip_y = LANE_LETTERS[: self._texels.shape[-1]], wanted["flip_y"]
         if not isinstance(flip_y, bool):
             raise GlabTypeError(f"flip_y is True or False, not {flip_y!r}")
@@ -103,26 +104,26 @@ class ChannelPicker(View[Scene]):
             following = dict(zip(self._presets(len(self.channels)), presets, strict=True))
             shape = following.get(shape, shape if math.prod(shape) <= presets[-1][0] else None)
         tensor = from_texture(self.texture, channels, shape, flip_y=flip_y)
-        values, spread = tensor.numpy(), self._spread
-        placement = picture.subset(self._texels.shape, lanes, tensor.shape, flip_y)
-        special = colours.Spread.of(values).special
-        spread = colours.Spread(spread.low, spread.high, special)
+        values, stats = tensor.numpy(), self._stats
+        placement = subset(self._texels.shape, lanes, tensor.shape, flip_y)
+        special = colours.Statistics.of(values).special
+        stats = colours.Statistics(stats.low, stats.high, special)
         as_image = shape == presets[1] or None
-        scene = Scene(placement, tensor.dtype, self._texels, spread, as_image, aspect=1.2)
+        readback = Readback(placement, tensor.dtype, self._texels, stats, as_image, aspect=1.2)
         flip = ", flip_y=True" * flip_y
         code = f'glab.from_texture(texture, channels="{channels}", shape={tensor.shape}{flip})'
         calls = {"code": code, "tfjs_code": self._in_tfjs(channels, tensor, flip_y)}
-        data = sheets.scene_data(scene) | calls
+        data = sheets.readback_data(readback) | calls
         data |= {
             "skips": True,
-            "palette": sheets.palette_data((colours.SEQUENTIAL, spread.low, spread.high)),
-            "planes": picture.planes(self._texels),
-            "fates": [picture.fate(letter, channels) for letter in available],
+            "palette": sheets.palette_data((colours.SEQUENTIAL, stats.low, stats.high)),
+            "planes": planes(self._texels),
+            "roles": [lane_role(letter, channels) for letter in available],
             "presets": presets,
-            "histogram": picture.histogram(values, spread),
+            "histogram": histogram(values, stats),
         }
         traits = {"channels": channels, "shape": shape, "flip_y": flip_y, "tensor": tensor}
-        return Shown(scene, tensor.shape, traits | calls, data)
+        return Shown(readback, tensor.shape, traits | calls, data)
 
     def _presets(self, count: int) -> list[tuple[int, ...]]:
         *outer, width, _ = self._texels.shape[not self._layered :]

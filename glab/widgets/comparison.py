@@ -10,16 +10,16 @@ import traitlets
 
 from glab.errors import GlabTypeError, GlabValueError
 from glab.layout import BUILT_IN, Layout, integers, resolve
-from glab.plot.comparison import ACCESSES, Comparison, accessed, reaches
-from glab.views.scene import tensor_or_shape
-from glab.widgets import offers, sheets
-from glab.widgets.view import Outcome, Setting, Shown, View
+from glab.views import choices, sheets
+from glab.views.comparison import ACCESSES, ComparedLayouts, accessed, reaches
+from glab.views.readback import tensor_or_shape
+from glab.widgets.view import Outcome, Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class LayoutComparison(View[Comparison]):
+class LayoutComparison(ViewWidget[ComparedLayouts]):
     """One tensor in several layouts, with the texels that an access touches in each.
 
     `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ...
@@ -56,10 +56,10 @@ class LayoutComparison(View[Comparison]):
         access: str = "row",
         channels_last: bool = True,
         names: Sequence[str] | None = None,
-        selection: Any = None,
+        selection: Sequence[int] | int | None = None,
     ) -> None:
         tensor = tensor_or_shape(x)
-        self._names = offers.axis_names(names, tensor.ndim)
+        self._names = choices.axis_names(names, tensor.ndim)
         settings = {
             "tensor": tensor,
             "shape": tensor.shape,
@@ -81,12 +81,14 @@ class LayoutComparison(View[Comparison]):
 
     def figure(self) -> Figure:
         """The comparison as it stands, as a matplotlib figure."""
-        return self._shown.subject.figure(self.selection, self.access)
+        from glab.plot.comparison import comparison_figure
+
+        return comparison_figure(self._shown.subject, self.selection, self.access)
 
     def __repr__(self) -> str:
         return f"LayoutComparison(shape={self.shape}, layouts={list(self.layouts)})"
 
-    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Comparison]:
+    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[ComparedLayouts]:
         tensor = tensor_or_shape(wanted["tensor"])
         if changed == "shape" and (shape := integers(wanted["shape"], "a shape")) != tensor.shape:
             tensor = tensor_or_shape(shape).to_device(tensor.device)
@@ -97,9 +99,9 @@ class LayoutComparison(View[Comparison]):
         limit = most if wanted["max_texture_size"] is None else wanted["max_texture_size"]
         if not isinstance(limit, int | np.integer) or not 1 <= limit <= most:
             raise GlabValueError(f"max_texture_size is an int from 1 to {most}, not {limit!r}")
-        comparison = Comparison.of(tensor, layouts, int(limit), channels_last)
+        comparison = ComparedLayouts.of(tensor, layouts, int(limit), channels_last)
         names = self._axes(tensor.ndim, channels_last)
-        own = sheets.scene_data(comparison.own)
+        own = sheets.readback_data(comparison.own)
         own["captions"]["tensor"] = f"[{', '.join(names)}]"
         data = {
             "own": own,
@@ -107,10 +109,10 @@ class LayoutComparison(View[Comparison]):
             "reaches": reaches(tensor.shape, channels_last),
             "largest": most,
             "layouts": [
-                {"name": name, "problem": scene}
-                if isinstance(scene, str)
-                else {"name": name, "scene": sheets.scene_data(scene)}
-                for name, scene in comparison.scenes.items()
+                {"name": name, "problem": readback}
+                if isinstance(readback, str)
+                else {"name": name, "readback": sheets.readback_data(readback)}
+                for name, readback in comparison.readbacks.items()
             ],
         }
         traits = {
@@ -120,8 +122,8 @@ class LayoutComparison(View[Comparison]):
             "max_texture_size": int(limit),
             "channels_last": channels_last,
             "placements": {
-                name: None if isinstance(scene, str) else scene.placement
-                for name, scene in comparison.scenes.items()
+                name: None if isinstance(readback, str) else readback.placement
+                for name, readback in comparison.readbacks.items()
             },
         }
         return Shown(comparison, tensor.shape, traits, data)
@@ -147,5 +149,5 @@ def _named(layouts: Any) -> dict[str, Layout]:
         return {str(name): resolve(layout) for name, layout in layouts.items()}
     named: dict[str, Layout] = {}
     for layout in layouts:
-        named = offers.including(named, layout)[0]
+        named = choices.including(named, layout)[0]
     return named

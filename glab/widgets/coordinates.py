@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import traitlets
 
 from glab.layout import Layout, Location
-from glab.views.scene import Scene, offset_of, tensor_or_shape
+from glab.views.readback import Readback, offset_of, tensor_or_shape
 from glab.widgets.explorer import TexelExplorer
 from glab.widgets.view import Outcome, Shown
 
@@ -51,7 +51,7 @@ class CoordinateMap(TexelExplorer):
         self.renderer = self._view.renderer
         self._update_space()
         self._space = self.renderer.model_id
-        self.observe(self._update_space, ["_scene", "selection"])
+        self.observe(self._update_space, ["_data", "selection"])
 
     @property
     def location(self) -> Location | None:
@@ -67,7 +67,7 @@ class CoordinateMap(TexelExplorer):
 
     def figure(self) -> Figure:
         """The map as it stands, without the 3D view, as a matplotlib figure."""
-        from glab.plot.explorer import scene_figure
+        from glab.plot.explorer import readback_figure
 
         shown, chain = self._shown, ""
         if (at := self.location) and (uv := self.uv):
@@ -76,16 +76,18 @@ class CoordinateMap(TexelExplorer):
                 f"texel ({at.x}, {at.y}).{'RGBA'[at.lane]} -> UV ({uv[0]:.4g}, {uv[1]:.4g})\n\n"
             )
         names = self._axes(len(shown.shape))
-        return scene_figure(shown.subject, self.selection, self.lanes, self.color_by, names, chain)
+        return readback_figure(
+            shown.subject, self.selection, self.lanes, self.color_by, names, chain
+        )
 
     def close(self) -> None:
         """Close the widget and its 3D view."""
         if view := self.__dict__.pop("_view", None):
-            self.unobserve(self._update_space, ["_scene", "selection"])
+            self.unobserve(self._update_space, ["_data", "selection"])
             view.close()
         super().close()
 
-    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Scene]:
+    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Readback]:
         shown = super()._build(wanted | {"tensor": tensor_or_shape(wanted["tensor"])}, changed)
         names = self._axes(len(shown.shape))
         glsl = {"glsl": shown.subject.placement.glsl(names)}
@@ -93,6 +95,6 @@ class CoordinateMap(TexelExplorer):
         return replace(shown, traits=shown.traits | glsl, data=shown.data | glsl | labels)
 
     def _update_space(self, _: object = None) -> None:
-        if not self._view.blocks or self._view.blocks.scene is not self._shown.subject:
+        if not self._view.blocks or self._view.blocks.readback is not self._shown.subject:
             self._view.show(self._shown.subject)
         self._view.select(self.selection)

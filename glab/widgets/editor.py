@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from glab.errors import GlabTypeError, LayoutError
 from glab.layout import BUILT_IN, Layout, Placement, examples, place
 from glab.layout.pattern import MAX_PATTERN_LENGTH
-from glab.views.scene import Scene, tensor_or_shape
-from glab.widgets import offers, sheets
-from glab.widgets.view import ColourMode, Outcome, Setting, Shown, View
+from glab.views import choices, sheets
+from glab.views.readback import Readback, tensor_or_shape
+from glab.widgets.view import ColourMode, Outcome, Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 MOST_PADDING = 1 << 26  # lanes
 
 
-class LayoutEditor(View[Scene]):
+class LayoutEditor(ViewWidget[Readback]):
     """A text field for a layout's pattern, with mistakes marked in place, over the result.
 
     `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ...
@@ -51,7 +52,7 @@ class LayoutEditor(View[Scene]):
         x: Any = (3, 4, 6),
         pattern: Layout | str = "width-packed",
         *,
-        selection: Any = None,
+        selection: Sequence[int] | int | None = None,
         color_by: str = "value",
     ) -> None:
         self._own: dict[str, Layout] = {}  # the user's layouts that no text can spell
@@ -59,21 +60,23 @@ class LayoutEditor(View[Scene]):
 
     def figure(self) -> Figure:
         """The editor as it stands, as a matplotlib figure."""
-        from glab.plot.explorer import scene_figure
+        from glab.plot.explorer import readback_figure
 
         notes = f"{self.pattern}\n"
         if self.problem:
             start, stop = self._shown.data["span"]
             notes += f"{' ' * start}{'^' * max(stop - start, 1)} {self.problem}\n"
-        return scene_figure(self._shown.subject, self.selection, "RGBA", self.color_by, None, notes)
+        return readback_figure(
+            self._shown.subject, self.selection, "RGBA", self.color_by, None, notes
+        )
 
     def __repr__(self) -> str:
         return f"LayoutEditor(shape={self._shown.shape}, pattern={self.pattern!r})"
 
-    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Scene]:
+    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Readback]:
         tensor, given = tensor_or_shape(wanted["tensor"]), wanted["pattern"]
         if isinstance(given, Layout) and given.pattern is None:
-            self._own, given = offers.including(self._own, given)
+            self._own, given = choices.including(self._own, given)
         named = examples.packed_along(tensor.ndim) | examples.FROM_FUNCTIONS | self._own
         spelled = {name: _text(each) if each.pattern else name for name, each in named.items()}
         if not isinstance(given, Layout | str):
@@ -83,18 +86,18 @@ class LayoutEditor(View[Scene]):
         try:
             layout = (BUILT_IN | named).get(text.strip()) or _parse(text)
             _check_padding(place(tensor.shape, layout, tensor.device.capabilities.max_texture_size))
-            scene = Scene.of(tensor, layout)
+            readback = Readback.of(tensor, layout)
         except LayoutError as error:
             problem, span = _problem(error), _span(error, text)
-            scene = self._shown.subject if changed == "pattern" else Scene.of(tensor)
-            layout = scene.placement.layout
+            readback = self._shown.subject if changed == "pattern" else Readback.of(tensor)
+            layout = readback.placement.layout
         # Checking index functions takes a pass over the tensor, so it waits until one is chosen.
-        patterns = offers.buttons(tensor, {k: v for k, v in named.items() if v.pattern})
+        patterns = choices.buttons(tensor, {k: v for k, v in named.items() if v.pattern})
         hints = {button["value"]: button for button in patterns}
         if tensor.ndim < 2:
             too_flat = {"hint": "This needs a rank from 2 up", "disabled": True}
             hints |= dict.fromkeys(examples.FROM_FUNCTIONS, too_flat)
-        data = sheets.scene_data(scene) | {
+        data = sheets.readback_data(readback) | {
             "layout": repr(layout),
             "text": text,
             "problem": problem,
@@ -104,10 +107,10 @@ class LayoutEditor(View[Scene]):
                 | hints.get(name, {})
                 for name, spelling in spelled.items()
             ],
-            "code": _code(scene.placement),
+            "code": _code(readback.placement),
         }
         traits = {"tensor": tensor, "pattern": text, "problem": problem, "texel_layout": layout}
-        return Shown(scene, tensor.shape, traits, data)
+        return Shown(readback, tensor.shape, traits, data)
 
 
 def _text(layout: Layout) -> str:

@@ -21,9 +21,9 @@ from glab.errors import BrowserError, GlabValueError
 from glab.ops import asarray, concat, image
 from glab.plot.frames import frames_figure
 from glab.widgets import effect_data
+from glab.widgets.live import LiveWidget, Read, Size
 from glab.widgets.pixels import as_floats
-from glab.widgets.sources import Picture, Source, as_source
-from glab.widgets.stage import Read, Size, Stage
+from glab.widgets.sources import FrameSource, Picture, as_source
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Comparison:
     kernel: Tensor = field(repr=False)
 
 
-class Effect(Stage):
+class Effect(LiveWidget):
     """Run `function(frame, ...)` on every frame of a source, in the browser, with no readback.
 
     `source` is a `Scene`, `Canvas` or `Picture`, a pythreejs `Renderer`, a built-in scene's name,
@@ -55,7 +55,7 @@ class Effect(Stage):
     {'gain': 3.0}
     """
 
-    editable = Stage.editable | {"values", "view", "wipe"}
+    editable = LiveWidget.editable | {"values", "view", "wipe"}
 
     function = traitlets.Any(help="Setting it swaps the effect in place.")
     values = traitlets.Dict(help="The sliders' values; those left out stay.").tag(sync=True)
@@ -91,7 +91,7 @@ class Effect(Stage):
                 self._link(name, option)
 
     @property
-    def source(self) -> Source:
+    def source(self) -> FrameSource:
         return self._input
 
     @property
@@ -154,7 +154,7 @@ class Effect(Stage):
             self._input.close()
 
     @traitlets.validate("function")
-    def _swap(self, proposal: Any) -> Any:
+    def _swap(self, proposal: traitlets.Bunch) -> Any:
         """A faulty function is refused and its error shown, while the old one runs on."""
         try:
             self._install(proposal.value)
@@ -207,7 +207,7 @@ class Effect(Stage):
             self._error = f"{type(error).__name__}: {error}"
 
     @traitlets.validate("values")
-    def _check_values(self, proposal: Any) -> dict[str, Any]:
+    def _check_values(self, proposal: traitlets.Bunch) -> dict[str, Any]:
         if unknown := [name for name in proposal.value if name not in self._sliders]:
             raise GlabValueError(f"there is no slider {unknown[0]!r}; there are {[*self._sliders]}")
         merged = self._values | proposal.value  # during a sync, `values` is already the proposal
@@ -215,7 +215,7 @@ class Effect(Stage):
         return dict(self._values)
 
     @traitlets.validate("view")
-    def _check_view(self, proposal: Any) -> int | None:
+    def _check_view(self, proposal: traitlets.Bunch) -> int | None:
         index, count = proposal.value, len(self._compiled.program.passes)
         if index is not None and not (
             isinstance(index, numbers.Integral) and 0 <= int(index) < count

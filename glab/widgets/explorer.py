@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import traitlets
 
 from glab.layout import BUILT_IN, Layout
-from glab.views.scene import Scene, drawable, lane_letters
-from glab.widgets import offers, sheets
-from glab.widgets.view import ColourMode, Setting, Shown, View
+from glab.views import choices, sheets
+from glab.views.readback import Readback, drawable, lane_letters
+from glab.widgets.view import ColourMode, Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class TexelExplorer(View[Scene]):
+class TexelExplorer(ViewWidget[Readback]):
     """The widget that `glab.show` returns. Its state is in traits, which can be set and linked.
 
     tensor: what is shown; set it to an array or a tensor to show that instead.
@@ -46,29 +46,31 @@ class TexelExplorer(View[Scene]):
         color_by: str = "value",
     ) -> None:
         tensor = drawable(x)
-        self._names = offers.axis_names(names, tensor.ndim)
-        self._layouts = offers.including(BUILT_IN, tensor.layout)[0]
+        self._names = choices.axis_names(names, tensor.ndim)
+        self._layouts = choices.including(BUILT_IN, tensor.layout)[0]
         settings = {"tensor": tensor, "texel_layout": tensor.layout if layout is None else layout}
         super().__init__(settings, selection=selection, lanes=lanes, color_by=color_by)
 
     def figure(self) -> Figure:
         """The explorer as it stands, as a matplotlib figure."""
-        from glab.plot.explorer import scene_figure  # matplotlib is slow to import
+        from glab.plot.explorer import readback_figure  # matplotlib is slow to import
 
         names = self._axes(self.tensor.ndim)
-        return scene_figure(self._shown.subject, self.selection, self.lanes, self.color_by, names)
+        return readback_figure(
+            self._shown.subject, self.selection, self.lanes, self.color_by, names
+        )
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(shape={self._shown.shape}, layout={self.texel_layout!r})"
 
-    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Scene]:
+    def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Readback]:
         tensor = drawable(wanted["tensor"])
-        layouts, name = offers.including(self._layouts, wanted["texel_layout"])
-        scene = Scene.of(tensor, layouts[name])
+        layouts, name = choices.including(self._layouts, wanted["texel_layout"])
+        readback = Readback.of(tensor, layouts[name])
         self._layouts = layouts
-        data = sheets.scene_data(scene, self._axes(tensor.ndim))
-        data |= {"layout": name, "layouts": offers.buttons(tensor, layouts)}
-        return Shown(scene, tensor.shape, {"tensor": tensor, "texel_layout": name}, data)
+        data = sheets.readback_data(readback, self._axes(tensor.ndim))
+        data |= {"layout": name, "layouts": choices.buttons(tensor, layouts)}
+        return Shown(readback, tensor.shape, {"tensor": tensor, "texel_layout": name}, data)
 
     @traitlets.validate("lanes")
     def _check_lanes(self, proposal: traitlets.Bunch) -> str:

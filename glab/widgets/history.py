@@ -11,16 +11,16 @@ import traitlets
 from glab.core import Tensor
 from glab.core.fusion import Fused
 from glab.errors import GlabValueError, UnsupportedError
-from glab.plot.history import Stage, history_figure, stages_of
-from glab.views.scene import checked_index, drawable, index_of
-from glab.widgets import sheets
-from glab.widgets.view import Shown, View
+from glab.views import sheets
+from glab.views.history import Stage, stages_of
+from glab.views.readback import checked_index, drawable, index_of
+from glab.widgets.view import Shown, ViewWidget
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class PixelHistory(View[list[Stage]]):
+class PixelHistory(ViewWidget[list[Stage]]):
     """The passes of `function(*args, **kwargs)`. Click an element to light all that it read.
 
     stage: the name of the input or pass whose GLSL is shown, and that `selection` indexes. It
@@ -56,7 +56,7 @@ class PixelHistory(View[list[Stage]]):
         if not results:
             raise GlabValueError(f"{self._name} returns no elements, so it has no history")
         self._offsets: dict[str, np.ndarray] = {}
-        self._trait_values["stage"] = results[0]
+        self.stage = results[0]
         super().__init__({})
         self.observe(self._change_stage, "stage")
         self.observe(self._follow, "selection")
@@ -92,6 +92,8 @@ class PixelHistory(View[list[Stage]]):
 
     def figure(self) -> Figure:
         """The history as it stands, as a matplotlib figure."""
+        from glab.plot.history import history_figure
+
         reads = {self.stages.index(name): offsets for name, offsets in self._offsets.items()}
         chosen = self.stages.index(self.stage)
         return history_figure(self._name, self._shown.subject, chosen, self.selection, reads)
@@ -102,7 +104,7 @@ class PixelHistory(View[list[Stage]]):
     def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[list[Stage]]:
         stages, program = list(self._stages.values()), self._history.program
         names = {stage.slot: stage.name for stage in stages}
-        sources = {step.writes: step.reads.values() for step in program.passes}
+        sources = {pass_.writes: pass_.reads.values() for pass_ in program.passes}
         data = {
             "name": self._name,
             "nan": self._first_nan(),
@@ -113,7 +115,7 @@ class PixelHistory(View[list[Stage]]):
                     "glsl": stage.glsl,
                     "result": stage.slot in program.outputs,
                     "sources": [names[k] for k in sources.get(stage.slot, ()) if k in names],
-                    "scene": sheets.scene_data(stage.scene),
+                    "readback": sheets.readback_data(stage.readback),
                 }
                 for stage in stages
             ],
@@ -123,11 +125,11 @@ class PixelHistory(View[list[Stage]]):
     def _shape(self, stage: Any) -> tuple[int, ...]:
         if not isinstance(stage, str) or stage not in self._stages:
             raise GlabValueError(f"stage is one of {self.stages}, not {stage!r}")
-        return self._stages[stage].scene.placement.shape
+        return self._stages[stage].readback.placement.shape
 
     def _first_nan(self) -> tuple[str, tuple[int, ...]] | None:
         for name, stage in self._stages.items():
-            if stage.glsl is not None and (nan := stage.scene.spread.special.get("nan")):
+            if stage.glsl is not None and (nan := stage.readback.stats.special.get("nan")):
                 return name, index_of(nan[1], self._shape(name))
         return None
 

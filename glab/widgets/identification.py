@@ -21,17 +21,17 @@ from glab.interop.dumps import (
 )
 from glab.interop.textures import from_texture
 from glab.layout import Layout
-from glab.views.colours import Spread
+from glab.views import choices, sheets
+from glab.views.colours import Statistics
 from glab.views.grid import texture_grid
-from glab.views.scene import Sheet, offset_of
-from glab.widgets import offers, sheets
-from glab.widgets.view import Setting, Shown, View
+from glab.views.readback import Sheet, offset_of
+from glab.widgets.view import Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class Identification(View[np.ndarray]):
+class Identification(ViewWidget[np.ndarray]):
     """What `glab.identify` returns.
 
     explanations: the best first. Each has `layout`, `channels`, `flip_y`, `precision`,
@@ -52,7 +52,7 @@ class Identification(View[np.ndarray]):
         self.explanations = tuple(explanations)
         self.best = explanations[0] if explanations else None
         self.fits = self.best is not None and self.best.mismatches == 0
-        self._expected, self._within, self._spread = expected, within, Spread.of(expected)
+        self._expected, self._within, self._stats = expected, within, Statistics.of(expected)
         self.verdict = self._judge()
         super().__init__({"choice": 0})
 
@@ -68,7 +68,7 @@ class Identification(View[np.ndarray]):
         from glab.plot.page import Panel, page
         from glab.plot.pane import by_value
 
-        wrong, scale = self._shown.subject, self._spread.scale
+        wrong, scale = self._shown.subject, self._stats.scale
         ring = None if self.selection is None else offset_of(self.selection, self._shown.shape)
         differing = by_value(scale, (lambda at: np.isin(at, wrong)) if len(wrong) else None)
         panels = [
@@ -127,8 +127,8 @@ class Identification(View[np.ndarray]):
             "ranking": [{"name": str(e), "mismatches": e.mismatches} for e in self.explanations],
             "wrong": wrong.astype(np.int32).tobytes(),
             "dtype": expected.dtype.name,
-            "palette": sheets.palette_data(self._spread.scale),
-            "special": self._spread.special,
+            "palette": sheets.palette_data(self._stats.scale),
+            "special": self._stats.special,
             "sheets": drawn,
         }
         return Shown(wrong, expected.shape, {"choice": choice}, data)
@@ -160,7 +160,7 @@ def identify(
             raise GlabValueError(f"{name} is a finite number from 0 up, not {value!r}")
     tried: dict[str, Layout] = {}
     for layout in layouts if isinstance(layouts, list | tuple) else [layouts]:
-        tried = offers.including(tried, layout)[0]
+        tried = choices.including(tried, layout)[0]
     tried |= {k: v for k, v in known_layouts(wanted.ndim).items() if k not in tried}
     within = Tolerance(rtol, atol)
     return Identification(rank_explanations(_dumps(texels), wanted, tried, within), wanted, within)

@@ -12,7 +12,7 @@ import traitlets
 
 from glab.errors import GlabTypeError, GlabValueError
 from glab.io.images import from_image
-from glab.widgets.stage import checked_side
+from glab.widgets.live import checked_side
 
 _LANES = {1: [0, 0, 0, 1], 2: [0, 0, 0, 1], 3: [0, 1, 2, 3], 4: [0, 1, 2, 3]}
 
@@ -62,7 +62,7 @@ class TensorTexture(pythreejs.DataTexture):  # type: ignore[misc]
         self.tensor = tensor
 
     @traitlets.validate("tensor")
-    def _upload(self, proposal: Any) -> Any:
+    def _upload(self, proposal: traitlets.Bunch) -> Any:
         texels = _texels(proposal.value)
         if texels.shape != self.data.shape:
             raise GlabValueError(

@@ -41,14 +41,18 @@ class Runtime(Widget):
     _requests = traitlets.Dict().tag(sync=True)
 
     def __init__(self) -> None:
-        key, bundle = uuid.uuid4().hex, bundled("runtime.js").encode()
+        bundle = bundled("runtime.js").encode()
         digest = hashlib.sha256(bundle).hexdigest()
-        super().__init__(model_id=key, _runtime=key, _bundle=bundle, _digest=digest)
+        super().__init__(_bundle=bundle, _digest=digest)
         self._inboxes: dict[str, Callable[[Any], object]] = {}
         self.on_msg(self._receive)
 
+    @traitlets.default("_runtime")
+    def _own_key(self) -> str:
+        return self._key
+
     @cached_property
-    def specimen(self) -> pythreejs.Renderer:
+    def empty_renderer(self) -> pythreejs.Renderer:
         """An empty scene, from whose view the browser takes the classes of pythreejs's three.js."""
         return pythreejs.Renderer(pythreejs.Scene(), pythreejs.PerspectiveCamera())
 

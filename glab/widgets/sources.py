@@ -19,14 +19,14 @@ from glab.effects.export import assets
 from glab.errors import GlabTypeError, GlabValueError
 from glab.io import files as io_files
 from glab.io.gltf import gltf_files
+from glab.widgets.live import LiveWidget, Size, checked_side
 from glab.widgets.pixels import as_floats, rgba
 from glab.widgets.runtime import runtime
-from glab.widgets.stage import Size, Stage, checked_side
 
 _FIXED_SIZE = "a Picture has the size of its image; use glab.image.resize on that"
 
 
-class Source(Stage):
+class FrameSource(LiveWidget):
     width = traitlets.Any(640).tag(sync=True)
     height = traitlets.Any(360).tag(sync=True)
 
@@ -37,11 +37,11 @@ class Source(Stage):
         return self.height, self.width
 
     @traitlets.validate("width", "height")
-    def _check_side(self, proposal: Any) -> int:
+    def _check_side(self, proposal: traitlets.Bunch) -> int:
         return checked_side(proposal.trait.name, proposal.value)
 
 
-class Scene(Source):
+class Scene(FrameSource):
     """A three.js scene with orbit controls: "shapes", "columns", "neon", or your own JavaScript.
 
     The code is the body of an async function that sees `THREE`, `scene`, `camera`, `controls`,
@@ -92,7 +92,7 @@ class Scene(Source):
         return True
 
     @traitlets.validate("code")
-    def _look_up(self, proposal: Any) -> str:
+    def _look_up(self, proposal: traitlets.Bunch) -> str:
         code: str = proposal.value
         if code.isidentifier() and code not in assets.SCENES:
             raise GlabValueError(f"there is no scene {code!r}; the built-ins are {assets.SCENES}")
@@ -104,7 +104,7 @@ class Scene(Source):
         return assets.snippet(f"scenes/{code}") if code in assets.SCENES else code
 
 
-class Canvas(Source):
+class Canvas(FrameSource):
     """A canvas to draw on with the pointer, or with JavaScript.
 
     The code sees `ctx`, `canvas`, `width` and `height`, and may return a function of the time in
@@ -114,7 +114,7 @@ class Canvas(Source):
     >>> canvas.clear()  # the strokes go; what the code drew stays
     """
 
-    editable = Stage.editable | {"brush_color", "brush_size", "_strokes"}
+    editable = LiveWidget.editable | {"brush_color", "brush_size", "_strokes"}
 
     code = traitlets.Unicode(help="Setting it runs it on an empty canvas.").tag(sync=True)
     background = ipywidgets.Color("white", allow_none=True).tag(sync=True)
@@ -131,7 +131,7 @@ class Canvas(Source):
         self._strokes = []
 
 
-class Picture(Source):
+class Picture(FrameSource):
     """A still image: a tensor, an array, a path or a PIL image. Set `image` to change it.
 
     Values are sRGB, in 0..1 or as uint8, with the top row first. With `linear=True` they are
@@ -154,13 +154,13 @@ class Picture(Source):
         self.image = pixels
 
     @traitlets.validate("width", "height")
-    def _check_side(self, proposal: Any) -> int:
+    def _check_side(self, proposal: traitlets.Bunch) -> int:
         if proposal.value != self._image[proposal.trait.name]:
             raise GlabValueError(_FIXED_SIZE)
         return int(proposal.value)
 
     @traitlets.validate("image")
-    def _show(self, proposal: Any) -> np.ndarray:
+    def _show(self, proposal: traitlets.Bunch) -> np.ndarray:
         pixels = rgba(proposal.value)
         height, width, _ = pixels.shape
         with self.hold_sync():
@@ -175,17 +175,17 @@ class Picture(Source):
         return pixels
 
 
-class PythreejsSource(Source):
+class PythreejsSource(FrameSource):
     """Stands for a pythreejs `Renderer`, whose size it follows."""
 
     _renderer = traitlets.Unicode().tag(sync=True)
-    _specimen = traitlets.Unicode().tag(sync=True)
+    _empty_renderer = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, renderer: pythreejs.Renderer) -> None:
         if renderer.comm is None:
             raise GlabValueError("the Renderer has been closed; make a new one")
         self.renderer = renderer
-        ids = {"_renderer": renderer.model_id, "_specimen": runtime().specimen.model_id}
+        ids = {"_renderer": renderer.model_id, "_empty_renderer": runtime().empty_renderer.model_id}
         sides = {"width": renderer.width, "height": renderer.height}
         super().__init__(_kind="pythreejs", _title="pythreejs", **ids, **sides)
         self._links = [traitlets.dlink((renderer, side), (self, side)) for side in sides]
@@ -215,9 +215,9 @@ class PythreejsSource(Source):
         yield self
 
 
-def as_source(source: Any) -> Source:
+def as_source(source: Any) -> FrameSource:
     """`source` itself, or a new widget for it, which the caller closes."""
-    if isinstance(source, Source):
+    if isinstance(source, FrameSource):
         return source
     if isinstance(source, pythreejs.Renderer):
         return PythreejsSource(source)

@@ -10,7 +10,7 @@ import numpy as np
 import pythreejs as three
 
 from glab.views.blocks import Blocks
-from glab.views.scene import Scene, index_of
+from glab.views.readback import Readback, index_of
 
 SIZE = (390, 320)
 FIELD_OF_VIEW = 28  # degrees
@@ -44,9 +44,9 @@ class Space:
             three.Renderer(scene, self.camera, controls, width=SIZE[0], height=SIZE[1], **look)
         )
 
-    def show(self, scene: Scene) -> None:
-        """Draw another scene. The camera stays where the user left it, unless the shape changed."""
-        before, self.blocks = self.blocks, Blocks(scene) if scene.size else None
+    def show(self, readback: Readback) -> None:
+        """Draw a new tensor. The camera stays where the user left it, unless the shape changed."""
+        before, self.blocks = self.blocks, Blocks(readback) if readback.size else None
         self._cells.visible = self.blocks is not None
         if self.blocks is None:
             return
@@ -58,7 +58,7 @@ class Space:
         old, self._geometry = self._geometry, [self._cells.geometry, *attributes.values()]
         for part in old:
             part.close()
-        if before is None or before.scene.placement.shape != scene.placement.shape:
+        if before is None or before.readback.placement.shape != readback.placement.shape:
             self._frame(self.blocks.positions)
 
     def select(self, index: Sequence[int] | None) -> None:
@@ -109,4 +109,4 @@ class Space:
         if blocks is None or self._picker.object is None or face not in range(len(blocks.elements)):
             return
         if (element := blocks.elements[face]) >= 0:
-            self._pick(index_of(element, blocks.scene.placement.shape))
+            self._pick(index_of(element, blocks.readback.placement.shape))

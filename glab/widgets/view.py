@@ -1,4 +1,4 @@
-"""`View`: a widget whose picture is worked out from a few settings, and has one selection."""
+"""`ViewWidget`: a widget whose picture is worked out from a few settings, and has one selection."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ import traitlets
 
 from glab.core import Tensor
 from glab.errors import GlabValueError
+from glab.views import sheets
 from glab.views.colours import colour_mode
-from glab.views.scene import Sheet, checked_index
-from glab.widgets import sheets, standalone
-from glab.widgets.base import Reply, Widget
+from glab.views.readback import Sheet, checked_index
+from glab.widgets import standalone
+from glab.widgets.base import Widget
 
 Subject = TypeVar("Subject")
 LARGE = 1 << 20  # elements
@@ -31,7 +32,14 @@ class Shown(Generic[Subject]):
     data: dict[str, Any]  # for the browser, with a `Sheet` wherever it needs one
 
 
-class Outcome(traitlets.Any):
+class _ShownTrait(traitlets.Any):
+    """A trait whose value is kept in the widget's `Shown`, so that all of them change as one."""
+
+    def get(self, view: Any, cls: object = None) -> Any:
+        return view._shown.traits[self.name]
+
+
+class Outcome(_ShownTrait):
     """A trait that follows from the settings. It can be observed and not set."""
 
     def __set__(self, view: Any, value: Any) -> None:
@@ -41,12 +49,12 @@ class Outcome(traitlets.Any):
         """traitlets sets each changed trait once more when it stops holding notifications."""
 
 
-class Setting(traitlets.Any):
+class Setting(_ShownTrait):
     """A trait that the picture is worked out from. A value that cannot be shown changes nothing."""
 
     allow_none = False  # so that None is tried like any other value
 
-    def validate(self, view: View[Any], value: Any) -> Any:
+    def validate(self, view: ViewWidget[Any], value: Any) -> Any:
         return view._attempt(str(self.name), value).traits[str(self.name)]
 
     def set(self, view: Any, value: Any) -> None:
@@ -62,21 +70,21 @@ class ColourMode(traitlets.Any):
         return colour_mode(value)
 
 
-class View(Widget, Generic[Subject]):
+class ViewWidget(Widget, Generic[Subject]):
     """The base of the widgets that draw tensors. A subclass has `Setting`s and a `_build`."""
 
-    _exported: tuple[str, ...] = ()  # what `to_html` needs besides the scene and `editable`
+    _exported: tuple[str, ...] = ()  # what `to_html` needs besides the data and `editable`
 
     selection = traitlets.Any().tag(sync=True)
-    _scene = traitlets.Dict().tag(sync=True)
+    _data = traitlets.Dict().tag(sync=True)
 
     def __init__(self, settings: dict[str, Any], **traits: Any) -> None:
         self._settings = tuple(settings)
         self._tried: tuple[str, Any, Shown[Subject]] | None = None
         # Swapped as one, so that `answer` needs no lock.
         self._served: tuple[int, dict[str, Sheet]] = (-1, {})
-        scene = self._adopt(self._build(settings, None))
-        super().__init__(_scene=scene, **traits)
+        data = self._adopt(self._build(settings, None))
+        super().__init__(_data=data, **traits)
 
     def to_html(self, path: str | Path | None = None) -> str:
         """The widget as one HTML page that needs no kernel and no network, also saved to `path`.
@@ -86,11 +94,11 @@ class View(Widget, Generic[Subject]):
         True
         """
         state = {name: getattr(self, name) for name in (*self.editable, *self._exported)}
-        state["_scene"] = sheets.for_browser(self._shown.data, sheets.WINDOW_CELLS)[0]
+        state["_data"] = sheets.for_browser(self._shown.data, sheets.WINDOW_CELLS)[0]
         local = sorted(each for each in self.editable - set(self._settings) if each[0] != "_")
         return standalone.page(self.entry, repr(self), state | {"_error": ""}, local, path)
 
-    def answer(self, name: str, request: dict[str, Any]) -> Reply | None:
+    def answer(self, name: str, request: dict[str, Any]) -> sheets.Reply | None:
         revision, served = self._served
         if name != "window":
             return super().answer(name, request)
@@ -113,26 +121,25 @@ class View(Widget, Generic[Subject]):
         return self._tried[2]
 
     def _adopt(self, shown: Shown[Subject]) -> dict[str, Any]:
-        scene, served = sheets.for_browser(shown.data)
+        data, served = sheets.for_browser(shown.data)
         self._shown, self._served = shown, (self._served[0] + 1, served)
-        self._trait_values.update(shown.traits)
-        return {**scene, "revision": self._served[0]}
+        return {**data, "revision": self._served[0]}
 
     def _show(self, shown: Shown[Subject]) -> None:
         """Change every trait before any observer runs, so that none sees half of a change."""
         self._tried, before = None, self._shown
         if shown is before:
             return
-        scene = self._adopt(shown)
-        changes = [(name, before.traits[name], new) for name, new in shown.traits.items()]
-        if self.selection is not None and not _inside(self.selection, shown.shape):
-            changes.append(("selection", self.selection, None))
-            self._trait_values["selection"] = None
-        with self.hold_sync():
-            self._scene = scene
-            for name, old, new in changes:
+        data = self._adopt(shown)
+        with self.hold_sync(), self.hold_trait_notifications():
+            self._data = data
+            for name, new in shown.traits.items():
+                old = before.traits[name]
                 if old is not new and (isinstance(new, Tensor) or old != new):
-                    self._notify_trait(name, old, new)
+                    change = {"name": name, "old": old, "new": new, "type": "change"}
+                    self.notify_change(traitlets.Bunch(change, owner=self))
+            if self.selection is not None and not _inside(self.selection, shown.shape):
+                self.selection = None
 
     @traitlets.validate("selection")
     def _check_selection(self, proposal: traitlets.Bunch) -> tuple[int, ...] | None:

@@ -25,7 +25,7 @@ NAMED = {
 NOTE_THREADS = """import threading
 threads = set()
 w.observe(lambda _, seen=threads: seen.add(threading.current_thread()), "selection")
-w.observe(lambda _, seen=threads: seen.add(threading.current_thread()), "_scene")
+w.observe(lambda _, seen=threads: seen.add(threading.current_thread()), "_data")
 w.send_state("_error")
 """
 SUBJECTS = f"""x = np.arange(6, dtype="float32").reshape(2, 3)

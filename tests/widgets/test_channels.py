@@ -18,11 +18,11 @@ def test_the_result_the_picture_and_the_code_agree_with_numpy(channels, shape, f
     size = 1 if shape is None else int(np.prod(shape))
     expected = rows.reshape(3, -1) if shape is None else rows.ravel()[:size].reshape(shape)
     assert picker.tensor.tolist() == copied.tolist() == expected.tolist()
-    scene = picker._shown.subject  # each lane's value is its own offset
-    assert scene.texel_offsets(np.arange(expected.size)).tolist() == expected.ravel().tolist()
-    read = scene.element_offsets(np.arange(60))
+    readback = picker._shown.subject  # each lane's value is its own offset
+    assert readback.texel_offsets(np.arange(expected.size)).tolist() == expected.ravel().tolist()
+    read = readback.element_offsets(np.arange(60))
     assert np.flatnonzero(read >= 0).tolist() == sorted(expected.ravel())
-    assert picker._scene["histogram"] == np.histogram(expected, 48, (0, 59))[0].tolist()
+    assert picker._data["histogram"] == np.histogram(expected, 48, (0, 59))[0].tolist()
 
 
 def test_the_shape_follows_the_channels_and_the_tensor_is_observed():

@@ -30,8 +30,8 @@ def test_the_shape_and_the_limit_change_every_texture():
     values = np.arange(54).reshape(2, 9, 3)
     assert comparison.tensor.tolist() == values.tolist()
     assert comparison.placements["dhwc4"] is None
-    assert "9x2 texture" in comparison._scene["layouts"][3]["problem"]
+    assert "9x2 texture" in comparison._data["layouts"][3]["problem"]
     with glab.Device(max_texture_size=8) as small:
         for name in ("unpacked", "packed", "dense"):
             held = glab.asarray(values, "float32", device=small, layout=name).texels()
-            assert comparison._shown.subject.scenes[name].texels.tolist() == held.tolist()
+            assert comparison._shown.subject.readbacks[name].texels.tolist() == held.tolist()

@@ -21,7 +21,7 @@ def test_the_glsl_is_the_text_that_the_compiler_tests_run():
     mapped = CoordinateMap((2, 3, 2, 3, 5), names=names)
     for mapped.texel_layout in ("dense", "packed", "dhwc4"):
         expected = glab.place((2, 3, 2, 3, 5), mapped.texel_layout).glsl(names)
-        assert mapped.glsl == mapped._scene["glsl"] == expected
+        assert mapped.glsl == mapped._data["glsl"] == expected
     assert "struct ivec5_t" in mapped.glsl
 
 

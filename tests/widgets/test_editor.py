@@ -29,7 +29,9 @@ def test_an_example_holds_what_numpy_says_and_works_in_ops_and_widgets(example, 
     at = CoordinateMap(tensor, selection=(1, 2, 3)).location
     assert texels[at.layer, at.y, at.x, at.lane] == VALUES[1, 2, 3]
     assert LayoutComparison(VALUES, [layout], access="element").touched == {str(layout): 1}
-    assert PixelHistory(lambda x: -x, tensor)._shown.subject[0].scene.texels.shape == texels.shape
+    assert (
+        PixelHistory(lambda x: -x, tensor)._shown.subject[0].readback.texels.shape == texels.shape
+    )
     assert glab.identify(texels, VALUES, [layout]).best.layout == layout
     assert LayoutEditor((2, 3, 5, 6), example).problem is None
 
@@ -54,7 +56,7 @@ def test_a_mistake_is_marked_and_the_last_layout_stays(text, marked, problem):
     editor.set_state({"pattern": text})
     assert (editor.pattern, editor.texel_layout, editor._error) == (text, "packed", "")
     assert problem in editor.problem
-    assert text[slice(*editor._scene["span"])] == marked
+    assert text[slice(*editor._data["span"])] == marked
     assert problem in editor.figure().texts[-1].get_text()
 
 

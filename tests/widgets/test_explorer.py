@@ -26,7 +26,7 @@ def ask(explorer, name, **request):
 
 
 def overview(explorer, sheet):
-    patch = explorer.get_state("_scene")["_scene"]["sheets"][sheet]["overview"]
+    patch = explorer.get_state("_data")["_data"]["sheets"][sheet]["overview"]
     return np.frombuffer(patch["values"], patch["type"]).reshape(len(patch["rows"]), -1)
 
 
@@ -94,7 +94,7 @@ def test_a_faulty_trait_raises_and_changes_nothing(explorer, name, value, messag
         glab.show(NINE, **{name.removeprefix("texel_"): value})
 
 
-@pytest.mark.parametrize(("name", "value", "message"), [*FAULTS, ("_scene", {}, "may not set")])
+@pytest.mark.parametrize(("name", "value", "message"), [*FAULTS, ("_data", {}, "may not set")])
 def test_a_faulty_change_from_the_browser_is_explained_and_undone(explorer, name, value, message):
     before, seen, resent = getattr(explorer, name), [], []
     explorer.observe(seen.append, name)
@@ -123,16 +123,16 @@ def test_layouts_of_ones_own_get_buttons(explorer):
     pattern = "h (w c) -> y=h x=w lane=c"
     for lanes in (2, 4):
         explorer.texel_layout = glab.Layout(pattern, c=lanes)
-        assert explorer._scene["placement"]["lanes"] == lanes
-    names = [button["value"] for button in explorer._scene["layouts"]]
+        assert explorer._data["placement"]["lanes"] == lanes
+    names = [button["value"] for button in explorer._data["layouts"]]
     assert len(set(names)) == 6
     explorer.set_state({"texel_layout": names[4]})
-    assert explorer._scene["placement"]["lanes"] == 2
+    assert explorer._data["placement"]["lanes"] == 2
 
 
 def test_a_layout_that_no_texture_can_hold_is_disabled_with_its_reason():
     explorer = glab.show(np.zeros((40_000, 2), np.uint8))
-    (button,) = (button for button in explorer._scene["layouts"] if button["disabled"])
+    (button,) = (button for button in explorer._data["layouts"] if button["disabled"])
     assert button["value"] == "dhwc4"
     assert "40000x1 texture" in button["hint"]
 
@@ -152,7 +152,7 @@ def test_two_explorers_can_share_a_selection(explorer):
     assert explorer.selection == (0, 2)
 
 
-def test_changes_from_several_threads_leave_one_consistent_scene(explorer):
+def test_changes_from_several_threads_leave_one_consistent_readback(explorer):
     def change(turn):
         if turn % 2:
             explorer.set_state({"texel_layout": ("unpacked", "packed", "dense")[turn % 3]})
@@ -162,7 +162,7 @@ def test_changes_from_several_threads_leave_one_consistent_scene(explorer):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(change, range(40)))
     expected = glab.show(explorer.tensor, explorer.texel_layout)
-    assert explorer._scene["layout"] == explorer.texel_layout
+    assert explorer._data["layout"] == explorer.texel_layout
     assert overview(explorer, "texture").tolist() == overview(expected, "texture").tolist()
 
 

@@ -124,5 +124,5 @@ def test_faulty_arguments_are_named(arguments, message):
 
 @pytest.mark.parametrize("values", [np.uint32([2**32 - 1, 2**32 - 2]), np.array([1, 1 + 1e-12])])
 def test_wide_values_reach_the_browser_unrounded(values):
-    sent = glab.identify(values, values)._scene["sheets"]["decoded"]["overview"]
+    sent = glab.identify(values, values)._data["sheets"]["decoded"]["overview"]
     assert np.frombuffer(sent["values"], sent["type"]).tolist() == values.tolist()

@@ -93,13 +93,15 @@ def test_a_weaker_device_is_shown_as_it_is():
     with glab.Device(float_bits=16, max_texture_size=4) as phone:
         vector = glab.asarray(np.arange(12.0), device=phone, layout="unpacked")
         for widget in (glab.show(vector), LayoutEditor(vector, "unpacked")):
-            assert widget._scene["captions"]["texture"] == "3×4 R texels"
-            assert widget._scene["captions"]["bytes"] == f"{vector.nbytes} B" == "24 B"
+            assert widget._data["captions"]["texture"] == "3×4 R texels"
+            assert widget._data["captions"]["bytes"] == f"{vector.nbytes} B" == "24 B"
         comparison = LayoutComparison(vector, ["unpacked"])
         comparison.shape = (3, 3)
-        assert comparison._scene["layouts"][0]["scene"]["captions"]["bytes"] == "18 B"
+        assert comparison._data["layouts"][0]["readback"]["captions"]["bytes"] == "18 B"
         history = PixelHistory(lambda x: x * 1e4 - glab.max(x * 1e4), vector)
-        assert "-inf" in history._scene["stages"][-1]["scene"]["special"]  # the maximum overflowed
+        assert (
+            "-inf" in history._data["stages"][-1]["readback"]["special"]
+        )  # the maximum overflowed
 
 
 def test_a_large_tensor_is_displayed_ahead_of_its_png(monkeypatch):
@@ -124,7 +126,7 @@ def test_an_explorer_keeps_one_copy_of_its_values():
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert tensor.nbytes < held < 1.4 * tensor.nbytes
-    assert (explorer._scene["palette"]["low"], explorer._scene["palette"]["high"]) == (1, 1)
+    assert (explorer._data["palette"]["low"], explorer._data["palette"]["high"]) == (1, 1)
 
 
 def test_a_page_that_cannot_be_written_is_named(tmp_path):

@@ -4,7 +4,7 @@ export const PADDING = -1;
 /** Added to a colour to draw it faintly. */
 export const FAINT = 1 << 24;
 
-/** From `glab/plot/colours.py`, so that a widget and its matplotlib twin agree. */
+/** From `glab/views/colours.py`, so that a widget and its matplotlib twin agree. */
 export interface Palette {
   value: string[];
   position: string[];

@@ -99,7 +99,7 @@ export function textField(label: string, classes: string): HTMLInputElement {
   return input;
 }
 
-/** Source code, with a button that copies it. */
+/** FrameSource code, with a button that copies it. */
 export class Code {
   private readonly text = element("pre", "source");
   private readonly copy = button("copy", "Copy to the clipboard", async () => {

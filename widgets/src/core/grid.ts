@@ -1,4 +1,4 @@
-/** Where each cell of a flat array sits on a plane. `glab/plot/grid.py` chooses the arrangement. */
+/** Where each cell of a flat array sits on a plane. `glab/views/grid.py` chooses the arrangement. */
 
 export type Axis = 0 | 1;
 export type Pair = [x: number, y: number];

@@ -2,7 +2,7 @@ import { button, rampKey, swatch } from "./controls";
 import { element } from "./dom";
 import { rangeTexts } from "./numbers";
 import { LANE_LETTERS } from "./placement";
-import type { ColourMode, Scene, SceneData } from "./scene";
+import type { ColourMode, Readback, ReadbackData } from "./readback";
 
 const SPECIAL = [
   ["nan", "NaN", "×"],
@@ -11,12 +11,17 @@ const SPECIAL = [
 ] as const;
 
 /** What the keys to an array's values are made from. */
-export type Coloured = Pick<SceneData, "palette" | "dtype" | "special">;
+export type Coloured = Pick<ReadbackData, "palette" | "dtype" | "special">;
 type GoTo = (element: number) => void;
 
 /** What the colours mean. */
-export function legend(scene: Scene, mode: ColourMode, goTo: GoTo, palette = scene.data.palette) {
-  const { data, placement } = scene;
+export function legend(
+  readback: Readback,
+  mode: ColourMode,
+  goTo: GoTo,
+  palette = readback.data.palette,
+) {
+  const { data, placement } = readback;
   if (placement.size === 0) return [];
   const { lanes } = data.placement;
   const keys = {

@@ -6,8 +6,8 @@ import { Link } from "./link";
 import { MORPH_DURATION, morph, places } from "./morph";
 import type { Sheet } from "./paint";
 import { type Mark, Pane } from "./pane";
+import type { ColourMode, Readback } from "./readback";
 import { Readout, type Spot } from "./readout";
-import type { ColourMode, Scene } from "./scene";
 
 export interface Look {
   mode: ColourMode;
@@ -17,13 +17,20 @@ export interface Look {
   extras?(texture: Sheet): (Face & { slotAt(offset: number): number })[];
 }
 
-/** A scene's texture as a face, which outlines the whole texel in focus. */
-export function textureFace(scene: Scene, sheet: Sheet, name = "texture"): Face {
-  const { slotOf, elementAt, data } = scene.placement;
+/** A readback's texture as a face, which outlines the whole texel in focus. */
+export function textureFace(readback: Readback, sheet: Sheet, name = "texture"): Face {
+  const { slotOf, elementAt, data } = readback.placement;
   const level = sheet.grid.data.plane;
   const marks = ({ element: at }: Focus): Mark[] =>
     at < 0 || data.lanes === 1 ? [] : [{ offset: slotOf(at), kind: "texel", level }];
-  return { name, caption: scene.data.captions.texture, sheet, offsetOf: slotOf, elementAt, marks };
+  return {
+    name,
+    caption: readback.data.captions.texture,
+    sheet,
+    offsetOf: slotOf,
+    elementAt,
+    marks,
+  };
 }
 
 /** The tensor beside its texture, over a legend and the arithmetic that joins them. */
@@ -35,7 +42,7 @@ export class Pair {
   private readonly link = new Link();
   private readonly legend = element("div", "legend");
   private readonly readout = new Readout();
-  private scene: Scene | null = null;
+  private readback: Readback | null = null;
   private slotsAt: ((offset: number) => number)[] = [];
 
   constructor(
@@ -43,68 +50,68 @@ export class Pair {
     private readonly tallest?: number,
   ) {
     this.board = new Board(selection, (focus) => {
-      if (!this.scene?.arrays) return;
-      const spot = focus && this.spot(this.scene, focus);
+      if (!this.readback?.arrays) return;
+      const spot = focus && this.spot(this.readback, focus);
       const [tensor, texture] = this.board.panes;
       if (!spot || spot.element < 0) this.link.join(null, null);
       else this.link.join(tensor.anchor(spot.element), texture.anchor(spot.slot));
-      this.readout.show(this.scene, spot, focus?.pinned ?? false);
+      this.readout.show(this.readback, spot, focus?.pinned ?? false);
       this.onSpot(spot);
     });
   }
 
-  /** When only the layout differs from the last scene's, each element flies to its new place. */
-  show(scene: Scene, { mode, lanes, palette, extras }: Look): void {
-    const before = this.scene;
+  /** When only the layout differs from the last readback's, each element flies to its new place. */
+  show(readback: Readback, { mode, lanes, palette, extras }: Look): void {
+    const before = this.readback;
     const moved =
       before?.arrays &&
-      before.data.layout !== scene.data.layout &&
-      before.data.captions.shape === scene.data.captions.shape;
+      before.data.layout !== readback.data.layout &&
+      before.data.captions.shape === readback.data.captions.shape;
     const from = moved && places(before.placement, this.board.panes[1].viewport);
-    this.scene = scene;
-    const sheets = scene.sheets(mode, lanes, palette);
+    this.readback = readback;
+    const sheets = readback.sheets(mode, lanes, palette);
     if (!sheets) {
       this.board.show([]);
       fill(this.root, element("div", "empty", "This tensor has no elements, so it has no texels."));
       return;
     }
     const more = extras?.(sheets.texture) ?? [];
-    this.slotsAt = [scene.placement.slotOf, (slot) => slot, ...more.map(({ slotAt }) => slotAt)];
-    const caption = scene.data.captions.tensor;
-    const marks = (focus: Focus) => this.neighbours(scene, focus);
+    this.slotsAt = [readback.placement.slotOf, (slot) => slot, ...more.map(({ slotAt }) => slotAt)];
+    const caption = readback.data.captions.tensor;
+    const marks = (focus: Focus) => this.neighbours(readback, focus);
     const tensor = { name: "tensor", caption, sheet: sheets.tensor, ...DIRECT, marks };
-    if (this.board.show([tensor, textureFace(scene, sheets.texture), ...more])) {
+    if (this.board.show([tensor, textureFace(readback, sheets.texture), ...more])) {
       const [left, right] = this.board.panes;
       const panes = element("div", "panes", left.root, right.root, this.link.root);
       fill(this.root, panes, this.legend, this.readout.root);
     }
-    fill(this.legend, ...legend(scene, mode, (at) => this.board.inspect(0, at), palette));
-    if (scene !== before) this.arrange();
+    fill(this.legend, ...legend(readback, mode, (at) => this.board.inspect(0, at), palette));
+    if (readback !== before) this.arrange();
     this.board.showSelection();
     if (!from) return;
     const texture = this.board.panes[1];
-    const to = places(scene.placement, texture.viewport) ?? from;
-    texture.animate(morph(from, to, scene.placement, sheets.texture), MORPH_DURATION);
+    const to = places(readback.placement, texture.viewport) ?? from;
+    texture.animate(morph(from, to, readback.placement, sheets.texture), MORPH_DURATION);
   }
 
   arrange(): void {
-    if (!this.scene?.arrays) return;
-    this.readout.reserve(this.scene);
+    if (!this.readback?.arrays) return;
+    this.readout.reserve(this.readback);
     Pane.arrange(this.board.panes.slice(0, 2), this.tallest);
     this.board.showFocus();
   }
 
-  private spot({ placement }: Scene, { face, offset, element: at }: Focus): Spot {
+  private spot({ placement }: Readback, { face, offset, element: at }: Focus): Spot {
     const slot = at < 0 ? this.slotsAt[face](offset) : placement.slotOf(at);
     return { side: face === 0 ? "tensor" : "texture", element: at, slot };
   }
 
   /** The other elements in the same texel. */
-  private neighbours(scene: Scene, focus: Focus): Mark[] {
-    const { slot } = this.spot(scene, focus);
-    const { lanes } = scene.placement.data;
+  private neighbours(readback: Readback, focus: Focus): Mark[] {
+    const { slot } = this.spot(readback, focus);
+    const { lanes } = readback.placement.data;
     return Array.from({ length: lanes }, (_, lane) => slot - (slot % lanes) + lane)
       .filter((other) => other !== slot)
-      .map((other) => ({ offset: scene.placement.elementAt(other), kind: "neighbour" }));
+      .map((other) => ({ offset: readback.placement.elementAt(other), kind: "neighbour" }));
   }
 }

@@ -2,7 +2,7 @@ import { cards } from "./arithmetic";
 import { element, fill } from "./dom";
 import { fullText } from "./numbers";
 import { LANE_LETTERS, unravel } from "./placement";
-import type { Scene, Side } from "./scene";
+import type { Readback, Side } from "./readback";
 
 /** One element and its slot in the texels, as reached from one side. Padding has element -1. */
 export interface Spot {
@@ -22,17 +22,17 @@ export class Readout {
   }
 
   /** Takes the height that either direction needs, so that pointing never moves the page. */
-  reserve(scene: Scene): void {
+  reserve(readback: Readback): void {
     this.cards.style.minHeight = "";
     const heights = (["forward", "backward"] as const).map((direction) => {
-      fill(this.cards, ...cards(scene.placement, direction));
+      fill(this.cards, ...cards(readback.placement, direction));
       return this.cards.offsetHeight;
     });
     this.cards.style.minHeight = `${Math.max(...heights)}px`;
   }
 
-  show(scene: Scene, focus: Spot | null, pinned: boolean): void {
-    const { placement } = scene;
+  show(readback: Readback, focus: Spot | null, pinned: boolean): void {
+    const { placement } = readback;
     if (!focus) {
       fill(
         this.answer,
@@ -41,7 +41,7 @@ export class Readout {
       fill(this.cards, ...cards(placement, "forward"));
       return;
     }
-    const ends = [describeElement(scene, focus), describeTexel(scene, focus.slot)];
+    const ends = [describeElement(readback, focus), describeTexel(readback, focus.slot)];
     const [from, to] = focus.side === "tensor" ? ends : ends.toReversed();
     const note = pinned && element("span", "hint pin-note", "pinned · arrows move · Esc clears");
     fill(this.answer, from, element("span", "arrow", " → "), to, note);
@@ -53,7 +53,10 @@ export class Readout {
   }
 }
 
-export function describeElement({ arrays, data }: Scene, { element: at, slot }: Spot): HTMLElement {
+export function describeElement(
+  { arrays, data }: Readback,
+  { element: at, slot }: Spot,
+): HTMLElement {
   const value =
     arrays?.texture.values.at(slot) ?? (at < 0 ? undefined : arrays?.tensor.values.at(at));
   const text = value === undefined ? "…" : fullText(value, data.dtype);
@@ -64,7 +67,7 @@ export function describeElement({ arrays, data }: Scene, { element: at, slot }: 
 }
 
 export function describeTexel(
-  { placement, data }: Scene,
+  { placement, data }: Readback,
   slot: number,
   noun = "texel ",
 ): HTMLElement {

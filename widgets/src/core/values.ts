@@ -8,7 +8,7 @@ const ARRAYS = {
   uint8: Uint8Array,
 };
 
-/** The values where some columns cross some rows, row by row. See `glab/widgets/sheets.py`. */
+/** The values where some columns cross some rows, row by row. See `glab/views/sheets.py`. */
 export interface PatchData {
   cols: number[];
   rows: number[];
@@ -27,7 +27,7 @@ export interface Cells {
   values: Values;
 }
 
-/** A sheet's cells, which fetch what the overview lacks from that `revision` of the scene. */
+/** A sheet's cells, which fetch what the overview lacks from that `revision` of the readback. */
 export function loadCells(data: SheetData, revision: number, ask: Ask): Cells {
   const grid = new Grid(data.grid);
   const values = new Values(grid, data.overview, async (cols, rows) => {

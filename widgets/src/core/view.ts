@@ -6,13 +6,13 @@ import { Choices, meter } from "./controls";
 import { element, onResize } from "./dom";
 import { type Ask, connect, stayInTouch, watch } from "./kernel";
 import { ravel, unravel } from "./placement";
-import type { ColourMode, SceneData } from "./scene";
+import type { ColourMode, ReadbackData } from "./readback";
 import { type Cells, loadCells, type SheetData } from "./values";
 
 /** The traits that every `glab.widgets.view.View` has. `Data` is what its `_build` sends. */
 export interface Traits<Data> {
   selection: number[] | null;
-  _scene: Data & { revision: number };
+  _data: Data & { revision: number };
   _error: string;
 }
 
@@ -57,7 +57,7 @@ export abstract class View<T extends Traits<unknown>> {
   }
 
   protected readonly load = (sheet: SheetData): Cells =>
-    loadCells(sheet, this.get("_scene").revision, this.ask);
+    loadCells(sheet, this.get("_data").revision, this.ask);
 
   /** The `selection` trait, as an offset into a shape. */
   protected selectionIn(shape: () => number[]): Selection {
@@ -91,11 +91,11 @@ export function offsetIn(shape: number[], index: number[] | null): number | null
   return ravel(index, shape);
 }
 
-export function shapeTitle({ captions, dtype }: SceneData): HTMLElement {
+export function shapeTitle({ captions, dtype }: ReadbackData): HTMLElement {
   return element("span", "shape", element("b", "", captions.shape), ` ${dtype}`);
 }
 
-export function cost({ captions, padding, placement }: SceneData): HTMLElement {
+export function cost({ captions, padding, placement }: ReadbackData): HTMLElement {
   const bar = !placement.shape.includes(0) && meter(1 - padding);
   return element("span", "cost", element("b", "", captions.bytes), bar, captions.padding);
 }

@@ -6,7 +6,7 @@ import { createTexture, pixels } from "../runner";
 import { currentHost, type Host } from "./host";
 import { commit, input } from "./inputs";
 import { guarded, runSnippet } from "./snippet";
-import { type Feed, Source } from "./source";
+import { type Feed, FrameSource } from "./source";
 
 interface Stroke {
   colour: string;
@@ -14,7 +14,7 @@ interface Stroke {
   points: [number, number][];
 }
 
-export class CanvasSource extends Source {
+export class CanvasSource extends FrameSource {
   override hint = "drag to draw";
   // Strokes have a layer of their own, so that an animation does not wipe them out.
   private readonly ink = layer();

@@ -1,9 +1,9 @@
 import { createTexture, pixels, type Texture } from "../runner";
 import { currentHost, type Host } from "./host";
-import { type Feed, Source } from "./source";
+import { type Feed, FrameSource } from "./source";
 
 /** A still image from the kernel. */
-export class PictureSource extends Source {
+export class PictureSource extends FrameSource {
   async prepare(): Promise<Host> {
     return currentHost();
   }

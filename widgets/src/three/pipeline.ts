@@ -11,7 +11,7 @@ import {
 import type { Host } from "./host";
 import type { Parameter } from "./inputs";
 import { captured, DISTANCE, LINEAR, presented } from "./shaders";
-import type { Feed, Shot, Source } from "./source";
+import type { Feed, FrameSource, Shot } from "./source";
 
 /** A compiled effect, as `glab.widgets.effect` describes it. */
 export interface Effect {
@@ -48,7 +48,7 @@ export class Pipeline {
 
   constructor(
     readonly host: Host,
-    source: Source,
+    source: FrameSource,
     readonly width: number,
     readonly height: number,
   ) {

@@ -6,7 +6,7 @@ import { PictureSource } from "./picture";
 import { type Effect, Pipeline, type Viewer } from "./pipeline";
 import { PythreejsSource } from "./pythreejs";
 import { SceneSource } from "./scene";
-import type { Model, Source } from "./source";
+import type { FrameSource, Model } from "./source";
 
 const SOURCES = {
   canvas: CanvasSource,
@@ -48,7 +48,7 @@ export class Player extends EventTarget {
 
   constructor(
     readonly model: Model,
-    readonly source: Source,
+    readonly source: FrameSource,
     readonly signal: AbortSignal,
   ) {
     super();

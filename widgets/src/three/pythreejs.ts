@@ -1,7 +1,7 @@
 /** A pythreejs `Renderer`'s live scene, drawn by its own three.js (r97) into float textures. */
 import { createTexture, pixels } from "../runner";
 import { type Host, legacyHost } from "./host";
-import { type Feed, type Model, Source } from "./source";
+import { type Feed, FrameSource, type Model } from "./source";
 
 // biome-ignore lint/suspicious/noExplicitAny: pythreejs and three.js r97 come without types
 type Untyped = any;
@@ -21,13 +21,13 @@ async function findClasses(manager: Untyped, id: string) {
   return classes;
 }
 
-export class PythreejsSource extends Source {
+export class PythreejsSource extends FrameSource {
   private theirs: Untyped; // the model of the user's Renderer
   private View: Untyped;
 
   async prepare(): Promise<Host> {
     const manager = this.model.widget_manager;
-    found ??= findClasses(manager, this.model.get("_specimen"));
+    found ??= findClasses(manager, this.model.get("_empty_renderer"));
     const { Renderer, View } = await found;
     const theirs: Untyped = await manager.get_model(this.model.get("_renderer"));
     await theirs.initPromise;

@@ -7,7 +7,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { pixels } from "../runner";
 import { currentHost, type Host } from "./host";
 import { guarded, runSnippet } from "./snippet";
-import { type Feed, Source } from "./source";
+import { type Feed, FrameSource } from "./source";
 
 type Camera = THREE.PerspectiveCamera | THREE.OrthographicCamera;
 type ThreeHost = Host<THREE.WebGLRenderer>;
@@ -155,12 +155,12 @@ class World {
   }
 }
 
-export class SceneSource extends Source {
+export class SceneSource extends FrameSource {
   override hint = "drag to orbit · click, then scroll to zoom";
   private world?: World;
   private building?: { key: unknown[]; done: Promise<void> };
 
-  constructor(...args: ConstructorParameters<typeof Source>) {
+  constructor(...args: ConstructorParameters<typeof FrameSource>) {
     super(...args);
     this.model.on("change:width change:height", () => this.world?.resize(...this.size));
     this.signal.addEventListener("abort", () => this.world?.dispose());

@@ -28,7 +28,7 @@ export interface Feed {
 }
 
 /** Something that makes frames. It fires "change" when a new one would look different. */
-export abstract class Source extends EventTarget {
+export abstract class FrameSource extends EventTarget {
   time = 0; // seconds for which it has been seen playing
   animated = false;
   hint = "";

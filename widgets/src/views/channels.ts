@@ -5,14 +5,14 @@ import type { Sheet } from "../core/paint";
 import { Pair } from "../core/pair";
 import { Pane } from "../core/pane";
 import { LANE_LETTERS } from "../core/placement";
-import { type ColourMode, Scene, type SceneData } from "../core/scene";
+import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
 import type { Cells, SheetData } from "../core/values";
 import { shapeTitle, type Traits, View } from "../core/view";
 import { Histogram, type Range } from "./histogram";
 
-interface Data extends SceneData {
+interface Data extends ReadbackData {
   planes: SheetData[];
-  fates: string[];
+  roles: string[];
   presets: number[][];
   histogram: number[];
   code: string;
@@ -32,10 +32,10 @@ const TALLEST = { pair: 280, plane: 130 };
 
 /** A texture's planes, the lanes that are read from them, and the tensor that results. */
 export class Channels extends View<ChannelTraits> {
-  private scene: Scene | null = null;
+  private readback: Readback | null = null;
   private planes: Cells[] = [];
   private readonly pair = new Pair(
-    this.selectionIn(() => this.scene?.data.placement.shape ?? []),
+    this.selectionIn(() => this.readback?.data.placement.shape ?? []),
     TALLEST.pair,
   );
   private readonly title = element("span", "");
@@ -45,7 +45,7 @@ export class Channels extends View<ChannelTraits> {
   private readonly presets = new Choices("shape", (name) =>
     this.set(
       "shape",
-      name === PRESETS[0] ? null : this.get("_scene").presets[PRESETS.indexOf(name)],
+      name === PRESETS[0] ? null : this.get("_data").presets[PRESETS.indexOf(name)],
     ),
   );
   private readonly flip = new Choices("rows", () => this.set("flip_y", !this.get("flip_y")));
@@ -73,8 +73,8 @@ export class Channels extends View<ChannelTraits> {
     );
     const toolbar = element("div", "toolbar", title, controls, this.error);
     fill(this.root, toolbar, this.tiles, this.pair.root, footer);
-    this.follow(["_scene", "color_by", "value_range"], () => this.showScene());
-    this.follow(["_scene", "channels", "shape", "flip_y"], () => this.showControls());
+    this.follow(["_data", "color_by", "value_range"], () => this.showReadback());
+    this.follow(["_data", "channels", "shape", "flip_y"], () => this.showControls());
     this.follow(["selection"], () => this.pair.board.showSelection());
   }
 
@@ -83,13 +83,13 @@ export class Channels extends View<ChannelTraits> {
     Pane.arrange(this.pair.board.panes.slice(2), TALLEST.plane);
   }
 
-  private showScene(): void {
-    const [data, range] = [this.get("_scene"), this.get("value_range")];
-    if (this.scene?.data !== data) {
-      this.scene = new Scene(data, this.load);
+  private showReadback(): void {
+    const [data, range] = [this.get("_data"), this.get("value_range")];
+    if (this.readback?.data !== data) {
+      this.readback = new Readback(data, this.load);
       this.planes = data.planes.map(this.load);
     }
-    const { slotOf, elementAt } = this.scene.placement;
+    const { slotOf, elementAt } = this.readback.placement;
     const { lanes } = data.placement;
     const extras = (texture: Sheet) =>
       this.planes.map((cells, lane) => {
@@ -97,7 +97,7 @@ export class Channels extends View<ChannelTraits> {
         const colour = (texel: number, value: number) => texture.colour(slotAt(texel), value);
         return {
           name: LANE_LETTERS[lane],
-          caption: data.fates[lane],
+          caption: data.roles[lane],
           sheet: { ...cells, dtype: data.dtype, colour },
           slotAt,
           elementAt: (texel: number) => elementAt(slotAt(texel)),
@@ -106,7 +106,7 @@ export class Channels extends View<ChannelTraits> {
         };
       });
     const palette = range ? { ...data.palette, low: range[0], high: range[1] } : data.palette;
-    this.pair.show(this.scene, { mode: this.get("color_by"), palette, extras });
+    this.pair.show(this.readback, { mode: this.get("color_by"), palette, extras });
     if (!this.tiles.hasChildNodes()) {
       const tiles = this.pair.board.panes.slice(2).map(({ root }, lane) => {
         const tile = element("div", "tile", root);
@@ -122,7 +122,7 @@ export class Channels extends View<ChannelTraits> {
   }
 
   private showControls(): void {
-    const { placement, presets } = this.get("_scene");
+    const { placement, presets } = this.get("_data");
     const shape = (this.get("shape") ?? presets[0]).join(", ");
     this.shape.value = shape;
     this.presets.update(
@@ -148,7 +148,7 @@ export class Channels extends View<ChannelTraits> {
       node.ariaPressed = String(on);
       node.style.setProperty(
         "--glab-accent",
-        this.get("_scene").palette.lanes[available.indexOf(letter)],
+        this.get("_data").palette.lanes[available.indexOf(letter)],
       );
       return node;
     };

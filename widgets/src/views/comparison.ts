@@ -7,17 +7,17 @@ import { counted } from "../core/numbers";
 import { textureFace } from "../core/pair";
 import { Pane } from "../core/pane";
 import { unravel } from "../core/placement";
+import { Readback, type ReadbackData } from "../core/readback";
 import { describeElement, describeTexel } from "../core/readout";
-import { Scene, type SceneData } from "../core/scene";
 import { Lit } from "../core/spotlight";
 import { cost, shapeTitle, type Traits, View } from "../core/view";
 
 interface Data {
-  own: SceneData;
+  own: ReadbackData;
   names: string[];
   reaches: Record<string, number[]>;
   largest: number;
-  layouts: { name: string; scene?: SceneData; problem?: string }[];
+  layouts: { name: string; readback?: ReadbackData; problem?: string }[];
 }
 
 interface ComparisonTraits extends Traits<Data> {
@@ -28,7 +28,7 @@ interface ComparisonTraits extends Traits<Data> {
 
 /** A layout that fits, and the parts of its tile that follow the pointer. */
 interface Column {
-  scene: Scene;
+  readback: Readback;
   tally: HTMLElement;
 }
 
@@ -45,7 +45,7 @@ const TALLEST = 230;
 
 /** One tensor in several layouts, with the texels that an access touches in each. */
 export class Comparison extends View<ComparisonTraits> {
-  private own = new Scene(this.get("_scene").own, this.load);
+  private own = new Readback(this.get("_data").own, this.load);
   private columns: Column[] = [];
   private longest: number[] = [];
   private shownFor = "";
@@ -69,8 +69,8 @@ export class Comparison extends View<ComparisonTraits> {
     const knobs = element("div", "knobs", this.sliders.root, this.limit.root, this.answer);
     const top = element("div", "panes", knobs, this.tensor);
     fill(this.root, toolbar, top, this.tiles, this.legend);
-    this.follow(["_scene"], () => this.showScene());
-    this.follow(["_scene", "shape", "max_texture_size", "access"], () => this.showControls());
+    this.follow(["_data"], () => this.showReadback());
+    this.follow(["_data", "shape", "max_texture_size", "access"], () => this.showControls());
     this.follow(["selection", "access"], () => this.board.showSelection());
   }
 
@@ -81,13 +81,13 @@ export class Comparison extends View<ComparisonTraits> {
 
   /** The stops of the limit's slider: every small size, and then powers of two. */
   private limits(): number[] {
-    const { largest } = this.get("_scene");
+    const { largest } = this.get("_data");
     const stops = Array.from({ length: 32 }, (_, i) => (i < 16 ? i + 1 : 2 ** (i - 11)));
     return [...stops.filter((stop) => stop < largest), largest];
   }
 
   private showControls(): void {
-    const { names, reaches } = this.get("_scene");
+    const { names, reaches } = this.get("_data");
     const [shape, limit] = [this.get("shape"), this.get("max_texture_size")];
     this.longest = shape.map((n, axis) => Math.max(n, this.longest[axis] ?? LONGEST_AXIS));
     this.sliders.ofRank(shape.length).forEach((slider, axis) => {
@@ -106,35 +106,43 @@ export class Comparison extends View<ComparisonTraits> {
     );
   }
 
-  private showScene(): void {
-    const { own, layouts } = this.get("_scene");
-    this.own = new Scene(own, this.load);
+  private showReadback(): void {
+    const { own, layouts } = this.get("_data");
+    this.own = new Readback(own, this.load);
     this.columns = [];
     this.shownFor = "";
     const sheet = this.own.sheets()?.tensor;
     const caption = own.captions.tensor;
     const faces: Face[] = sheet ? [{ name: "tensor", caption, sheet, ...DIRECT }] : [];
-    const tiles = layouts.map(({ name, scene: data, problem }) => {
-      const scene = data && new Scene(data, this.load);
-      const texture = scene?.sheets()?.texture;
+    const tiles = layouts.map(({ name, readback: data, problem }) => {
+      const readback = data && new Readback(data, this.load);
+      const texture = readback?.sheets()?.texture;
       const tile = element("div", "tile");
       tile.dataset.layout = name;
-      if (!scene || !texture) {
+      if (!readback || !texture) {
         const why = element("div", "hint", problem ?? "No elements, so no texels.");
         fill(tile, element("div", "heading", element("b", "", name)), why);
         return { tile, face: 0 };
       }
       const tally = element("div", "tally");
-      fill(tile, element("div", "facts", scene.data.captions.texture, cost(scene.data)), tally);
-      this.columns.push({ scene, tally });
-      return { tile, face: faces.push({ ...textureFace(scene, texture, name), caption: "" }) - 1 };
+      fill(
+        tile,
+        element("div", "facts", readback.data.captions.texture, cost(readback.data)),
+        tally,
+      );
+      this.columns.push({ readback, tally });
+      return {
+        tile,
+        face: faces.push({ ...textureFace(readback, texture, name), caption: "" }) - 1,
+      };
     });
     this.board.show(faces);
     for (const { tile, face } of tiles) if (face) tile.prepend(this.board.panes[face].root);
     fill(this.tensor, this.board.panes[0]?.root ?? false);
     fill(this.tiles, ...tiles.map(({ tile }) => tile));
     fill(this.title, shapeTitle(own), element("span", "cost", this.accesses.root));
-    const padded = this.columns.find(({ scene }) => scene.placement.padded)?.scene ?? this.own;
+    const padded =
+      this.columns.find(({ readback }) => readback.placement.padded)?.readback ?? this.own;
     fill(this.legend, ...legend(padded, "value", (at) => this.board.inspect(0, at)));
     this.arrange();
     this.board.showSelection();
@@ -144,9 +152,9 @@ export class Comparison extends View<ComparisonTraits> {
     const [at, access] = [focus?.element ?? -1, this.get("access")];
     const { placement } = this.own;
     const elements =
-      at < 0 ? null : accessed(placement.data.shape, at, this.get("_scene").reaches[access]);
+      at < 0 ? null : accessed(placement.data.shape, at, this.get("_data").reaches[access]);
     if (elements) {
-      const seen = focus?.face ? this.columns[focus.face - 1].scene : this.own;
+      const seen = focus?.face ? this.columns[focus.face - 1].readback : this.own;
       const spot = { side: "tensor", element: at, slot: seen.placement.slotOf(at) } as const;
       const count = counted(elements.length, "element");
       const how = elements.length === MOST_COUNTED ? `counting the first ${count}` : count;
@@ -162,17 +170,17 @@ export class Comparison extends View<ComparisonTraits> {
 
     const dims = elements && access !== "element";
     this.board.panes[0]?.light(dims ? new Lit(elements) : null);
-    const counts = this.columns.map(({ scene }, i) => {
-      const slots = elements?.map(scene.placement.slotOf) ?? new Int32Array();
+    const counts = this.columns.map(({ readback }, i) => {
+      const slots = elements?.map(readback.placement.slotOf) ?? new Int32Array();
       this.board.panes[i + 1].light(dims ? new Lit(slots) : null);
-      return new Set(slots.map((slot) => slot / scene.placement.data.lanes)).size;
+      return new Set(slots.map((slot) => slot / readback.placement.data.lanes)).size;
     });
-    this.columns.forEach(({ scene, tally }, i) => {
+    this.columns.forEach(({ readback, tally }, i) => {
       const count = element("b", "", counted(counts[i], "texel"));
       const bar = meter(counts[i] / Math.max(...counts), "bar");
       tally.classList.toggle("glab-fewest", counts[i] === Math.min(...counts));
       if (!elements) fill(tally);
-      else fill(tally, count, bar, describeTexel(scene, scene.placement.slotOf(at), ""));
+      else fill(tally, count, bar, describeTexel(readback, readback.placement.slotOf(at), ""));
     });
   }
 }

@@ -22,7 +22,7 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
   private readonly key = element("div", "hint space-key");
   private readonly code = new Code("GLSL");
   private readonly sliders = new AxisSliders((axis, value) => {
-    const index = this.get("selection") ?? this.get("_scene").names.map(() => 0);
+    const index = this.get("selection") ?? this.get("_data").names.map(() => 0);
     this.set("selection", index.with(axis, value));
   });
 
@@ -33,8 +33,8 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
     const top = element("div", "above", left, element("div", "", this.space, this.key));
     this.pair.root.before(top);
     this.root.append(element("div", "footer", this.code.root));
-    this.follow(["_scene", "selection"], () => {
-      const { names, placement, glsl } = this.get("_scene");
+    this.follow(["_data", "selection"], () => {
+      const { names, placement, glsl } = this.get("_data");
       const index = this.get("selection");
       const digits = String(Math.max(...placement.shape, 1) - 1).length;
       top.hidden = placement.shape.includes(0);
@@ -64,8 +64,8 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
   }
 
   private worked({ side, element: at, slot }: Spot): Child[][] {
-    const { shape, width, height } = this.scene.data.placement;
-    const [, y, x] = unravel(slot, this.scene.placement.texelShape);
+    const { shape, width, height } = this.readback.data.placement;
+    const [, y, x] = unravel(slot, this.readback.placement.texelShape);
     const uv = [(x + 0.5) / width, (y + 0.5) / height].map((n) =>
       Number(n.toFixed(String(Math.max(width, height)).length + 2)),
     );
@@ -79,7 +79,7 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
         ? ["none", "this lane is padding"]
         : [`[${index.join(", ")}]`, back ? `${at} // (${strides.join(", ")}) % shape` : ""],
       at < 0 ? ["none"] : [String(at), back ? "by the layout's steps, below" : sum],
-      [describeTexel(this.scene, slot, ""), back ? floored : "by the layout's steps, below"],
+      [describeTexel(this.readback, slot, ""), back ? floored : "by the layout's steps, below"],
       [
         `(${uv.join(", ")})`,
         back ? "the texel's centre" : `(${x}.5 / ${width}, ${y}.5 / ${height})`,

@@ -2,10 +2,10 @@ import "./editor.css";
 import { type Choice, Choices, Code, textField } from "../core/controls";
 import { element, fill } from "../core/dom";
 import { Pair } from "../core/pair";
-import { type ColourMode, Scene, type SceneData } from "../core/scene";
+import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
 import { cost, shapeTitle, type Traits, View } from "../core/view";
 
-interface Data extends SceneData {
+interface Data extends ReadbackData {
   text: string;
   problem: string | null;
   span: [start: number, stop: number] | null;
@@ -23,9 +23,9 @@ const HELP = "axes -> targets (x, y, layer, lane, texel, flat), then sizes. (a b
 
 /** A field for a pattern, over the tensor in the last layout that worked. */
 export class Editor extends View<EditorTraits> {
-  private scene = new Scene(this.get("_scene"), this.load);
+  private readback = new Readback(this.get("_data"), this.load);
   private readonly pair = new Pair(
-    this.selectionIn(() => this.scene.data.placement.shape),
+    this.selectionIn(() => this.readback.data.placement.shape),
     TALLEST,
   );
   private readonly title = element("div", "title");
@@ -36,7 +36,7 @@ export class Editor extends View<EditorTraits> {
   private readonly problem = element("div", "problem");
   private readonly code = new Code("code");
   private readonly examples = new Choices("examples", (name) => {
-    const example = this.get("_scene").examples.find(({ value }) => value === name);
+    const example = this.get("_data").examples.find(({ value }) => value === name);
     this.set("pattern", example?.text ?? name);
   });
 
@@ -57,12 +57,12 @@ export class Editor extends View<EditorTraits> {
       this.error,
     );
     fill(this.root, toolbar, this.pair.root, element("div", "footer", this.code.root));
-    this.follow(["_scene", "color_by"], () => {
-      if (this.scene.data !== this.get("_scene"))
-        this.scene = new Scene(this.get("_scene"), this.load);
-      this.pair.show(this.scene, { mode: this.get("color_by") });
+    this.follow(["_data", "color_by"], () => {
+      if (this.readback.data !== this.get("_data"))
+        this.readback = new Readback(this.get("_data"), this.load);
+      this.pair.show(this.readback, { mode: this.get("color_by") });
     });
-    this.follow(["_scene", "pattern"], () => this.showText());
+    this.follow(["_data", "pattern"], () => this.showText());
     this.follow(["selection"], () => this.pair.board.showSelection());
   }
 
@@ -71,7 +71,7 @@ export class Editor extends View<EditorTraits> {
   }
 
   private showText(): void {
-    const [data, text] = [this.get("_scene"), this.get("pattern")];
+    const [data, text] = [this.get("_data"), this.get("pattern")];
     if (this.input.value !== text) this.input.value = text;
     const current = data.text === text;
     this.root.ariaBusy = String(!current);

@@ -2,11 +2,11 @@ import { type Choice, Choices } from "../core/controls";
 import { element, fill } from "../core/dom";
 import { Pair } from "../core/pair";
 import { LANE_LETTERS } from "../core/placement";
-import { type ColourMode, Scene, type SceneData } from "../core/scene";
+import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
 import { cost, shapeTitle, type Traits, View } from "../core/view";
 
 export interface ExplorerTraits<More = unknown>
-  extends Traits<SceneData & { layouts: Omit<Choice, "pressed">[] } & More> {
+  extends Traits<ReadbackData & { layouts: Omit<Choice, "pressed">[] } & More> {
   texel_layout: string;
   lanes: string;
   color_by: ColourMode;
@@ -14,8 +14,8 @@ export interface ExplorerTraits<More = unknown>
 
 /** The tensor beside its texture. Pointing at either lights up the other. */
 export class Explorer<More = unknown> extends View<ExplorerTraits<More>> {
-  protected scene = new Scene(this.get("_scene"), this.load);
-  protected readonly selection = this.selectionIn(() => this.scene.data.placement.shape);
+  protected readback = new Readback(this.get("_data"), this.load);
+  protected readonly selection = this.selectionIn(() => this.readback.data.placement.shape);
   protected readonly pair: Pair = new Pair(this.selection);
   private readonly title = element("div", "title");
   private readonly layouts = new Choices("layout", (name) => this.set("texel_layout", name));
@@ -28,12 +28,12 @@ export class Explorer<More = unknown> extends View<ExplorerTraits<More>> {
     const controls = [this.layouts.root, this.lanes.root, this.colourChoices()];
     const toolbar = [this.title, element("div", "controls", ...controls), this.error];
     fill(this.root, element("div", "toolbar", ...toolbar), this.pair.root);
-    this.follow(["_scene", "lanes", "color_by"], () => {
-      if (this.scene.data !== this.get("_scene"))
-        this.scene = new Scene(this.get("_scene"), this.load);
-      this.pair.show(this.scene, { mode: this.get("color_by"), lanes: this.get("lanes") });
+    this.follow(["_data", "lanes", "color_by"], () => {
+      if (this.readback.data !== this.get("_data"))
+        this.readback = new Readback(this.get("_data"), this.load);
+      this.pair.show(this.readback, { mode: this.get("color_by"), lanes: this.get("lanes") });
     });
-    this.follow(["_scene", "lanes", "texel_layout"], () => this.showControls());
+    this.follow(["_data", "lanes", "texel_layout"], () => this.showControls());
     this.follow(["selection"], () => this.pair.board.showSelection());
   }
 
@@ -42,7 +42,7 @@ export class Explorer<More = unknown> extends View<ExplorerTraits<More>> {
   }
 
   private showControls(): void {
-    const data = this.get("_scene");
+    const data = this.get("_data");
     const chosen = this.get("texel_layout");
     this.root.ariaBusy = String(chosen !== data.layout);
     fill(this.title, shapeTitle(data), cost(data));

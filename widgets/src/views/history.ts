@@ -7,8 +7,8 @@ import { counted } from "../core/numbers";
 import { textureFace } from "../core/pair";
 import { Pane } from "../core/pane";
 import { unravel } from "../core/placement";
+import { Readback, type ReadbackData } from "../core/readback";
 import { describeElement, describeTexel } from "../core/readout";
-import { Scene, type SceneData } from "../core/scene";
 import { Lit } from "../core/spotlight";
 import { aligned } from "../core/values";
 import { offsetIn, type Traits, View } from "../core/view";
@@ -19,7 +19,7 @@ interface StageData {
   glsl: string | null;
   result: boolean;
   sources: string[];
-  scene: SceneData;
+  readback: ReadbackData;
 }
 
 interface Data {
@@ -37,7 +37,7 @@ interface HistoryTraits extends Traits<Data> {
 
 interface Tile {
   data: StageData;
-  scene: Scene;
+  readback: Readback;
   board: Board;
   root: HTMLElement;
   tally: HTMLElement;
@@ -48,13 +48,13 @@ const TALLEST = 120;
 
 /** A strip of a function's inputs and passes, lit by what one element read. */
 export class History extends View<HistoryTraits> {
-  private readonly tiles = this.get("_scene").stages.map((data) => this.makeTile(data));
+  private readonly tiles = this.get("_data").stages.map((data) => this.makeTile(data));
   private readonly answer = element("div", "answer");
   private readonly note = element("div", "note");
   private readonly code = new Code("GLSL");
 
   start(): void {
-    const { name, stages } = this.get("_scene");
+    const { name, stages } = this.get("_data");
     const passes = stages.filter(({ glsl }) => glsl !== null).length;
     const title = element(
       "span",
@@ -87,8 +87,8 @@ export class History extends View<HistoryTraits> {
   }
 
   private makeTile(data: StageData): Tile {
-    const scene = new Scene(data.scene, this.load);
-    const { shape } = data.scene.placement;
+    const readback = new Readback(data.readback, this.load);
+    const { shape } = data.readback.placement;
     const selection = {
       get: () => (this.get("stage") === data.name ? offsetIn(shape, this.get("selection")) : null),
       set: (at: number | null) => this.pick(data.name, at === null ? null : unravel(at, shape)),
@@ -97,18 +97,18 @@ export class History extends View<HistoryTraits> {
       tile.focus = focus;
       this.showFocus();
     });
-    const { captions } = data.scene;
-    const sheets = scene.sheets();
+    const { captions } = data.readback;
+    const sheets = readback.sheets();
     if (sheets) {
       const tensor = { name: "tensor", caption: "", sheet: sheets.tensor, ...DIRECT };
-      board.show([tensor, { ...textureFace(scene, sheets.texture), caption: "" }]);
+      board.show([tensor, { ...textureFace(readback, sheets.texture), caption: "" }]);
     }
     const name = button(data.name, "Show this stage", () => this.pick(data.name, null));
     const role = data.result ? "result" : data.glsl === null ? "input" : "";
     const from =
       data.sources.length > 0 && element("span", "hint", `reads ${data.sources.join(", ")}`);
     const tally = element("b", "count");
-    const keys = legend(scene, "value", (at) => board.inspect(0, at));
+    const keys = legend(readback, "value", (at) => board.inspect(0, at));
     const root = element(
       "div",
       "tile",
@@ -117,7 +117,7 @@ export class History extends View<HistoryTraits> {
         "div",
         "facts",
         element("span", "", captions.shape),
-        from || element("span", "hint", data.scene.dtype),
+        from || element("span", "hint", data.readback.dtype),
       ),
       ...board.panes.map((pane) => pane.root),
       element(
@@ -133,7 +133,7 @@ export class History extends View<HistoryTraits> {
       fact.title = fact.textContent ?? ""; // in case it is cut short
     }
     root.dataset.stage = data.name;
-    const tile: Tile = { data, scene, board, root, tally, focus: null };
+    const tile: Tile = { data, readback, board, root, tally, focus: null };
     return tile;
   }
 
@@ -142,7 +142,7 @@ export class History extends View<HistoryTraits> {
   }
 
   private findNaN(): void {
-    const { nan } = this.get("_scene");
+    const { nan } = this.get("_data");
     if (nan) this.pick(...nan);
     else this.note.textContent = "No pass wrote a NaN.";
   }
@@ -150,11 +150,11 @@ export class History extends View<HistoryTraits> {
   private showReads(): void {
     const { offsets = [], problem = "" } = this.get("_reads");
     const reads = new Map(offsets.map(([name, view]) => [name, new Int32Array(aligned(view))]));
-    for (const { data, scene, board, root, tally } of this.tiles) {
+    for (const { data, readback, board, root, tally } of this.tiles) {
       const chosen = data.name === this.get("stage");
       const elements = chosen ? undefined : reads.get(data.name);
-      const slots = elements?.map(scene.placement.slotOf);
-      const texels = slots && countTexels(slots, scene);
+      const slots = elements?.map(readback.placement.slotOf);
+      const texels = slots && countTexels(slots, readback);
       board.panes[0]?.light(elements ? new Lit(elements) : null);
       board.panes[1]?.light(slots ? new Lit(slots) : null);
       board.showSelection();
@@ -173,35 +173,35 @@ export class History extends View<HistoryTraits> {
   }
 
   private nanNote(): string {
-    const { nan, stages } = this.get("_scene");
+    const { nan, stages } = this.get("_data");
     if (JSON.stringify(nan) !== JSON.stringify([this.get("stage"), this.get("selection")]))
       return "";
-    const given = stages.filter(({ glsl, scene }) => glsl === null && scene.special.nan);
+    const given = stages.filter(({ glsl, readback }) => glsl === null && readback.special.nan);
     const already = ` Note that ${given.map(({ name }) => name).join(", ")} held a NaN already.`;
     return `${this.get("stage")} is the first to write a NaN.${given.length ? already : ""}`;
   }
 
   private showFocus(): void {
     const lit = this.tiles.filter(({ focus }) => focus);
-    const { data, scene, focus } = lit.find((tile) => !tile.focus?.pinned) ?? lit[0] ?? {};
-    if (!data || !scene || !focus) {
+    const { data, readback, focus } = lit.find((tile) => !tile.focus?.pinned) ?? lit[0] ?? {};
+    if (!data || !readback || !focus) {
       fill(this.answer, element("span", "hint", "Click an element to light all that it read."));
       return;
     }
-    const slot = focus.face === 1 ? focus.offset : scene.placement.slotOf(focus.element);
-    const what = describeElement(scene, { side: "tensor", element: focus.element, slot });
+    const slot = focus.face === 1 ? focus.offset : readback.placement.slotOf(focus.element);
+    const what = describeElement(readback, { side: "tensor", element: focus.element, slot });
     const arrow = element("span", "arrow", " → ");
     fill(
       this.answer,
       element("span", "hint", `${data.name}: `),
       what,
       arrow,
-      describeTexel(scene, slot),
+      describeTexel(readback, slot),
     );
   }
 }
 
-function countTexels(slots: Int32Array, { placement }: Scene): number {
+function countTexels(slots: Int32Array, { placement }: Readback): number {
   const [layers, height, width, lanes] = placement.texelShape;
   const touched = new Uint8Array(layers * height * width);
   for (const slot of slots) touched[Math.floor(slot / lanes)] = 1;

@@ -32,12 +32,12 @@ const TALLEST = 260;
 
 /** The explanations of a dump, over the expected array, the decoded one and the dump itself. */
 export class Identification extends View<IdentificationTraits> {
-  private readonly size = this.get("_scene").shape.reduce((a, b) => a * b, 1);
+  private readonly size = this.get("_data").shape.reduce((a, b) => a * b, 1);
   private faces: Face[] = [];
   private placement: Placement | null = null;
   private wrong = new Lit(new Int32Array());
   private readonly board = new Board(
-    this.selectionIn(() => this.get("_scene").shape),
+    this.selectionIn(() => this.get("_data").shape),
     (focus) => this.showFocus(focus),
   );
   private readonly ranking = element("div", "ranking");
@@ -46,12 +46,12 @@ export class Identification extends View<IdentificationTraits> {
   private readonly answer = element("div", "answer");
 
   start(): void {
-    const { verdict, fits } = this.get("_scene");
+    const { verdict, fits } = this.get("_data");
     const said = element("div", fits ? "verdict verdict-fits" : "verdict", verdict);
     const toolbar = element("div", "toolbar", said, this.ranking, this.error);
     fill(this.root, toolbar, this.panes, this.legend, element("div", "readout", this.answer));
     this.showRanking();
-    this.follow(["_scene"], () => this.showScene());
+    this.follow(["_data"], () => this.showReadback());
     this.follow(["selection"], () => this.board.showSelection());
   }
 
@@ -60,7 +60,7 @@ export class Identification extends View<IdentificationTraits> {
   }
 
   private showRanking(): void {
-    const rows = this.get("_scene").ranking.map(({ name, mismatches }, i) => {
+    const rows = this.get("_data").ranking.map(({ name, mismatches }, i) => {
       const row = button(element("span", "", name), name, () => this.set("choice", i));
       const score = mismatches ? `${mismatches.toLocaleString("en")} wrong` : "all match";
       row.append(meter(1 - mismatches / this.size, "bar"), element("span", "", score));
@@ -76,8 +76,8 @@ export class Identification extends View<IdentificationTraits> {
     });
   }
 
-  private showScene(): void {
-    const data = this.get("_scene");
+  private showReadback(): void {
+    const data = this.get("_data");
     const placement = data.placement && new Placement(data.placement);
     const byValue = valueColours(data.palette);
     this.placement = placement;
@@ -130,7 +130,7 @@ export class Identification extends View<IdentificationTraits> {
       fill(this.answer, element("span", "", "not used, holds ", text(focus.face, focus.offset)));
       return;
     }
-    const index = unravel(at, this.get("_scene").shape).join(", ") || "()";
+    const index = unravel(at, this.get("_data").shape).join(", ") || "()";
     fill(this.answer, element("span", "", `expected[${index}] = `, text(0, at)));
     if (!this.placement) return;
     const [layer, y, x, lane] = unravel(this.placement.slotOf(at), this.placement.texelShape);

@@ -8,8 +8,9 @@ import numpy as np
 
 from glab.errors import GlabValueError
 from glab.views import captions, colours
-from glab.views.scene import Scene, Sheet
-from glab.widgets.base import Reply
+from glab.views.readback import Readback, Sheet
+
+Reply = tuple[dict[str, Any], list[memoryview]]  # to the browser: JSON, and binary buffers
 
 OVERVIEW_CELLS = 1 << 16  # a sheet up to this size is sent whole, and then needs no kernel
 WINDOW_CELLS = 1 << 20  # more than a pane has pixels
@@ -42,26 +43,26 @@ def for_browser(data: Any, cells: int = OVERVIEW_CELLS) -> tuple[Any, dict[str, 
     return swapped, sheets
 
 
-def scene_data(scene: Scene, names: Sequence[str] | None = None) -> dict[str, Any]:
-    """What `widgets/src/core/scene.ts` takes, once it has been through `for_browser`."""
-    placement = scene.placement
+def readback_data(readback: Readback, names: Sequence[str] | None = None) -> dict[str, Any]:
+    """What `widgets/src/core/readback.ts` takes, once it has been through `for_browser`."""
+    placement = readback.placement
     steps = placement.describe(names)
-    axes, count = ", ".join(names or steps["axes"]), captions.counted(scene.size, "element")
+    axes, count = ", ".join(names or steps["axes"]), captions.counted(readback.size, "element")
     return {
         "layout": str(placement.layout),
-        "dtype": scene.dtype.name,
+        "dtype": readback.dtype.name,
         "placement": steps,
         "padding": placement.padding,
-        "palette": palette_data(scene.spread.scale),
-        "special": scene.spread.special,
+        "palette": palette_data(readback.stats.scale),
+        "special": readback.stats.special,
         "captions": {
             "shape": str(placement.shape),
-            "bytes": captions.byte_size(scene.texels.nbytes),
+            "bytes": captions.byte_size(readback.texels.nbytes),
             "padding": captions.padding(placement),
             "tensor": f"[{axes}]" if names else f"[{axes}] · {count}" if axes else count,
             "texture": captions.texture_size(placement),
         },
-        "sheets": scene.sheets,
+        "sheets": readback.sheets,
     }
 
 

@@ -12,9 +12,9 @@ from glab.core import Tensor
 from glab.errors import GlabTypeError, GlabValueError
 from glab.interop.textures import parse_channels
 from glab.ops import asarray
+from glab.widgets.live import LiveWidget, Read, checked_side
 from glab.widgets.runtime import Progress
 from glab.widgets.sources import as_source
-from glab.widgets.stage import Read, Stage, checked_side
 
 
 async def capture(
@@ -48,21 +48,21 @@ async def capture(
     read = Read("output", "linear" if linear else "seen", parse_channels(channels, "RGBA"))
     if size is not None and not (isinstance(size, Sequence) and len(size) == 2):
         raise GlabTypeError(f"size is (height, width), not {size!r}")
-    stage = source if isinstance(source, Stage) else as_source(source)
+    widget = source if isinstance(source, LiveWidget) else as_source(source)
     try:
-        if depth and not stage.has_depth:
+        if depth and not widget.has_depth:
             raise GlabValueError("only a 3D scene has depth, and this source is flat")
-        height, width = size or stage.size
+        height, width = size or widget.size
         shape = checked_side("height", height), checked_side("width", width)
         reads = [Read("depth", lanes=[0]) if depth else read]
         with _progress(progress) as report:
-            _, (image,) = await stage._fetch(reads, shape, time, timeout, report)
+            _, (image,) = await widget._fetch(reads, shape, time, timeout, report)
     finally:
-        if stage is not source:
-            stage.close()
+        if widget is not source:
+            widget.close()
     if not linear and not depth and channels.upper() in ("RGB", "RGBA"):
         stride = -(-shape[1] // 640)
-        stage._still = image[::stride, ::stride].copy()
+        widget._still = image[::stride, ::stride].copy()
     return asarray(image)
 
 

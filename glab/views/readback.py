@@ -15,7 +15,7 @@ from glab.gl import default_device
 from glab.layout import Layout, Placement, check_shape, mapping, place
 from glab.ops import asarray
 from glab.symbolic import expr
-from glab.views.colours import Spread
+from glab.views.colours import Statistics
 from glab.views.grid import ASPECT, Grid, tensor_grid, texture_grid
 
 LANE_LETTERS = "RGBA"
@@ -40,27 +40,27 @@ class Sheet:
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class Readback:
     """A tensor's elements beside its texels. It keeps only the texels, and looks elements up."""
 
     placement: Placement
     dtype: np.dtype[Any]
     texels: np.ndarray
-    spread: Spread
+    stats: Statistics
     channels_last: bool | None = None  # this and the next are for `tensor_grid`
     aspect: float = ASPECT
 
     @classmethod
-    def of(cls, tensor: Tensor, layout: Layout | str | None = None) -> Scene:
+    def of(cls, tensor: Tensor, layout: Layout | str | None = None) -> Readback:
         stored = tensor if layout is None or layout == tensor.layout else tensor.to_layout(layout)
         placement, texels = stored.placement, stored.texels()
         if tensor.dtype.kind == "b":
             texels = texels.view(np.bool_)
         # Unpacking is slow, and is needed only to leave padding out or to find the first NaN.
-        spread = None if placement.padding else Spread.of(texels)
-        if spread is None or spread.special:
-            spread = Spread.of(placement.unpack(texels) if stored is tensor else tensor.numpy())
-        return cls(placement, tensor.dtype, texels, spread)
+        stats = None if placement.padding else Statistics.of(texels)
+        if stats is None or stats.special:
+            stats = Statistics.of(placement.unpack(texels) if stored is tensor else tensor.numpy())
+        return cls(placement, tensor.dtype, texels, stats)
 
     @property
     def sheets(self) -> dict[str, Sheet]:

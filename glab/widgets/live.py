@@ -36,7 +36,7 @@ def checked_side(name: str, value: Any) -> int:
     return int(value)
 
 
-class Stage(Widget):
+class LiveWidget(Widget):
     entry = "stage"
     editable = frozenset({"playing", "_fault"})
 

@@ -9,20 +9,20 @@ from glab.layout import Layout, place, resolve
 from glab.views import captions
 
 
-def including(offered: Mapping[str, Layout], wanted: Any) -> tuple[dict[str, Layout], str]:
-    """`offered` with one more layout, unless it is among them, and that layout's name."""
-    layout = resolve(offered.get(wanted, wanted) if isinstance(wanted, str) else wanted)
-    for name, other in offered.items():
+def including(choices: Mapping[str, Layout], wanted: Any) -> tuple[dict[str, Layout], str]:
+    """`choices` with one more layout, unless it is among them, and that layout's name."""
+    layout = resolve(choices.get(wanted, wanted) if isinstance(wanted, str) else wanted)
+    for name, other in choices.items():
         if other == layout:
-            return dict(offered), name
+            return dict(choices), name
     name, count = str(layout), 1
-    while name in offered:  # the same pattern with other sizes
+    while name in choices:  # the same pattern with other sizes
         count += 1
         name = f"{layout} ({count})"
-    return {**offered, name: layout}, name
+    return {**choices, name: layout}, name
 
 
-def buttons(tensor: Tensor, offered: Mapping[str, Layout]) -> list[dict[str, Any]]:
+def buttons(tensor: Tensor, choices: Mapping[str, Layout]) -> list[dict[str, Any]]:
     """For each layout, its cost as a hint, or why the tensor cannot take it."""
     limits = tensor.device.capabilities
 
@@ -34,7 +34,7 @@ def buttons(tensor: Tensor, offered: Mapping[str, Layout]) -> list[dict[str, Any
         hint = f"{name}: {captions.texture_size(p)}, {captions.padding(p)}"
         return {"value": name, "hint": hint, "disabled": False}
 
-    return [button(*offer) for offer in offered.items()]
+    return [button(name, layout) for name, layout in choices.items()]
 
 
 def axis_names(names: Any, rank: int) -> tuple[str, ...] | None:

@@ -7,8 +7,8 @@ export type Side = "tensor" | "texture";
 export type ColourMode = "value" | "position" | "lane";
 const GREY = 0x80848c;
 
-/** Written by `scene_data` in `glab/widgets/sheets.py`. */
-export interface SceneData {
+/** Written by `readback_data` in `glab/views/sheets.py`. */
+export interface ReadbackData {
   layout: string;
   dtype: string;
   placement: PlacementData;
@@ -23,12 +23,12 @@ export interface SceneData {
 }
 
 /** A tensor and its texels in one layout, with the values that the browser has so far. */
-export class Scene {
+export class Readback {
   readonly placement: Placement;
   readonly arrays: Record<Side, Cells> | null = null;
 
   constructor(
-    readonly data: SceneData,
+    readonly data: ReadbackData,
     load: (sheet: SheetData) => Cells,
   ) {
     this.placement = new Placement(data.placement);
