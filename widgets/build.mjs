@@ -12,6 +12,7 @@ const { metafile } = await build({
   entryPoints: ["src/entries/*.ts"],
   outdir,
   bundle: true,
+  loader: { ".glsl": "text" },
   format: "esm",
   target: "es2022",
   minify: true,

@@ -6,8 +6,7 @@ The frame's height and width are named sizes, so one program follows the window 
 from __future__ import annotations
 
 import inspect
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,13 +19,16 @@ from glab.compiler.graph import FLOAT32, UINT8
 from glab.core import Tensor, Trace, Traced, node_of
 from glab.core.fusion import Fused
 from glab.core.scalars import is_uniform
+from glab.effects.inputs import FRAME, NAMED, Input, Origin
+from glab.effects.parameters import Function, Number, signature_of
+from glab.effects.textures import assign_textures
 from glab.errors import GlabTypeError, GlabValueError, SizeError
 from glab.gl import default_device
 from glab.layout import Layout
 from glab.ops.creation import ones
 from glab.ops.elementwise import astype
 from glab.ops.manipulation import broadcast_to, concat, flip
-from glab.symbolic import Expr, expr
+from glab.symbolic import Expr, Index, expr
 from glab.symbolic.assumptions import Assumptions, assuming
 
 PIXELS = Layout("h w c -> y=h x=w lane=c")
@@ -42,13 +44,27 @@ class FrameProgram:
     """An effect. Its textures are as GL has them: RGBA pixels, with the bottom row first."""
 
     program: Program  # one output
-    textures: tuple[str, ...]  # what the first slots hold: "frame", then "depth" or "previous"
+    inputs: tuple[Input, ...]  # those that it takes; the images among them fill the first slots
+    textures: tuple[int, ...]  # for each slot, the first slot to use its texture
     constants: tuple[np.ndarray | None, ...]  # the other input slots' texels; None if never read
-    scalars: dict[str, Any]  # each scalar in order, with its default; "time" is one of them
+    scalars: dict[str, Number]  # each scalar in order, inputs too, with its default
     guards: dict[Expr, bool]  # conditions on the sizes, and the truth that each must have
 
+    @property
+    def images(self) -> list[Input]:
+        """What the first slots hold."""
+        return [each for each in self.inputs if each.channels]
 
-def as_rgba(result: Any, height: Any, width: Any) -> Tensor:
+    @property
+    def parameters(self) -> dict[str, Number]:
+        """The scalars that a user sets, with their defaults."""
+        return {name: value for name, value in self.scalars.items() if name not in NAMED}
+
+    def needs(self, origin: Origin) -> bool:
+        return any(each.origin == origin for each in self.inputs)
+
+
+def as_rgba(result: object, height: Index, width: Index) -> Tensor:
     """An effect's result as `(height, width, 4)`: grey is repeated, and alpha defaults to 1.
 
     uint8 counts from 0 to 255, as in any image.
@@ -70,9 +86,9 @@ def as_rgba(result: Any, height: Any, width: Any) -> Tensor:
 
 
 def compile_effect(
-    function: Callable[..., Any],
+    function: Function,
     size: tuple[int, int] | None = None,
-    values: Mapping[str, Any] | None = None,
+    values: Mapping[str, object] | None = None,
     target: Target = WEBGL2,
 ) -> FrameProgram:
     """Trace `function(frame, ...)` for every size, or for one `(height, width)`.
@@ -83,8 +99,10 @@ def compile_effect(
     values = values or {}
     if size is not None:
         return _compile(function, size, values, target, [size])
+    # 16384 is the largest texture side of most GPUs.
     named = expr.size("height", 1, 16384), expr.size("width", 1, 16384)
     # Small frames are given up only if they must be: `frame[:9]` suits them; `frame[9]` does not.
+    # An answer about the size steers the Python, so each further try is a new trace.
     for k in range(len(_SMALL)):
         with suppress(SizeError, ZeroDivisionError):
             return _compile(function, named, values, target, _USUAL + _SMALL[k:])
@@ -92,45 +110,47 @@ def compile_effect(
 
 
 def _compile(
-    function: Callable[..., Any],
-    size: tuple[Any, Any],
-    values: Mapping[str, Any],
+    function: Function,
+    size: tuple[Index, Index],
+    values: Mapping[str, object],
     target: Target,
     samples: Sequence[tuple[int, int]],
 ) -> FrameProgram:
     static = function._static if isinstance(function, Fused) else set()
-    parameters = list(inspect.signature(function).parameters.values())
+    parameters = signature_of(function)
     if not parameters:
         raise GlabTypeError("an effect takes the frame as its first argument")
     height, width = size
     sizes = [{"height": h, "width": w} for h, w in samples]
     trace = Trace(default_device(), target)
-    textures: list[str] = []
-    scalars: dict[str, Any] = {}
+    images: list[Input] = []
+    scalars: dict[str, Number] = {}
 
-    def texture(name: str) -> Tensor:
-        textures.append(name)
-        slot = tensor_slot(name, (height, width, 4), FLOAT32, PIXELS, target)
-        slot = replace(slot, filtered=name == "frame")
-        pixels = flip(Traced(trace.input(slot, name)), 0)
-        return pixels[..., 0] if name == "depth" else pixels
+    def image(source: Input) -> Tensor:
+        images.append(source)
+        slot = tensor_slot(source.name, (height, width, 4), FLOAT32, PIXELS, target)
+        slot = replace(slot, filtered=source.filtered)
+        pixels = flip(Traced(trace.input(slot, source.name)), 0)
+        return pixels if source.channels == 4 else pixels[source.index]
 
-    def argument(parameter: inspect.Parameter) -> Any:
+    def argument(parameter: inspect.Parameter) -> object:
         name = parameter.name
-        if name in ("depth", "previous"):
-            return texture(name)
-        value = 0.0 if name == "time" else values.get(name, parameter.default)
+        if name in NAMED and NAMED[name].channels:
+            return image(NAMED[name])
+        value: Any = 0.0 if name in NAMED else values.get(name, parameter.default)
         if value is parameter.empty:
             raise GlabTypeError(f"give the effect's parameter {name!r} a default, as in {name}=1.0")
         if name in static or not is_uniform(value):
             return value
-        if type(value) is int and _is_float(parameter.annotation):
+        # `__origin__` takes the `float` out of `Annotated[float, ...]`.
+        annotated = getattr(parameter.annotation, "__origin__", parameter.annotation)
+        if type(value) is int and annotated is float:
             value = float(value)
         scalars[name] = value
         return trace.scalar(type(value), name)
 
     with trace.recording(), assuming(Assumptions(sizes, trace.lift)) as assumed:
-        given = [texture("frame")]
+        given: list[object] = [image(FRAME)]
         named = {}
         for parameter in parameters[1:]:
             if parameter.kind == parameter.POSITIONAL_ONLY:
@@ -140,19 +160,15 @@ def _compile(
         result = flip(as_rgba(function(*given, **named), height, width), 0)
         program, _ = build(trace.inputs, [(node_of(result), PIXELS)], target)
 
-    read = {slot for step in program.passes for slot in step.reads.values()}
+    read = {slot for pass_ in program.passes for slot in pass_.reads.values()}
     constants = tuple(
         _texels(value, program, slot) if slot in read else None
-        for slot, value in enumerate(trace.captured, len(textures))
+        for slot, value in enumerate(trace.captured, len(images))
     )
-    return FrameProgram(program, tuple(textures), constants, scalars, assumed.guards)
-
-
-def _is_float(annotation: Any) -> bool:
-    """Whether it is `float` or `Annotated[float, ...]`, evaluated or not."""
-    if isinstance(annotation, str):
-        return re.match(r"(float$|(\w+\.)?Annotated\[float,)", annotation) is not None
-    return getattr(annotation, "__origin__", annotation) is float
+    inputs = (*images, *(NAMED[name] for name in scalars if name in NAMED))
+    return FrameProgram(
+        program, inputs, assign_textures(program), constants, scalars, assumed.guards
+    )
 
 
 def _texels(value: Tensor | np.ndarray, program: Program, index: int) -> np.ndarray:

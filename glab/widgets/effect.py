@@ -4,37 +4,34 @@ from __future__ import annotations
 
 import inspect
 import numbers
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import ipywidgets
-import numpy as np
 import traitlets
 from matplotlib.figure import Figure
 
-from glab.core import Tensor
 from glab.core.scalars import is_uniform
-from glab.effects.compiling import FrameProgram, as_rgba, compile_effect
-from glab.effects.parameters import Slider, function_name, like_default, parameters_of, slider
+from glab.effects import description
+from glab.effects.checking import Comparison, compare, first_frame
+from glab.effects.compiling import FrameProgram, compile_effect
+from glab.effects.parameters import (
+    Bounds,
+    Function,
+    Number,
+    Slider,
+    function_name,
+    like_default,
+    parameters_of,
+    slider,
+    within,
+)
 from glab.errors import BrowserError, GlabValueError
-from glab.ops import asarray, concat, image
+from glab.ops import asarray
 from glab.plot.frames import frames_figure
-from glab.widgets import effect_data
 from glab.widgets.live import LiveWidget, Read, Size
 from glab.widgets.pixels import as_floats
 from glab.widgets.sources import FrameSource, Picture, as_source
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """One frame through the browser and through the kernel. Images are `(height, width, 4)`."""
-
-    largest_difference: float  # infinite where only one side is NaN
-    index: tuple[int, ...]  # where it is
-    inputs: dict[str, Any] = field(repr=False)  # what both sides were given, by name
-    browser: Tensor = field(repr=False)
-    kernel: Tensor = field(repr=False)
 
 
 class Effect(LiveWidget):
@@ -66,15 +63,17 @@ class Effect(LiveWidget):
     _effect = traitlets.Dict().tag(sync=True)
     _viewer = traitlets.Any().tag(sync=True)
 
-    def __init__(self, source: Any, function: Callable[..., Any], **options: Any) -> None:
+    def __init__(self, source: Any, function: Function, **options: Any) -> None:
         names = parameters_of(function)
         traits = {k: v for k, v in options.items() if k not in names and self.has_trait(k)}
         self._options = {k: v for k, v in options.items() if k not in traits}
         parameters_of(function, self._options)
         self._sliders: dict[str, Slider] = {}
-        self._defaults: dict[str, Any] = {}
-        self._values: dict[str, Any] = {}
-        self._followed: list[tuple[Any, Callable[[Any], None], str | list[str]]] = []
+        self._defaults: dict[str, Number] = {}
+        self._values: dict[str, Number] = {}
+        self._followed: list[
+            tuple[ipywidgets.Widget, Callable[[object], None], str | list[str]]
+        ] = []
         self._input = as_source(source)
         self._owns_input = self._input is not source
         try:
@@ -107,41 +106,37 @@ class Effect(LiveWidget):
 
         In a notebook: `(await effect.check()).largest_difference`.
         """
-        function, given, names = self.function, self._given, self._compiled.textures
-        sliders, timed = self._sliders, "time" in self._compiled.scalars
-        reads = [Read(name, lanes=[0]) if name == "depth" else Read(name) for name in names]
+        function, given, compiled, sliders = (
+            self.function,
+            self._given,
+            self._compiled,
+            self._sliders,
+        )
+        reads = [Read(each.origin, lanes=[*range(each.channels)]) for each in compiled.images]
         about, images = await self._fetch([*reads, Read("output")], self.size, time, timeout)
         *arrays, browser = images
-        inputs: dict[str, Any] = {
-            name: asarray(array[..., 0] if name == "depth" else array)
-            for name, array in zip(names, arrays, strict=True)
+        inputs: dict[str, object] = {
+            each.name: asarray(array[each.index])
+            for each, array in zip(compiled.images, arrays, strict=True)
         }
         match about:
             case {"time": int(now) | float(now), "values": dict(values)} if (
                 values.keys() == sliders.keys() and function is self.function
             ):
                 inputs |= {name: sliders[name].checked(value) for name, value in values.items()}
-                inputs |= {"time": float(now)} if timed else {}
+                inputs |= {
+                    each.name: float(now) for each in compiled.inputs if each.origin == "clock"
+                }
             case _:
                 raise BrowserError("the effect changed while it was being checked; try again")
-        kernel = _call(function, given | inputs)
-        ours = kernel.numpy()
-        with np.errstate(invalid="ignore"):
-            gaps = np.nan_to_num(np.abs(ours - browser), nan=np.inf, posinf=np.inf)
-        gaps[(ours == browser) | (np.isnan(ours) & np.isnan(browser))] = 0
-        index = tuple(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
-        return Comparison(float(gaps.max()), index, inputs, asarray(browser), kernel)
+        return compare(function, given, inputs, browser)
 
     def figure(self) -> Figure:
         """Before and after. The kernel can draw a picture's; a scene's are the last captured."""
         before, after = self._input._still, self._still
         if isinstance(self._input, Picture):
-            frame = asarray(as_floats(self._input.image))
-            if not self._input.linear:
-                frame = _on_colours(image.srgb_to_linear, frame)
-            inputs = {"frame": frame, "previous": frame * 0, "time": 0.0}
-            result = _call(self.function, self._given | self.values | inputs)
-            before, after = (_on_colours(image.linear_to_srgb, x).numpy() for x in (frame, result))
+            picture, values = as_floats(self._input.image), self._given | self.values
+            before, after = first_frame(self.function, values, picture, self._input.linear)
         frames = {"source": before} if before is not None else {}
         return frames_figure(frames | {self._effect["name"]: after}, self.size)
 
@@ -163,15 +158,15 @@ class Effect(LiveWidget):
             raise
         return proposal.value
 
-    def _install(self, function: Callable[..., Any]) -> None:
+    def _install(self, function: Function) -> None:
         parameters = parameters_of(function)
         given, bounds = {}, {}
         for name in self._options.keys() & parameters.keys():
             given[name], bounds[name] = _interpret(self._options[name], parameters[name])
         compiled = compile_effect(function, self.size, given)
-        if "depth" in compiled.textures and not self.has_depth:
+        if compiled.needs("depth") and not self.has_depth:
             raise GlabValueError("the effect asks for depth, which only a 3D scene has")
-        defaults = {name: value for name, value in compiled.scalars.items() if name != "time"}
+        defaults = compiled.parameters
         if ranged := [name for name in bounds if bounds[name] and name not in defaults]:
             raise GlabValueError(f"{ranged[0]} is compiled in, so it takes a value and no slider")
         sliders = {
@@ -188,8 +183,8 @@ class Effect(LiveWidget):
             self._effect = self._describe(function, compiled)
             self._error, self.view, self.values = "", None, values
 
-    def _describe(self, function: Callable[..., Any], compiled: FrameProgram) -> dict[str, Any]:
-        return effect_data.describe(function_name(function), compiled, self._sliders.values())
+    def _describe(self, function: Function, compiled: FrameProgram) -> dict[str, Any]:
+        return description.describe(function_name(function), compiled, self._sliders.values())
 
     def _compiled_for(self, size: Size) -> dict[str, Any]:
         return self._describe(self.function, compile_effect(self.function, size, self._given))
@@ -225,13 +220,15 @@ class Effect(LiveWidget):
 
     @traitlets.observe("view")
     def _show_pass(self, _: object) -> None:
-        self._viewer = None if self.view is None else effect_data.viewer(self._compiled, self.view)
+        self._viewer = None if self.view is None else description.viewer(self._compiled, self.view)
 
-    def _follow(self, widget: Any, handler: Callable[[Any], None], names: str | list[str]) -> None:
+    def _follow(
+        self, widget: ipywidgets.Widget, handler: Callable[[object], None], names: str | list[str]
+    ) -> None:
         widget.observe(handler, names)
         self._followed.append((widget, handler, names))
 
-    def _link(self, name: str, widget: Any) -> None:
+    def _link(self, name: str, widget: ipywidgets.Widget) -> None:
         def pull(_: object) -> None:
             if name in self.values:
                 self.values = {name: widget.value}
@@ -243,7 +240,7 @@ class Effect(LiveWidget):
         self._follow(self, push, "values")
 
 
-def _interpret(option: Any, parameter: inspect.Parameter) -> tuple[Any, Any]:
+def _interpret(option: Any, parameter: inspect.Parameter) -> tuple[object, Bounds | None]:
     """A keyword's first value, and its slider's range if it gives one."""
     bounds, default = None, parameter.default
     if isinstance(option, ipywidgets.ValueWidget):
@@ -251,27 +248,5 @@ def _interpret(option: Any, parameter: inspect.Parameter) -> tuple[Any, Any]:
             bounds = option.min, option.max
         option = option.value
     elif isinstance(option, tuple) and (is_uniform(default) or default is inspect.Parameter.empty):
-        bounds, known = option, is_uniform(default)
-        slider(parameter.name, 0, bounds=bounds)  # refuses a faulty range
-        option = default if known else sum(bounds[:2]) / 2
-        if not bounds[0] <= option <= bounds[1]:
-            option = bounds[0] if option < bounds[0] else bounds[1]
-        if any(isinstance(n, float) for n in bounds):
-            option = float(option)
-        elif not known:
-            option = int(option)
+        option, bounds = within(option, parameter), option
     return like_default(parameter, option), bounds
-
-
-def _call(function: Callable[..., Any], inputs: Mapping[str, Any]) -> Tensor:
-    """The effect's result in the kernel. It takes what it wants from `inputs`."""
-    signature, frame = inspect.signature(function), inputs["frame"]
-    first, *rest = signature.parameters
-    bound = signature.bind_partial()
-    bound.arguments.update({first: frame}, **{k: inputs[k] for k in rest if k in inputs})
-    bound.apply_defaults()
-    return as_rgba(function(*bound.args, **bound.kwargs), *frame.shape[:2])
-
-
-def _on_colours(convert: Callable[[Tensor], Tensor], frame: Tensor) -> Tensor:
-    return concat([convert(frame[..., :3]), frame[..., 3:]], axis=2)

@@ -4,31 +4,32 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import ipywidgets
 import numpy as np
 import traitlets
 from matplotlib.figure import Figure
 
+from glab.effects.inputs import Origin
 from glab.errors import GlabValueError
 from glab.plot.frames import frames_figure
 from glab.widgets.base import Widget
 from glab.widgets.runtime import Progress, runtime
 
-MAX_SIDE = 8192
+MAX_SIDE = 8192  # the texture limit that effects are compiled for
 Size = tuple[int, int]  # height and width
 
 
 class Read(NamedTuple):
     """One image to bring back from a frame."""
 
-    part: str  # "frame", "depth", "previous" or "output"
-    form: str = "stored"  # or "seen", or "linear" with straight alpha
+    part: Origin | Literal["output"]
+    form: Literal["stored", "seen", "linear"] = "stored"  # "linear" has straight alpha
     lanes: Sequence[int] = (0, 1, 2, 3)
 
 
-def checked_side(name: str, value: Any) -> int:
+def checked_side(name: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise GlabValueError(f"{name} must be a whole number of pixels, not {value!r}")
     if not 1 <= int(value) <= MAX_SIDE:

@@ -15,7 +15,7 @@ import pythreejs
 import traitlets
 
 from glab.core import Tensor
-from glab.effects.export import assets
+from glab.effects import scenes
 from glab.errors import GlabTypeError, GlabValueError
 from glab.io import files as io_files
 from glab.io.gltf import gltf_files
@@ -83,7 +83,7 @@ class Scene(FrameSource):
         Traceback (most recent call last):
         glab.errors.MissingFileError: robot.glb: there is no such file or folder
         """
-        scene = cls(assets.snippet("gltf"), files=gltf_files(path), **traits)
+        scene = cls(scenes.snippet("gltf"), files=gltf_files(path), **traits)
         scene._title = Path(path).name
         return scene
 
@@ -94,14 +94,14 @@ class Scene(FrameSource):
     @traitlets.validate("code")
     def _look_up(self, proposal: traitlets.Bunch) -> str:
         code: str = proposal.value
-        if code.isidentifier() and code not in assets.SCENES:
-            raise GlabValueError(f"there is no scene {code!r}; the built-ins are {assets.SCENES}")
+        if code.isidentifier() and code not in scenes.BUILT_IN:
+            raise GlabValueError(f"there is no scene {code!r}; the built-ins are {scenes.BUILT_IN}")
         if code.endswith((".glb", ".gltf")) and "\n" not in code:
             raise GlabValueError(f"to load a model, use Scene.from_gltf({code!r})")
         if re.fullmatch(r"[\w./\\:~-]+\.m?js", code):
             raise GlabValueError(f"a Scene takes the code itself; use Path({code!r}).read_text()")
-        self._title = code if code in assets.SCENES else "scene"
-        return assets.snippet(f"scenes/{code}") if code in assets.SCENES else code
+        self._title = code if code in scenes.BUILT_IN else "scene"
+        return scenes.snippet(code) if code in scenes.BUILT_IN else code
 
 
 class Canvas(FrameSource):

@@ -5,14 +5,15 @@ import json
 
 import numpy as np
 
+from glab.effects.textures import assign_textures
 from tests.browser.chromium import load_module
 
 # Bytes travel as base64 and the rest as one string: Playwright is slow to send nested values.
 RUN = """request => {
-  const { program, inputs, scalars, sizes } = JSON.parse(request);
+  const { program, inputs, scalars, sizes, textures } = JSON.parse(request);
   window.runner ??= new passes.Runner(new OffscreenCanvas(1, 1).getContext("webgl2"));
   return runner.session(() => {
-    const plan = new passes.Plan(runner, program, sizes);
+    const plan = new passes.Plan(runner, program, sizes, textures);
     const format = (slot) => passes.formatOf(program.slots[slot], sizes);
     try {
       inputs.forEach((text, slot) => {
@@ -49,6 +50,7 @@ class BrowserRunner:
             ],
             "scalars": [json.dumps(float(value)) for value in scalars],  # "NaN", "-Infinity"
             "sizes": sizes or {},
+            "textures": assign_textures(program),
         }
         results = self.page.evaluate(RUN, json.dumps(request, default=int))
         return {slot: r and _decode(r) for slot, r in zip(program.outputs, results, strict=True)}

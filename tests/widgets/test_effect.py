@@ -80,12 +80,12 @@ def test_faulty_state_from_the_browser_is_refused(state):
 @pytest.mark.parametrize("name", effects.__all__)
 def test_every_pass_of_the_gallery_has_a_viewer(name):
     effect = Effect(Scene(width=160, height=90), getattr(effects, name))
-    for index, step in enumerate(effect._effect["steps"][:-1]):
+    for index, step in enumerate(effect._effect["passes"][:-1]):
         effect.view = index
         program = effect._viewer["program"]
         height, width, _ = program["slots"][program["outputs"][0]]["shape"]
         assert height * width * step["lanes"] == np.prod(step["shape"])
-    effect.view = len(effect._effect["steps"]) - 1
+    effect.view = len(effect._effect["passes"]) - 1
     assert effect._viewer is None
 
 

@@ -1,1 +1,1 @@
-"""Effects as three.js modules, and the JavaScript of the built-in scenes."""
+"""Effects as three.js modules."""

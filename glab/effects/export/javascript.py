@@ -14,6 +14,7 @@ import numpy as np
 from glab.compiler import Pass, Slot
 from glab.compiler.glsl.printer import to_glsl
 from glab.effects.compiling import FrameProgram
+from glab.effects.parameters import Number
 from glab.symbolic import Expr
 from glab.symbolic.notation import to_json, to_text
 
@@ -34,30 +35,29 @@ def tables(effect: FrameProgram) -> dict[str, str]:
     names = _texture_names(effect)
     constants = {
         names[slot]: _constant(program.slots[slot], texels)
-        for slot, texels in enumerate(effect.constants, len(effect.textures))
+        for slot, texels in enumerate(effect.constants, len(effect.images))
         if slot in names
     }
-    between = [step.writes for step in program.passes if step.writes not in program.outputs]
+    between = [pass_.writes for pass_ in program.passes if pass_.writes not in program.outputs]
     conditions = dict(_condition(guard, truth) for guard, truth in effect.guards.items())
-    uses = {name: json.dumps(name in effect.textures) for name in ("depth", "previous")}
     scalars = list(effect.scalars)
     return {
         "conversion": _CONVERSION.format("result"),
         "parameters": _inline({name: literal(value) for name, value in effect.scalars.items()}),
         "integers": json.dumps([k for k, v in effect.scalars.items() if _is_integer(v)]),
-        "uses": _inline(uses),
+        "inputs": _inline({each.origin: json.dumps(each.name) for each in effect.inputs}),
         "conditions": _block(conditions),
         "constants": _block(constants),
         "targets": _block({names[slot]: _target(program.slots[slot]) for slot in between}),
-        "passes": "[\n" + "".join(_pass(step, names, scalars) for step in program.passes) + "]",
+        "passes": "[\n" + "".join(_pass(pass_, names, scalars) for pass_ in program.passes) + "]",
     }
 
 
-def literal(value: Any) -> str:
+def literal(value: Number | np.generic) -> str:
     return json.dumps(np.asarray(value).item())  # it writes NaN and Infinity as JavaScript does
 
 
-def _is_integer(value: Any) -> bool:
+def _is_integer(value: Number) -> bool:
     return np.asarray(value).dtype.kind in "iu"
 
 
@@ -71,37 +71,30 @@ def _condition(guard: Expr, truth: bool) -> tuple[str, str]:
 
 
 def _texture_names(effect: FrameProgram) -> dict[int, str]:
-    """A name for each slot in use. Slots of one size share a texture if their lives allow."""
+    """For each slot in use, the name of its texture."""
     program = effect.program
-    names = dict(enumerate(effect.textures))
-    read = {slot for step in program.passes for slot in step.reads.values()}
+    names = {slot: each.name for slot, each in enumerate(effect.images)}
+    read = {slot for pass_ in program.passes for slot in pass_.reads.values()}
     captured = [slot for slot in range(len(names), program.inputs) if slot in read]
     names |= {slot: f"constant{k}" for k, slot in enumerate(captured, 1)}
-    spare: dict[str, list[str]] = {}
-    for step, expiring in zip(program.passes, program.expiring, strict=True):
-        slot = program.slots[step.writes]
-        free = spare.get(_target(slot))
-        if step.writes in program.outputs:
-            names[step.writes] = "result"
-        else:
-            names[step.writes] = free.pop() if free else slot.name
-        for done in expiring:
-            spare.setdefault(_target(program.slots[done]), []).append(names[done])
+    for slot in (pass_.writes for pass_ in program.passes):
+        owner = program.slots[effect.textures[slot]]
+        names[slot] = "result" if slot in program.outputs else owner.name
     return names
 
 
-def _pass(step: Pass, names: Mapping[int, str], scalars: list[str]) -> str:
+def _pass(pass_: Pass, names: Mapping[int, str], scalars: list[str]) -> str:
     tables = {
-        "reads": {key: f'"{names[slot]}"' for key, slot in step.reads.items()},
-        "scalars": {key: json.dumps(scalars[i]) for key, i in step.scalars.items()},
+        "reads": {key: f'"{names[slot]}"' for key, slot in pass_.reads.items()},
+        "scalars": {key: json.dumps(scalars[i]) for key, i in pass_.scalars.items()},
         "sizes": {
-            k: f"(width, height) => {_expression(to_json(n))}" for k, n in step.sizes.items()
+            k: f"(width, height) => {_expression(to_json(n))}" for k, n in pass_.sizes.items()
         },
     }
     lines = [f"{key}: {_inline(table)}," for key, table in tables.items() if table]
-    lines += [f'writes: "{names[step.writes]}",', "glsl: /* glsl */ `"]
-    last = names[step.writes] == "result"
-    glsl = to_glsl(step.shader, step.target, _CONVERSION.format(*step.shader.outputs) * last)
+    lines += [f'writes: "{names[pass_.writes]}",', "glsl: /* glsl */ `"]
+    last = names[pass_.writes] == "result"
+    glsl = to_glsl(pass_.shader, pass_.target, _CONVERSION.format(*pass_.shader.outputs) * last)
     glsl = re.sub(r"\\|`|\$(?={)", r"\\\g<0>", glsl)
     return "  {\n" + _indented(lines, 4) + f"\n{glsl}`,\n  }},\n"
 

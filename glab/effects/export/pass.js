@@ -6,8 +6,8 @@ import { FullScreenQuad, Pass } from "three/addons/postprocessing/Pass.js";
 const PARAMETERS = $parameters;
 const INTEGERS = $integers;
 
-// What the effect reads besides the frame.
-const USES = $uses;
+// What the effect takes from its host, and the name that the passes know each by.
+const INPUTS = $inputs;
 
 // What the passes take for granted about the frame's size.
 const CONDITIONS = $conditions;
@@ -33,7 +33,7 @@ const PASSES = $passes;
 export default class $name extends Pass {
   constructor({ scene, camera, depthTexture, convert = true, ...parameters } = {}) {
     super();
-    if (USES.depth && !camera) throw new Error("$name reads depth, so it needs a camera option");
+    if (INPUTS.depth && !camera) throw new Error("$name reads depth, so it needs a camera option");
     Object.assign(this, { scene, camera, depthTexture });
     this.uniforms = {};
     for (const [name, value] of Object.entries({ ...PARAMETERS, ...parameters })) {
@@ -50,7 +50,7 @@ export default class $name extends Pass {
     }
 
     // Each texture has one uniform, which all the passes that read it share.
-    this._textures = { frame: { value: null } };
+    this._textures = { [INPUTS.colour]: { value: null } };
     this._targets = {};
     for (const [name, make] of Object.entries(CONSTANTS)) {
       this._textures[name] = { value: Object.assign(make(), { needsUpdate: true }) };
@@ -73,7 +73,15 @@ export default class $name extends Pass {
       return material(glsl, uniforms, convert && writes === "result");
     });
     this._copy = material(COPY, { map: { value: null }, fits: { value: true } }, convert);
-    this._distance = material(DISTANCE, { map: { value: null }, lens: { value: [0, 0, 0, 0] } });
+    this._distance = material(DISTANCE, {
+      map: { value: null },
+      width: { value: 0 },
+      height: { value: 0 },
+      near: { value: 0 },
+      far: { value: 0 },
+      projection: { value: 0 },
+      reversed: { value: 0 },
+    });
     this._quad = new FullScreenQuad();
     this._viewport = new THREE.Vector4();
     this._size = new THREE.Vector2();
@@ -91,15 +99,15 @@ export default class $name extends Pass {
     const output = this.renderToScreen ? null : writeBuffer;
     // The last pass draws straight to the output, unless its result must be kept or stretched.
     const fits = output !== null || this._fitsScreen(renderer);
-    const direct = fits && !USES.previous;
+    const direct = fits && !INPUTS.result;
     renderer.autoClear = false;
     try {
-      this._textures.frame.value = readBuffer.texture;
-      if (USES.depth)
+      this._textures[INPUTS.colour].value = readBuffer.texture;
+      if (INPUTS.depth)
         this._measureDepth(renderer, this._findDepth(renderer, writeBuffer, readBuffer));
-      if (USES.previous) {
-        [targets.previous, targets.result] = [targets.result, targets.previous];
-        this._textures.previous.value = targets.previous.texture;
+      if (INPUTS.result) {
+        [targets[INPUTS.result], targets.result] = [targets.result, targets[INPUTS.result]];
+        this._textures[INPUTS.result].value = targets[INPUTS.result].texture;
       }
       for (let i = 0; i < PASSES.length; i++) {
         const { writes } = PASSES[i];
@@ -114,7 +122,7 @@ export default class $name extends Pass {
     } finally {
       renderer.autoClear = autoClear;
     }
-    if (this.uniforms.time) this.uniforms.time.value += deltaTime;
+    if (INPUTS.clock) this.uniforms[INPUTS.clock].value += deltaTime;
   }
 
   dispose() {
@@ -142,7 +150,7 @@ export default class $name extends Pass {
     PASSES.forEach(({ sizes }, i) => {
       for (const key in sizes) this._materials[i].uniforms[key].value = sizes[key](width, height);
     });
-    if (USES.previous) renderer.initRenderTarget(this._targets.result); // zeros, to begin with
+    if (INPUTS.result) renderer.initRenderTarget(this._targets.result); // zeros, to begin with
     this._size.set(width, height);
   }
 
@@ -190,13 +198,15 @@ export default class $name extends Pass {
   _measureDepth(renderer, map) {
     const { near, far, isPerspectiveCamera } = this.camera;
     const { logarithmicDepthBuffer, reversedDepthBuffer } = renderer.capabilities;
-    const lens = this._distance.uniforms.lens.value;
-    lens[0] = near;
-    lens[1] = far;
-    lens[2] = !isPerspectiveCamera ? 0 : logarithmicDepthBuffer ? 2 : 1;
-    lens[3] = reversedDepthBuffer ? 1 : 0;
-    this._distance.uniforms.map.value = map;
-    this._draw(renderer, this._distance, this._targets.depth);
+    const { uniforms } = this._distance;
+    uniforms.map.value = map;
+    uniforms.width.value = this._size.x;
+    uniforms.height.value = this._size.y;
+    uniforms.near.value = near;
+    uniforms.far.value = far;
+    uniforms.projection.value = !isPerspectiveCamera ? 0 : logarithmicDepthBuffer ? 2 : 1;
+    uniforms.reversed.value = reversedDepthBuffer ? 1 : 0;
+    this._draw(renderer, this._distance, this._targets[INPUTS.depth]);
   }
 }
 
@@ -206,8 +216,8 @@ const NEAREST = { minFilter: THREE.NearestFilter, magFilter: THREE.NearestFilter
 const WHOLE_FRAME = { type: THREE.FloatType, size: (width, height) => [width, height, 1] };
 const FRAME_TARGETS = {
   result: WHOLE_FRAME,
-  previous: WHOLE_FRAME,
-  depth: { ...WHOLE_FRAME, format: THREE.RedFormat },
+  ...(INPUTS.result && { [INPUTS.result]: WHOLE_FRAME }),
+  ...(INPUTS.depth && { [INPUTS.depth]: { ...WHOLE_FRAME, format: THREE.RedFormat } }),
   scene: { ...WHOLE_FRAME, type: THREE.UnsignedByteType, depthBuffer: true },
 };
 
@@ -228,19 +238,8 @@ void main() {
 $conversion
 }`;
 
-// A depth buffer as the distance in front of the camera.
 const DISTANCE = /* glsl */ `
-uniform sampler2D map;
-uniform vec4 lens;  // near; far; 0 orthographic, 1 perspective or 2 logarithmic; 1 if reversed
-in vec2 vUv;
-out vec4 result;
-void main() {
-    float near = lens.x, far = lens.y, d = texture(map, vUv).r;
-    vec2 t = lens.w == 1.0 ? vec2(d, 1.0 - d) : vec2(1.0 - d, d);
-    result = vec4(lens.z == 0.0 ? t.x * near + t.y * far
-                : lens.z == 1.0 ? near * far / (t.x * far + t.y * near)
-                : exp2(d * log2(far + 1.0)) - 1.0);
-}`;
+$distance`;
 
 // A uniform that refuses a fraction, which WebGL would silently cut off.
 function integer(name) {

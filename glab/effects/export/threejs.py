@@ -9,26 +9,27 @@ import os
 import re
 import textwrap
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from glab.core.dispatch import FUNCTIONS
+from glab.effects import scenes
 from glab.effects.compiling import WEBGL2, FrameProgram, compile_effect
-from glab.effects.export import assets, javascript
-from glab.effects.parameters import function_name, like_default, parameters_of, slider
+from glab.effects.export import javascript
+from glab.effects.parameters import Function, function_name, like_default, parameters_of, slider
 from glab.errors import GlabValueError, SizeError
 from glab.io import files
 
-# A render target of three.js can have only one of its layers drawn to at a time.
 _DECLARED = (  # by three.js, at the top of every fragment shader
     "cameraPosition isOrthographic linearToOutputTexel luminance texture2D textureCube toneMapping "
     "toneMappingExposure viewMatrix"
 )
+# A render target of three.js can have only one of its layers drawn to at a time.
 _THREE = replace(WEBGL2, max_targets=1, samples=True, reserved=frozenset(_DECLARED.split()))
+_FOLDER = Path(__file__).parent
 _PACKAGE = Path(__file__).parents[2]
 _LIBRARIES = {_PACKAGE, Path(np.__file__).parent}
 _BUNDLE = _PACKAGE / "widgets" / "static" / "runtime.js"
@@ -45,11 +46,11 @@ _ADVICE = (
 
 
 def export_threejs(
-    function: Callable[..., Any],
+    function: Function,
     path: str | os.PathLike[str],
     *,
     demo: bool | str | os.PathLike[str] = False,
-    values: Mapping[str, Any] | None = None,
+    values: Mapping[str, object] | None = None,
 ) -> Path:
     """Write an effect as an ES module whose default export is an EffectComposer pass.
 
@@ -80,11 +81,11 @@ def export_threejs(
             raise GlabValueError(f"the module and its demo would both be {page}; name it .js")
         sliders = [
             asdict(slider(key, value, parameters[key].annotation))
-            for key, value in effect.scalars.items()
-            if key != "time" and np.isfinite(value)
+            for key, value in effect.parameters.items()
+            if np.isfinite(value)
         ]
-        scene = assets.snippet("scenes/columns" if "depth" in effect.textures else "scenes/shapes")
-        written[page] = assets.text(
+        scene = scenes.snippet("columns" if effect.needs("depth") else "shapes")
+        written[page] = _filled(
             "demo.html",
             name=name,
             imports=_import_map(written[destination]),
@@ -96,7 +97,7 @@ def export_threejs(
     return destination
 
 
-def _compile(function: Callable[..., Any], values: Mapping[str, Any]) -> FrameProgram:
+def _compile(function: Function, values: Mapping[str, object]) -> FrameProgram:
     try:
         return compile_effect(function, values=values, target=_THREE)
     except Exception as error:
@@ -122,22 +123,30 @@ def _place(error: Exception) -> str:
     return f"\n{within}at line {line.lineno} of {line.name}: {line.line}"
 
 
-def _module(function: Callable[..., Any], name: str, effect: FrameProgram) -> str:
+def _module(function: Function, name: str, effect: FrameProgram) -> str:
     heading = [f"{name}, exported by glab. Change the Python and export again; do not edit this."]
     try:
         source = textwrap.dedent(inspect.getsource(function))
         heading += ["", *(f"  {line}" for line in source.splitlines())]
     except (OSError, TypeError):  # typed at a prompt, or not a plain function
         pass
-    first = [(key, value) for key, value in effect.scalars.items() if key != "time"][:1]
-    example = ["scene", "camera"] * ("depth" in effect.textures)
+    first = list(effect.parameters.items())[:1]
+    example = ["scene", "camera"] * effect.needs("depth")
     example += [f"{key}: {javascript.literal(value)}" for key, value in first]
-    return assets.text(
+    return _filled(
         "pass.js",
         heading="\n//".join(f" {line}".rstrip() for line in heading).lstrip(),
         name=name,
         example=f"{{ {', '.join(example)} }}" if example else "",
+        distance=(_FOLDER.parent / "distance.glsl").read_text("utf-8").rstrip(),
         **javascript.tables(effect),
+    )
+
+
+def _filled(file: str, /, **fields: str) -> str:
+    """A template, with each `$field` replaced. JavaScript's own `${...}` is left alone."""
+    return re.sub(
+        r"\$([a-z]+)", lambda found: fields[found[1]], (_FOLDER / file).read_text("utf-8")
     )
 
 

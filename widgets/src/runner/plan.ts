@@ -10,36 +10,31 @@ export class Plan {
   private readonly owned: Texture[] = [];
   private readonly uniforms: Uniforms[];
 
-  /** Slots share textures where their lives allow. Outputs and `kept` slots have their own. */
+  /** Slots with one number in `textures` share a texture, but those that are `kept` do not. */
   constructor(
     private readonly runner: Runner,
     readonly program: Program,
     sizes: Env = {},
+    textures: number[] = [],
     kept: number[] = [],
   ) {
-    const { passes, slots, inputs, outputs } = program;
+    const { passes, slots } = program;
     this.held = slots.map(() => null);
     this.uniforms = passes.map((pass) =>
       Object.fromEntries(Object.entries(pass.sizes).map(([k, n]) => [k, evaluate(n, sizes)])),
     );
-    const last = new Map(passes.flatMap((p) => Object.values(p.reads).map((slot) => [slot, p])));
-    for (const slot of [...outputs, ...kept]) last.delete(slot);
-    const spare: Texture[] = [];
-    const take = (format: Format) => {
-      const keys = Object.keys(format) as (keyof Format)[];
-      const found = spare.findIndex((each) => keys.every((key) => each[key] === format[key]));
-      return found < 0 ? this.own(format) : spare.splice(found, 1)[0];
-    };
+    const shared: Texture[] = [];
     try {
       for (const pass of passes) {
         runner.compile(pass.glsl);
-        const reads = new Set(Object.values(pass.reads));
         const format = formatOf(slots[pass.writes], sizes);
-        // WebGL refuses a draw if an integer sampler has no texture, so an empty slot gets a texel.
-        const needed = format ?? placeholder(program, pass.writes);
-        this.held[pass.writes] = last.has(pass.writes) ? take(needed) : this.own(needed);
-        for (const slot of reads) {
-          if (slot >= inputs && last.get(slot) === pass) spare.push(this.held[slot] as Texture);
+        if (format && !kept.includes(pass.writes)) {
+          const owner = textures[pass.writes] ?? pass.writes;
+          shared[owner] ??= this.own(format);
+          this.held[pass.writes] = shared[owner];
+        } else {
+          // WebGL refuses a draw if an integer sampler has no texture, so an empty slot gets a texel.
+          this.held[pass.writes] = this.own(format ?? placeholder(program, pass.writes));
         }
       }
     } catch (error) {

@@ -1,4 +1,5 @@
 /** The GL side of one widget at one size: the source's frame, the effect's passes, the screen. */
+import DISTANCE from "../../../glab/effects/distance.glsl";
 import {
   createTexture,
   formatOf,
@@ -10,20 +11,24 @@ import {
 } from "../runner";
 import type { Host } from "./host";
 import type { Parameter } from "./inputs";
-import { captured, DISTANCE, LINEAR, presented } from "./shaders";
+import { captured, LINEAR, presented } from "./shaders";
 import type { Feed, FrameSource, Shot } from "./source";
 
-/** A compiled effect, as `glab.widgets.effect` describes it. */
+/** Where a host gets an input. `glab/effects/inputs.py` has the table. */
+type Origin = "colour" | "depth" | "result" | "clock";
+
+/** A compiled effect, from `glab/effects/description.py`. */
 export interface Effect {
   name: string;
   width: number;
   height: number;
   program: Program;
-  textures: ("frame" | "depth" | "previous")[];
+  inputs: { name: string; origin: Origin; channels: number }[]; // images first, in slot order
+  textures: number[]; // for each slot, the first slot to use its texture
   constants: (DataView | null)[];
   scalars: string[];
   parameters: Parameter[];
-  steps: { label: string; shape: number[]; lanes: number }[];
+  passes: { label: string; shape: number[]; lanes: number }[];
 }
 
 /** A program that unpacks what one pass wrote into pixels. */
@@ -32,7 +37,11 @@ export interface Viewer {
   program: Program;
 }
 
-export type Part = "frame" | "depth" | "previous" | "output";
+export type Part = Origin | "output";
+
+/** Whether an effect's frames differ when its source's do not. */
+export const changesByItself = ({ inputs }: Effect): boolean =>
+  inputs.some(({ origin }) => origin === "clock" || origin === "result");
 
 export class Pipeline {
   drawn = false; // whether there is a frame to look at
@@ -74,17 +83,17 @@ export class Pipeline {
       }
       this.effect = this.viewer = this.plan = this.unpacking = undefined;
       if (!effect) return;
-      const { program, textures, constants } = effect;
-      const plan = new Plan(this.runner, program, {}, viewer ? [viewer.slot] : []);
+      const { program, inputs, textures, constants } = effect;
+      const plan = new Plan(this.runner, program, {}, textures, viewer ? [viewer.slot] : []);
       this.plan = plan;
       constants.forEach((texels, i) => {
-        const slot = textures.length + i;
+        const slot = inputs.filter(({ channels }) => channels).length + i;
         const format = formatOf(program.slots[slot], {});
         if (texels && format) plan.held[slot] = plan.own(format, texels);
       });
-      if (textures.includes("previous")) {
-        plan.held[textures.indexOf("previous")] = plan.own(pixels(this.width, this.height));
-      }
+      inputs.forEach(({ origin }, slot) => {
+        if (origin === "result") plan.held[slot] = plan.own(pixels(this.width, this.height));
+      });
       this.unpacking = viewer && new Plan(this.runner, viewer.program);
       [this.effect, this.viewer] = [effect, viewer];
     });
@@ -96,16 +105,19 @@ export class Pipeline {
     const { parts, plan, effect, viewer, unpacking } = this;
     this.shot = shot;
     this.work(() => {
-      parts.frame = parts.output = this.linear(shot);
+      parts.colour = parts.output = this.linear(shot);
       if (!plan || !effect) return;
       const { held } = plan;
       const [output] = effect.program.outputs;
-      effect.textures.forEach((name, slot) => {
-        if (name === "previous") [held[slot], held[output]] = [held[output], held[slot]];
-        else held[slot] = name === "depth" ? this.distance() : (parts.frame as Texture);
-        parts[name] = held[slot] as Texture;
+      const numbers = { ...values };
+      effect.inputs.forEach(({ name, origin, channels }, slot) => {
+        if (origin === "colour") held[slot] = parts.colour as Texture;
+        if (origin === "depth") held[slot] = this.distance();
+        if (origin === "result") [held[slot], held[output]] = [held[output], held[slot]];
+        if (origin === "clock") numbers[name] = time;
+        if (channels) parts[origin] = held[slot] as Texture;
       });
-      plan.run(effect.scalars.map((name) => (name === "time" ? time : Number(values[name]))));
+      plan.run(effect.scalars.map((name) => Number(numbers[name])));
       parts.output = held[output] as Texture;
       if (viewer && unpacking) {
         unpacking.held[0] = held[viewer.slot];
@@ -121,7 +133,7 @@ export class Pipeline {
     const canvas = this.host.gl.canvas;
     if (canvas.width < width) canvas.width = width;
     if (canvas.height < height) canvas.height = height;
-    const images = { before: this.parts.frame as Texture, after: this.shown };
+    const images = { before: this.parts.colour as Texture, after: this.shown };
     const uniforms = { ...this.look(), ...images, split: wipe * width };
     this.work(() => this.runner.present(presented(this.shot as Shot), uniforms, width, height));
     for (const screen of screens) {
@@ -136,7 +148,7 @@ export class Pipeline {
   /** The pixel under a point given in fractions from the top left, before and after the effect. */
   probe(u: number, v: number): { row: number; column: number; values: number[] }[] {
     return this.work(() =>
-      [this.parts.frame as Texture, this.shown].map((texture) => {
+      [this.parts.colour as Texture, this.shown].map((texture) => {
         const within = (t: number, n: number) => Math.max(0, Math.min(Math.floor(t * n), n - 1));
         const [column, row] = [within(u, texture.width), within(v, texture.height)];
         const values = this.runner.read(texture, 0, [column, texture.height - 1 - row, 1, 1]);
@@ -196,7 +208,9 @@ export class Pipeline {
     const depth = this.shot?.depth;
     if (!depth) throw new Error("only a 3D scene has depth");
     const { near, far, isPerspectiveCamera } = depth.camera;
-    const uniforms = { depth: depth.buffer, near, far, perspective: Number(!!isPerspectiveCamera) };
+    const { width, height } = this;
+    const projection = Number(!!isPerspectiveCamera);
+    const uniforms = { map: depth.buffer, width, height, near, far, projection, reversed: 0 };
     const target = this.texture("distance");
     this.runner.draw(DISTANCE, uniforms, target);
     return target;

@@ -3,7 +3,7 @@ import { CanvasSource } from "./drawing";
 import { contexts } from "./host";
 import { commit } from "./inputs";
 import { PictureSource } from "./picture";
-import { type Effect, Pipeline, type Viewer } from "./pipeline";
+import { changesByItself, type Effect, Pipeline, type Viewer } from "./pipeline";
 import { PythreejsSource } from "./pythreejs";
 import { SceneSource } from "./scene";
 import type { FrameSource, Model } from "./source";
@@ -66,8 +66,8 @@ export class Player extends EventTarget {
 
   /** Whether frames differ when nothing is touched. */
   get animated(): boolean {
-    const { scalars = [], textures = [] } = this.effect ?? {};
-    return this.source.animated || scalars.includes("time") || textures.includes("previous");
+    const { effect } = this;
+    return this.source.animated || (!!effect && changesByItself(effect));
   }
 
   get running(): boolean {

@@ -42,18 +42,6 @@ void main() {
     result = c;
 }`;
 
-/** A depth buffer as the distance in front of the camera, in the scene's units. */
-export const DISTANCE = `
-uniform sampler2D depth;
-uniform float near, far;
-uniform int perspective;
-out vec4 result;
-
-void main() {
-    float d = texelFetch(depth, ivec2(gl_FragCoord.xy), 0).r;
-    result = vec4(perspective == 1 ? near * far / ((1.0 - d) * far + d * near) : mix(near, far, d));
-}`;
-
 /** `seen(c)` is what three.js's OutputPass would put on the screen, with straight alpha. */
 function seen({ look }: Shot): string {
   const curve = TONE_MAPPINGS[look?.toneMapping ?? THREE.NoToneMapping];

@@ -69,8 +69,8 @@ class View {
   }
 
   private get labels(): string[] {
-    const steps = this.player.effect?.steps ?? [];
-    return steps.map(({ label }, i) => (i === steps.length - 1 ? "result" : label));
+    const passes = this.player.effect?.passes ?? [];
+    return passes.map(({ label }, i) => (i === passes.length - 1 ? "result" : label));
   }
 
   private toggle(label: string, hint: string, panel: HTMLElement): HTMLElement {
@@ -133,13 +133,13 @@ class View {
     this.canvas.classList.toggle("glab-pixelated", width <= 200);
     this.play.textContent = this.model.get("playing") ? "pause" : "play";
     if (effect) {
-      const viewed = this.model.get("view") ?? effect.steps.length - 1;
-      this.passes.root.hidden = effect.steps.length < 2;
+      const viewed = this.model.get("view") ?? effect.passes.length - 1;
+      this.passes.root.hidden = effect.passes.length < 2;
       this.passes.update(
         this.labels.map((value, i) => ({
           value,
           pressed: i === viewed,
-          hint: `${effect.program.passes[i].name}: shape (${effect.steps[i].shape.join(", ")})`,
+          hint: `${effect.program.passes[i].name}: shape (${effect.passes[i].shape.join(", ")})`,
         })),
       );
       this.glsl.textContent = effect.program.passes[viewed]?.glsl ?? "";
@@ -178,7 +178,7 @@ class View {
     if (!this.pointer || !pipeline?.drawn || error || pipeline.host.gl.isContextLost()) return;
     const viewed = this.model.get("_viewer") ? this.model.get("view") : null;
     const names = ["frame", viewed === null ? "result" : `pass ${viewed}`];
-    const lanes = [4, effect?.steps[viewed]?.lanes ?? 4];
+    const lanes = [4, effect?.passes[viewed]?.lanes ?? 4];
     const samples = pipeline.probe(...this.pointer).slice(0, effect ? 2 : 1);
     const lines = samples.map(({ row, column, values }, i) => {
       const numbers = values.slice(0, lanes[i]).map((v) => element("span", "value", short(v)));

@@ -20,22 +20,23 @@ def describe(name: str, effect: FrameProgram, sliders: Iterable[Slider]) -> dict
     """`Effect` in widgets/src/three/pipeline.ts."""
     program = effect.program
     height, width, _ = program.slots[0].shape
-    steps = []
-    for number, step in enumerate(program.passes):
-        shape = program.slots[step.writes].placement.shape
+    passes = []
+    for number, pass_ in enumerate(program.passes):
+        shape = program.slots[pass_.writes].placement.shape
         size = str(shape) if len(shape) == 1 else "×".join(map(str, shape))
         label = f"{number}: {size or 'scalar'}"
-        steps.append({"label": label, "shape": shape, "lanes": _image_shape(shape)[2]})
+        passes.append({"label": label, "shape": shape, "lanes": _image_shape(shape)[2]})
     return {
         "name": name,
         "width": width,
         "height": height,
         "program": program.to_json(),
+        "inputs": [asdict(each) for each in effect.inputs],
         "textures": effect.textures,
         "constants": [None if c is None else c.tobytes() for c in effect.constants],
         "scalars": list(effect.scalars),
         "parameters": [asdict(slider) for slider in sliders],
-        "steps": steps,
+        "passes": passes,
     }
 
 
