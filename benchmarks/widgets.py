@@ -4,16 +4,11 @@ It drives a real JupyterLab, from the installed wheel, in the browser tests' hea
 """
 
 import statistics
-import tempfile
-from pathlib import Path
-
-from playwright.sync_api import sync_playwright
 
 from benchmarks.timing import print_table
-from tests.browser import chromium
 from tests.browser.explorer import Explorer
-from tests.browser.jupyter import Lab, serve
-from tests.browser.wheel import install_wheel
+from tests.browser.jupyter import Lab
+from tests.browser.scripted import open_lab
 
 KERNELS = 5
 MOVES = 120
@@ -110,19 +105,12 @@ def hover(lab: Lab, name: str, kind: str, code: str) -> list[str]:
 
 
 def main() -> None:
-    with (
-        tempfile.TemporaryDirectory() as wheel,
-        tempfile.TemporaryDirectory() as home,
-        serve(install_wheel(Path(wheel)), Path(home)) as server,
-        sync_playwright() as playwright,
-        chromium.launch(playwright, "swiftshader") as browser,
-    ):
-        lab = Lab(browser.new_page(viewport={"width": 1100, "height": 1300}), server)
+    with open_lab(viewport={"width": 1100, "height": 1300}) as lab:
         head = ["4096×4096 float32", "appears, median ms", "worst ms", "cell ends, median ms"]
         print_table(head, appearances(lab))
         rows = (hover(lab, name, *case) for name, case in HOVERS.items())
         print_table(["hover", "median ms", "95th percentile ms", "CPU, mean ms"], rows)
-        print(f"\nChromium {browser.version}, painting on the CPU.", end=" ")
+        print(f"\nChromium {lab.page.context.browser.version}, painting on the CPU.", end=" ")
         print(f"Kernel: {lab.value('glab.default_device().renderer')}.")
 
 

@@ -1,14 +1,9 @@
 """Takes the widgets' screenshots in a real JupyterLab: `python -m docs.screenshots [name ...]`."""
 
 import sys
-import tempfile
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
-from tests.browser import chromium
-from tests.browser.jupyter import Lab, serve
-from tests.browser.wheel import install_wheel
+from tests.browser.scripted import open_lab
 
 PRELUDE = """
 import glab, numpy as np
@@ -35,15 +30,7 @@ WIDGETS = {
 
 
 def main(names: list[str]) -> None:
-    with (
-        tempfile.TemporaryDirectory() as wheel,
-        tempfile.TemporaryDirectory() as home,
-        serve(install_wheel(Path(wheel)), Path(home)) as server,
-        sync_playwright() as playwright,
-        chromium.launch(playwright, "swiftshader") as browser,
-    ):
-        page = browser.new_page(viewport={"width": 1000, "height": 1400}, device_scale_factor=2)
-        lab = Lab(page, server)
+    with open_lab(viewport={"width": 1000, "height": 1400}, device_scale_factor=2) as lab:
         lab.reset()
         lab.run(PRELUDE)
         for name in names or WIDGETS:
@@ -52,7 +39,7 @@ def main(names: list[str]) -> None:
             output = lab.run(f"w = {WIDGETS[name]}\nw.layout.width = '744px'\nw")
             widget = output.locator(".glab-widget").first
             widget.wait_for()
-            page.wait_for_timeout(2000)  # for the 3D view and the animations
+            lab.page.wait_for_timeout(2000)  # for the 3D view and the animations
             widget.screenshot(path=Path(__file__).parent / "images" / f"{name}.png")
 
 

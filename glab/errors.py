@@ -28,12 +28,22 @@ class AxisError(GlabValueError, IndexError):
 class LayoutError(GlabValueError):
     """A faulty layout, or a shape that the layout cannot place.
 
-    `span` is the `(start, stop)` of the characters at fault in a pattern, if any are.
+    `span` is the `(start, stop)` of the characters at fault in a pattern, if any are. `target` is
+    the one, such as "lane", that a shape overfills. `summary` is one line for a reader who has the
+    pattern in view.
     """
 
-    def __init__(self, message: str, span: tuple[int, int] | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        span: tuple[int, int] | None = None,
+        *,
+        target: str | None = None,
+        summary: str | None = None,
+    ) -> None:
         super().__init__(message)
-        self.span = span
+        self.span, self.target = span, target
+        self.summary = summary or message.partition("\n")[0]
 
 
 class GlabMemoryError(GlabError, MemoryError):

@@ -176,7 +176,8 @@ def map_shape(
         return functions.from_functions(*layout._source, shape, names)
     except LayoutError as error:
         message = f"the layout '{layout}' cannot place shape {tuple(shape)}: {error}"
-        raise LayoutError(message) from error.__cause__
+        summary = f"for shape {tuple(shape)}: {error.summary}"
+        raise LayoutError(message, target=error.target, summary=summary) from error.__cause__
 
 
 def texture_size(layout: Layout, shape: Sequence[int], count: int, limit: int) -> wrapping.Size:

@@ -145,7 +145,9 @@ def from_pattern(
     digits = _Digits(pattern, shape, names)
     used = 4 if "flat" in digits.targets else digits.span("lane")
     if not isinstance(used, int) or used > 4:
-        raise LayoutError(f"that makes {used} lanes, and a texel has at most 4; split the axis")
+        raise LayoutError(
+            f"that makes {used} lanes, and a texel has at most 4; split the axis", target="lane"
+        )
     if "flat" in digits.targets:
         height, width = wrap(expr.ceil_divide(digits.span("flat"), 4))
     elif "texel" in digits.targets:

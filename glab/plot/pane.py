@@ -21,10 +21,10 @@ GREY = "#7b8089"  # can be read on white and on black
 HATCH: dict[str, Any] = {"fc": f"{GREY}24", "ec": f"{GREY}b0", "hatch": "////", "lw": 0}
 
 # Lengths are in the figure's pixels.
-LARGEST_CELL = 42
-THINNEST_GRID = 18
-SMALLEST_TILE = 6
-SMALLEST_NUMBERED = 19
+LARGEST_CELL = 42  # pixels, so that a tiny tensor does not fill the page
+THINNEST_GRID = 18  # pixels, so that a long vector is still seen
+SMALLEST_TILE = 6  # pixels; the gaps between smaller cells would hide their colour
+SMALLEST_NUMBERED = 19  # pixels; a smaller cell has no room for digits
 OVERSAMPLING = 2  # image pixels for each of the figure's, so that tiles stay sharp in print
 
 

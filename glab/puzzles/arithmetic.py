@@ -31,7 +31,7 @@ def _example(placement: Placement) -> list[Panel]:
 
 
 def _judge(
-    answer: Any, placements: Sequence[Placement], case: Case, *names: str, inverse: bool = False
+    answer: object, placements: Sequence[Placement], case: Case, *names: str, inverse: bool = False
 ) -> Verdict:
     """Call `answer` for each element, or if `inverse` for each lane, until a shape shows faults."""
     for placement in placements:
@@ -96,7 +96,7 @@ def _buffer_offset(placement: Placement, index: tuple[int, ...]) -> tuple[Any, t
         return texel % width, texel // width, lane""",
     given=lambda: _example(DENSE[1]),
 )
-def write_dense(answer: Any) -> Verdict:
+def write_dense(answer: object) -> Verdict:
     return _judge(answer, DENSE, _locate, "x", "y", "lane")
 
 
@@ -115,7 +115,7 @@ def write_dense(answer: Any) -> Verdict:
         return texel % width, texel // width, row % 2 * 2 + col % 2""",
     given=lambda: _example(PACKED[1]),
 )
-def write_packed(answer: Any) -> Verdict:
+def write_packed(answer: object) -> Verdict:
     return _judge(answer, PACKED, _locate, "x", "y", "lane")
 
 
@@ -135,7 +135,7 @@ def write_packed(answer: Any) -> Verdict:
         return (row, col) if row < shape[0] and col < shape[1] else None""",
     given=lambda: _example(place((3, 3), "packed")),
 )
-def write_the_inverse(answer: Any) -> Verdict:
+def write_the_inverse(answer: object) -> Verdict:
     return _judge(answer, PACKED, _index_at, "row", "col", inverse=True)
 
 
@@ -155,5 +155,5 @@ def write_the_inverse(answer: Any) -> Verdict:
         return (((b * slices + c // 4) * height + h) * width + w) * 4 + c % 4""",
     given=lambda: _example(DHWC4[0]),
 )
-def write_dhwc4(answer: Any) -> Verdict:
+def write_dhwc4(answer: object) -> Verdict:
     return _judge(answer, DHWC4, _buffer_offset, "offset")

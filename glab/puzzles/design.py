@@ -13,7 +13,7 @@ from glab.puzzles.puzzle import call, puzzle, whole_numbers
 from glab.puzzles.verdict import Verdict, holds_element, numbered, panel, texture_panel
 
 MATRIX, IMAGE, TILE = (8, 6), (6, 6, 3), (8, 8)
-MOST_LANES = 1 << 16
+MOST_LANES = 1 << 16  # a learner's layout is drawn whole, so it must stay small
 
 
 def _placed(shape: tuple[int, ...], layout: Any) -> Placement:
@@ -39,7 +39,7 @@ def _repeats(rows: np.ndarray) -> np.ndarray:
     solution='answer = glab.Layout("(h i) w -> y=h x=w lane=i", i=4)',
     given=lambda: [panel("the matrix", numbered(MATRIX))],
 )
-def serve_the_columns(answer: Any) -> Verdict:
+def serve_the_columns(answer: object) -> Verdict:
     placement = _placed(MATRIX, answer)
     x, y, layer, _ = placement.locate_all(*np.indices(MATRIX))
     texels = np.ravel_multi_index((layer, y, x), placement.texel_shape[:3])
@@ -67,7 +67,7 @@ def serve_the_columns(answer: Any) -> Verdict:
     solution='answer = glab.Layout("(h i) (w j) c -> layer=c y=h x=w lane=(i j)", i=2, j=2)',
     given=lambda: [texture_panel("the image in dhwc4", place(IMAGE, "dhwc4"))],
 )
-def leave_no_padding(answer: Any) -> Verdict:
+def leave_no_padding(answer: object) -> Verdict:
     placement = _placed(IMAGE, answer)
     padding = ~holds_element(placement)
     channels = placement.pack(np.indices(IMAGE)[2])
@@ -99,7 +99,7 @@ def leave_no_padding(answer: Any) -> Verdict:
         return col ^ row, row""",
     given=lambda: [panel("the bank of each element, when x = col", np.indices(TILE)[1])],
 )
-def avoid_bank_conflicts(answer: Any) -> Verdict:
+def avoid_bank_conflicts(answer: object) -> Verdict:
     spots = [whole_numbers(call(answer, *index), "x", "y") for index in np.ndindex(TILE)]
     x, y = np.array(spots, float).T.reshape(2, *TILE)
     faults = {

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -52,7 +51,7 @@ def _pair(
     answer = (texel % 2, texel // 2, lane)""",
     given=lambda: _pair(DENSE, offset_of(ELEMENT, DENSE.shape), None),
 )
-def find_the_texel(answer: Any) -> Verdict:
+def find_the_texel(answer: object) -> Verdict:
     x, y, lane = whole_numbers(answer, "x", "y", "lane")
     held = DENSE.index_at(x, y, 0, lane)
     guess = offset_of((0, y, x, lane), DENSE.texel_shape)
@@ -74,7 +73,7 @@ def find_the_texel(answer: Any) -> Verdict:
     solution="answer = (1, 1, 3)",
     given=lambda: _pair(PACKED, None, offset_of(LANE, PACKED.texel_shape)),
 )
-def name_the_element(answer: Any) -> Verdict:
+def name_the_element(answer: object) -> Verdict:
     index = checked_index(PACKED.shape, whole_numbers(answer, "matrix", "row", "col"))
     asked, actual = offset_of(LANE, PACKED.texel_shape), _lane_of(PACKED, index)
     found = f"t{list(index)} is in {lane_name(actual, PACKED.texel_shape)}"
@@ -94,7 +93,7 @@ def name_the_element(answer: Any) -> Verdict:
     solution="answer = (1, 18)",
     given=lambda: [texture_panel("(2, 9) is only 10% padding", place((2, 9), "packed"))],
 )
-def waste_half(answer: Any) -> Verdict:
+def waste_half(answer: object) -> Verdict:
     shape = integers(answer, "A shape")
     if (count := math.prod(shape)) != 18:
         return Verdict("wrong", f"Shape {shape} has {count} elements, not 18.")
@@ -121,7 +120,7 @@ def waste_half(answer: Any) -> Verdict:
         panel("the tensor", PICKED),
     ],
 )
-def pick_the_channels(answer: Any) -> Verdict:
+def pick_the_channels(answer: object) -> Verdict:
     if not (isinstance(answer, tuple | list) and len(answer) == 2):
         raise GlabTypeError(f"Expected (channels, shape), and got {answer!r}.")
     with Texture((3, 2), data=TEXELS) as texture:

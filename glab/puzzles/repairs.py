@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from glab.core import Tensor
@@ -37,7 +35,7 @@ def _dump(matrix: np.ndarray) -> np.ndarray:
         return texels.reshape(3, 4, 2, 2).transpose(0, 2, 1, 3).reshape(6, 8)""",
     given=lambda: [panel("the dump", _dump(numbered(SHAPE)), held=np.ones((1, 3, 4, 4), bool))],
 )
-def repair_the_dump(answer: Any) -> Verdict:
+def repair_the_dump(answer: object) -> Verdict:
     shuffled = np.random.default_rng(0).permutation(numbered(SHAPE).ravel()).reshape(SHAPE)
     for case, matrix in (("For the dump shown", numbered(SHAPE)), ("For another dump", shuffled)):
         if (mistake := differences(call(answer, _dump(matrix)[0]), matrix, case)) is not None:
@@ -61,7 +59,7 @@ def repair_the_dump(answer: Any) -> Verdict:
         return larger * glab.sqrt(x * x + y * y)""",
     given=lambda: [panel("x above y", LEGS)],
 )
-def survive_the_phone(answer: Any) -> Verdict:
+def survive_the_phone(answer: object) -> Verdict:
     with Device(float_bits=16) as phone:
         result = call(answer, *(asarray(leg, device=phone) for leg in LEGS))
         if not isinstance(result, Tensor) or result.device is not phone:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from glab.puzzles.verdict import Verdict, differences, holds_element, numbered, 
 Shape = tuple[int, ...]
 
 
-def _body(answer: Any) -> str:
+def _body(answer: object) -> str:
     if not isinstance(answer, str):
         raise GlabTypeError(f"The answer should be GLSL in a string, not {type(answer).__name__}.")
     if any("..." in line.partition("//")[0] for line in answer.splitlines()):
@@ -38,7 +37,7 @@ def _example(shape: Shape) -> list[Panel]:
     return [panel(title, texels, held=held) for title, (texels, held) in pairs]
 
 
-def _transposes(answer: Any, shapes: Sequence[Shape]) -> Verdict:
+def _transposes(answer: object, shapes: Sequence[Shape]) -> Verdict:
     for shape in shapes:
         tensor = numbered(shape)
         (source, _), (wanted, held) = _packed(tensor), _packed(tensor.mT)
@@ -61,7 +60,7 @@ def _transposes(answer: Any, shapes: Sequence[Shape]) -> Verdict:
     solution='answer = "return a(a_shape[0] - 1 - col, row);"',
     given=lambda: [panel("a", numbered((3, 5))), panel("wanted", np.rot90(numbered((3, 5)), -1))],
 )
-def turn_the_picture(answer: Any) -> Verdict:
+def turn_the_picture(answer: object) -> Verdict:
     for shape in [(3, 5), (6, 4)]:
         matrix = numbered(shape)
         found = kernel(_body(answer), "row col", shape=shape[::-1])(a=asarray(matrix))
@@ -83,7 +82,7 @@ def turn_the_picture(answer: Any) -> Verdict:
     solution='answer = "return a(x, y, lane % 2 * 2 + lane / 2);"',
     given=lambda: _example((4, 6)),
 )
-def transpose_packed(answer: Any) -> Verdict:
+def transpose_packed(answer: object) -> Verdict:
     return _transposes(answer, [(4, 6), (5, 3)])
 
 
@@ -107,6 +106,6 @@ def transpose_packed(answer: Any) -> Verdict:
     """''',
     given=lambda: _example((2, 4, 6)),
 )
-def transpose_a_batch(answer: Any) -> Verdict:
+def transpose_a_batch(answer: object) -> Verdict:
     # Only at a high rank does `packed` wrap blocks into rows that cut across the matrices.
     return _transposes(answer, [(2, 4, 6), (2, 2, 2, 2, 6), (2, 2, 2, 3, 5)])

@@ -11,7 +11,7 @@ from glab.views import colours
 from glab.views.readback import Readback, offset_of
 
 MOST_CUBES = 2048  # a larger tensor is shown by evenly spaced elements
-MOST_TILES = 8192
+MOST_TILES = 8192  # bounds the geometry that is sent to the browser
 CUBE = 0.66  # of the distance between cubes; the gaps let the inner ones be seen and picked
 PADDING = (150, 153, 160)
 ROOM = 10.0  # the width that the tensor, and the texture, are each fitted to

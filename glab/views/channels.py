@@ -15,7 +15,7 @@ from glab.views.readback import Sheet
 
 PLANES = Layout("n h w c -> layer=n y=h x=w lane=c")
 ORDINALS = ("1st", "2nd", "3rd", "4th")
-BINS = 48
+BINS = 48  # bars that are still a few pixels wide under a legend
 
 
 def subset(

@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 ASPECT = 0.9  # width over height, of a pane in a notebook's column
-TEXEL_GAP = 0.24
-LONGEST_UNWRAPPED = 10
+TEXEL_GAP = 0.24  # of a cell, so that the lanes of a texel read as a group
+LONGEST_UNWRAPPED = 10  # cells; a longer single row wraps, so that its cells stay large
 
 
 @dataclass(frozen=True)

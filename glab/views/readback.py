@@ -19,7 +19,7 @@ from glab.views.colours import Statistics
 from glab.views.grid import ASPECT, Grid, tensor_grid, texture_grid
 
 LANE_LETTERS = "RGBA"
-MOST_NUMBERED = 1 << 24
+MOST_NUMBERED = 1 << 24  # float32 holds every whole number up to here
 
 
 @dataclass(frozen=True, eq=False)

@@ -96,7 +96,7 @@ def _patch(sheet: Sheet, cols: np.ndarray, rows: np.ndarray) -> Reply:
     return patch, [values.data.cast("B")]
 
 
-def _offsets(given: Any, size: int) -> np.ndarray:
+def _offsets(given: object, size: int) -> np.ndarray:
     if not (given and isinstance(given, list)) or not all(
         type(offset) is int and 0 <= offset < size for offset in given
     ):

@@ -11,8 +11,8 @@ from glab.errors import DeviceError
 from glab.views import captions, colours
 
 LARGEST_READ = 1 << 20  # elements; ending a cell with a larger tensor reads nothing from the GPU
-MOST_ROWS = 8
-MOST_COLUMNS = 10
+MOST_ROWS = 8  # so that an output stays a few lines tall
+MOST_COLUMNS = 10  # so that it fits a notebook column
 
 # Styles are inline, since JupyterLab strips <style> from the outputs of an untrusted notebook.
 MONO = "font-family:var(--jp-code-font-family,monospace)"

@@ -142,7 +142,7 @@ class LayoutComparison(ViewWidget[ComparedLayouts]):
         return proposal.value
 
 
-def _named(layouts: Any) -> dict[str, Layout]:
+def _named(layouts: object) -> dict[str, Layout]:
     if not isinstance(layouts, list | tuple | Mapping) or not layouts:
         raise GlabValueError(f"layouts is a list such as ['packed', 'dense'], not {layouts!r}")
     if isinstance(layouts, Mapping):

@@ -17,7 +17,7 @@ from glab.widgets.view import ColourMode, Outcome, Setting, Shown, ViewWidget
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_PADDING = 1 << 26  # lanes
+MOST_PADDING = 1 << 26  # lanes, which is 256 MB of float32
 
 
 class LayoutEditor(ViewWidget[Readback]):
@@ -88,7 +88,7 @@ class LayoutEditor(ViewWidget[Readback]):
             _check_padding(place(tensor.shape, layout, tensor.device.capabilities.max_texture_size))
             readback = Readback.of(tensor, layout)
         except LayoutError as error:
-            problem, span = _problem(error), _span(error, text)
+            problem, span = error.summary, _span(error, text)
             readback = self._shown.subject if changed == "pattern" else Readback.of(tensor)
             layout = readback.placement.layout
         # Checking index functions takes a pass over the tensor, so it waits until one is chosen.
@@ -150,15 +150,7 @@ def _check_padding(placement: Placement) -> None:
         raise LayoutError(f"this makes {padding:,} lanes of padding; use smaller sizes")
 
 
-def _problem(error: LayoutError) -> str:
-    """The message without its copy of the pattern, which is in plain view."""
-    return re.sub(
-        r"^the layout '.*' cannot place (shape)", r"for \1", str(error).partition("\n")[0]
-    )
-
-
 def _span(error: LayoutError, text: str) -> tuple[int, int]:
     """A pattern that suits some shapes and not this one has no span of its own."""
-    lane = re.search(r"\blane\s*=\s*(\([^)]*\)|[\w.]+)", text)
-    too_wide = lane.span() if lane and "lanes, and a texel" in str(error) else None
-    return error.span or too_wide or (0, len(text))
+    clause = error.target and re.search(rf"\b{error.target}\s*=\s*(\([^)]*\)|[\w.]+)", text)
+    return error.span or (clause.span() if clause else (0, len(text)))

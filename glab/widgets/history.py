@@ -122,7 +122,7 @@ class PixelHistory(ViewWidget[list[Stage]]):
         }
         return Shown(stages, self._shape(self.stage), {}, data)
 
-    def _shape(self, stage: Any) -> tuple[int, ...]:
+    def _shape(self, stage: object) -> tuple[int, ...]:
         if not isinstance(stage, str) or stage not in self._stages:
             raise GlabValueError(f"stage is one of {self.stages}, not {stage!r}")
         return self._stages[stage].readback.placement.shape
@@ -134,7 +134,7 @@ class PixelHistory(ViewWidget[list[Stage]]):
         return None
 
     @traitlets.validate("stage")
-    def _check_stage(self, proposal: traitlets.Bunch) -> Any:
+    def _check_stage(self, proposal: traitlets.Bunch) -> object:
         self._shape(proposal.value)
         return proposal.value
 
@@ -144,7 +144,7 @@ class PixelHistory(ViewWidget[list[Stage]]):
         return None if index is None else checked_index(self._shape(self.stage), index)
 
     @traitlets.validate("_picked")
-    def _check_picked(self, proposal: traitlets.Bunch) -> Any:
+    def _check_picked(self, proposal: traitlets.Bunch) -> object:
         match proposal.value:
             case {"stage": stage, "index": index}:
                 shape = self._shape(stage)

@@ -215,7 +215,7 @@ class PythreejsSource(FrameSource):
         yield self
 
 
-def as_source(source: Any) -> FrameSource:
+def as_source(source: object) -> FrameSource:
     """`source` itself, or a new widget for it, which the caller closes."""
     if isinstance(source, FrameSource):
         return source

@@ -24,8 +24,8 @@ class Space:
     def __init__(self, pick: Callable[[tuple[int, ...]], None]) -> None:
         self._pick = pick
         self.blocks: Blocks | None = None
-        self._parts: list[Any] = []
-        self._geometry: list[Any] = []
+        self._parts: list[three.ThreeWidget] = []
+        self._geometry: list[three.ThreeWidget] = []
         keep = self._keep
         paint = keep(three.MeshBasicMaterial(vertexColors="VertexColors", side="DoubleSide"))
         self._cells = keep(three.Mesh(keep(three.BufferGeometry()), paint, frustumCulled=False))

@@ -19,7 +19,7 @@ from glab.widgets import standalone
 from glab.widgets.base import Widget
 
 Subject = TypeVar("Subject")
-LARGE = 1 << 20  # elements
+LARGE = 1 << 20  # elements, from which drawing the PNG would hold up the widget
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +42,10 @@ class _ShownTrait(traitlets.Any):
 class Outcome(_ShownTrait):
     """A trait that follows from the settings. It can be observed and not set."""
 
-    def __set__(self, view: Any, value: Any) -> None:
+    def __set__(self, view: object, value: object) -> None:
         raise GlabValueError(f"{self.name} follows from the widget's settings; change those")
 
-    def set(self, view: Any, value: Any) -> None:
+    def set(self, view: object, value: object) -> None:
         """traitlets sets each changed trait once more when it stops holding notifications."""
 
 
@@ -157,7 +157,7 @@ class ViewWidget(Widget, Generic[Subject]):
         publish({**_live(blank, ""), "image/png": self._png()})
 
 
-def _live(widget: Any, text: str) -> dict[str, Any]:
+def _live(widget: ipywidgets.Widget, text: str) -> dict[str, Any]:
     view = {"version_major": 2, "version_minor": 1, "model_id": widget.model_id}
     return {"text/plain": text, "application/vnd.jupyter.widget-view+json": view}
 
