@@ -27,7 +27,7 @@ export interface Cells {
   values: Values;
 }
 
-/** A sheet's cells, which fetch what the overview lacks from that `revision` of the readback. */
+/** A sheet's cells, which fetch what the overview lacks from that `revision` of the data. */
 export function loadCells(data: SheetData, revision: number, ask: Ask): Cells {
   const grid = new Grid(data.grid);
   const values = new Values(grid, data.overview, async (cols, rows) => {
