@@ -16,6 +16,7 @@ from glab.core import dispatch as _dispatch
 from glab.core.dtypes import *  # noqa: F403
 from glab.core.fusion import fuse as fuse
 from glab.core.tensor import Tensor as Tensor
+from glab.core.trace import scope as scope
 from glab.errors import GlabError as GlabError
 from glab.gl.device import Device as Device
 from glab.gl.device import default_device as default_device

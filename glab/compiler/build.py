@@ -120,7 +120,10 @@ def _fetches(slot: Slot, pass_: Pass | None) -> int:
 
 
 def build(
-    inputs: Sequence[Input], outputs: Sequence[tuple[Node, Layout]], target: Target
+    inputs: Sequence[Input],
+    outputs: Sequence[tuple[Node, Layout]],
+    target: Target,
+    hoist: bool = False,
 ) -> tuple[Program, dict[int, Node]]:
     """The program that computes each output in its layout, and the node that each slot holds."""
     layouts: dict[Node, list[Layout]] = {}
@@ -129,13 +132,16 @@ def build(
     plan, made = schedule(list(layouts), target), _Passes(inputs, target)
     written: dict[tuple[Node, Layout], int] = {}
     nodes = graph.ordered(layouts)
-    read = {source for node in nodes for source in node.sources if source.sources}
     for node in nodes:
-        # An output that is rounded to half floats must not be what later passes read.
-        rounded = node in layouts and node in read and target.float_bits < 32
-        if node in plan.tiles or rounded or (node in plan.stored and node not in layouts):
+        if node in plan.tiles or (node in plan.stored and node not in layouts):
             made.store(node, *made.working(node, plan.tiles.get(node)))
         for layout in layouts.get(node, ()):
             written[node, layout] = made.output(node, layout)
     results = tuple(written[output] for output in outputs)
-    return Program(tuple(made.passes), tuple(made.slots), len(inputs), results), made.holds
+    constant = {slot for slot, node in enumerate(inputs) if node.constant}
+    for pass_ in made.passes if hoist else ():
+        varies = pass_.scalars or pass_.writes in results
+        if not varies and constant.issuperset(pass_.reads.values()):
+            constant.add(pass_.writes)
+    setup, passes = ([p for p in made.passes if (p.writes in constant) == c] for c in (True, False))
+    return Program(tuple(passes), tuple(made.slots), len(inputs), results, tuple(setup)), made.holds

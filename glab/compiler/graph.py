@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,11 +21,23 @@ UNROLL = 27  # the most terms of a reduction that are written out: a 3x3 window 
 _UNROLLED_CODE = 250  # beyond this much, compiling costs more than the loop would
 
 
+class Origin(NamedTuple):
+    """Where a user's function made a node."""
+
+    scope: str = ""
+    place: str = ""  # the function and the line's number
+    line: str = ""
+
+
+origin: ContextVar[Origin] = ContextVar("origin", default=Origin())  # noqa: B039
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Node:
     shape: Shape
     dtype: np.dtype
     sources: tuple[Node, ...]
+    origin: Origin = field(default_factory=origin.get, kw_only=True)
 
     @property
     def size(self) -> int:
@@ -43,6 +56,7 @@ class Input(Node):
 
     slot: Slot
     known: np.ndarray | None = None
+    constant: bool = False  # whether it is likely to be the same texture in the next run
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -181,6 +195,17 @@ def view(source: Node, shape: Shape, index: Callable[..., Iterable[Index]]) -> N
     if expr.same_shape(shape, source.shape) and expr.same_shape(mapped, own):
         return source
     return View(shape, source.dtype, (source,), mapped)
+
+
+def in_half_precision(node: Node) -> Node:
+    """`node` as a device that has only half floats would store it."""
+    source = node
+    while isinstance(source, View):
+        source = source.sources[0]
+    rounded = isinstance(source, Input) or (isinstance(source, Map) and source.op == "to_half")
+    return (
+        node if rounded or node.dtype != FLOAT32 else Map(node.shape, FLOAT32, (node,), "to_half")
+    )
 
 
 def select(condition: Callable[..., Index], a: Node, b: Node) -> Node:

@@ -16,6 +16,7 @@ from glab.compiler.graph import (
     Kernel,
     Map,
     Node,
+    Origin,
     Reduce,
     Scalar,
     Select,
@@ -53,6 +54,7 @@ def lower(
     shader.title, shader.main = f"{name}: {slot.dtype}, {shape}", builder.end_body()
     return Pass(
         name,
+        _origin([node for node in nodes if node not in stored] or nodes),
         shader,
         target,
         reads={sampler: slots.index(read) for read, sampler in shader.reads.items()},
@@ -80,6 +82,15 @@ def _texel_by_texel(nodes: Sequence[Node], stored: Mapping[Node, Slot], out: Slo
         or (isinstance(node, View) and not node.sources[0].shape)
         for node in nodes
     ) and not any(isinstance(node, Input) and node.known is not None for node in nodes)
+
+
+def _origin(nodes: Sequence[Node]) -> Origin:
+    """The user's last line in the pass, and all the scopes that it has a part of."""
+    scopes = list(dict.fromkeys(node.origin.scope for node in nodes if node.origin.scope))
+    last = next((node.origin for node in reversed(nodes) if node.origin.place), Origin())
+    return last._replace(
+        scope=", ".join(scopes if len(scopes) < 4 else (scopes[0], "...", scopes[-1]))
+    )
 
 
 def _title(nodes: Sequence[Node]) -> str:

@@ -1,55 +1,75 @@
-"""A fused function's arguments: the textures and uniforms, and the rest, which is compiled in."""
+"""A fused function's arguments: their names, and the stand-ins that take the tensors' places."""
 
 import inspect
-from collections import OrderedDict
-from collections.abc import Callable, Container
+import operator
+from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
+from glab.core.structures import CONTAINERS, items_of, refilled
+from glab.errors import GlabValueError
 
-from glab.core.executable import rebuilt
-from glab.core.operation import frozen
-from glab.core.scalars import is_uniform
-from glab.core.tensor import Tensor
-
-_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+Static = str | int | Iterable[str | int]
 
 
-def swap_leaves(
-    bound: inspect.BoundArguments, static: Container[str], swap: Callable[[Any, str], Any]
-) -> inspect.BoundArguments:
-    """The arguments with `swap(value, name)` in the place of each texture and uniform.
+class Parameters:
+    def __init__(self, function: Callable[..., object], static: Static) -> None:
+        self.signature = inspect.signature(function)
+        self._names = names = list(self.signature.parameters)
+        wanted = [static] if isinstance(static, str | int) else list(static or ())
+        for item in wanted:
+            if item not in names and item not in range(len(names)):
+                raise GlabValueError(f"static={item!r} is not one of the parameters {names}")
+        self.static = {item if isinstance(item, str) else names[item] for item in wanted}
+        kinds = [parameter.kind for parameter in self.signature.parameters.values()]
+        if inspect.Parameter.VAR_POSITIONAL in kinds:
+            del names[kinds.index(inspect.Parameter.VAR_POSITIONAL) + 1 :]
 
-    Within a tuple, list or dict, integers stay as they are, since they may be a shape or axes.
+    def named(self, args: tuple[object, ...], kwargs: dict[str, Any]) -> list[tuple[str, Any]]:
+        """Each argument with its parameter's name. Those of `*args` share one."""
+        names = self._names + (self._names[-1:] or ["x"]) * (len(args) - len(self._names))
+        return [*zip(names, args, strict=False), *kwargs.items()]
+
+
+class StandIns:
+    """Swaps each leaf of the arguments for `swap(leaf, name, whether it is in a container)`.
+
+    A list or dict is copied only if something in it is swapped, and `write_back` then gives the
+    caller's own whatever the function did to the copy.
     """
 
-    def visit(value: Any, name: str, nested: bool, variadic: bool = False) -> Any:
-        if isinstance(value, dict):
-            return {key: visit(item, str(key), not variadic) for key, item in value.items()}
-        if isinstance(value, tuple | list):
-            return rebuilt(
-                value, [visit(v, f"{name}{k}", not variadic) for k, v in enumerate(value)]
-            )
-        kept = nested and not isinstance(value, float | np.floating)
-        leaf = isinstance(value, Tensor | np.ndarray) or (is_uniform(value) and not kept)
-        return swap(value, name) if leaf else value
+    def __init__(self, swap: Callable[[Any, str, bool], object]) -> None:
+        self._swap = swap
+        self._originals: dict[int, tuple[object, object]] = {}
+        self._copies: list[tuple[Any, Any, list[object]]] = []
 
-    kinds = {name: parameter.kind for name, parameter in bound.signature.parameters.items()}
-    swapped = OrderedDict(
-        (name, value if name in static else visit(value, name, False, kinds[name] in _VARIADIC))
-        for name, value in bound.arguments.items()
-    )
-    return inspect.BoundArguments(bound.signature, swapped)
+    def within(self, value: object, name: str, nested: bool = False) -> Any:
+        if isinstance(value, CONTAINERS):
+            items = items_of(value)
+            names = value if isinstance(value, dict) else (f"{name}{k}" for k in range(len(items)))
+            new = [self.within(x, str(n), True) for x, n in zip(items, names, strict=True)]
+            result = value if all(map(operator.is_, new, items)) else refilled(value, new)
+            if result is not value and not isinstance(value, tuple):
+                self._copies.append((value, result, _contents(result)))
+        else:
+            result = self._swap(value, name, nested)
+        if nested and result is not value:
+            self._originals[id(result)] = value, result
+        return result
+
+    def write_back(self) -> None:
+        def original(item: object) -> object:
+            return self._originals.get(id(item), (item,))[0]
+
+        for own, copy, before in self._copies:
+            after = _contents(copy)
+            if len(after) != len(before) or any(map(operator.is_not, after, before)):
+                items = map(original, items_of(copy))
+                own.clear()
+                if isinstance(own, dict):
+                    own.update(zip(copy, items, strict=True))
+                else:
+                    own.extend(items)
 
 
-def static_key(value: Any) -> Any:
-    """A value that is compiled in, as a cache key that tells 1, 1.0 and True apart."""
-    if isinstance(value, dict):
-        return dict, tuple((key, static_key(item)) for key, item in value.items())
-    if isinstance(value, tuple | list):
-        return type(value), tuple(map(static_key, value))
-    if isinstance(value, slice):
-        return slice, value.start, value.stop, value.step
-    if isinstance(value, np.ndarray | Tensor):
-        return value.shape, value.dtype, frozen(value)
-    return type(value), frozen(value)
+def _contents(container: Iterable[object]) -> list[object]:
+    return [*container, *items_of(container)]

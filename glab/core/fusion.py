@@ -1,66 +1,63 @@
-"""`glab.fuse`: trace a function once, and run it as few passes."""
+"""`glab.fuse`: a function whose ops run together, as few passes."""
 
 from __future__ import annotations
 
 import functools
 import inspect
-import threading
 import types
-from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from typing import Any, overload
 
 import numpy as np
 
 from glab.compiler import Program
-from glab.core.arguments import static_key, swap_leaves
-from glab.core.executable import Executable
+from glab.core.arguments import Parameters, StandIns, Static
+from glab.core.dispatch import FUNCTIONS
+from glab.core.executable import Executable, results_in
+from glab.core.freezing import Frozen
 from glab.core.history import History
-from glab.core.scalars import derive, is_uniform, uniform_value
-from glab.core.surroundings import Surroundings
-from glab.core.tensor import Tensor, upload
-from glab.core.trace import Trace, Traced, active, same_device
-from glab.errors import GlabTypeError, GlabValueError
-from glab.gl import Device, default_device
-from glab.layout import Layout
+from glab.core.replay import Memory, Replay
+from glab.core.scalars import is_uniform
+from glab.core.structures import leaves_of, mapped
+from glab.core.tensor import Tensor
+from glab.core.trace import active
+from glab.errors import GlabTypeError
+from glab.gl import Device, default_device, resolve_device
 
-MAX_TRACES = 64  # for each fused function
-Static = str | int | Iterable[str | int]
+MAX_SIGNATURES = 64  # sets of shapes, dtypes and layouts that a fused function remembers
 
 
 class Fused:
     """A function that `glab.fuse` has wrapped."""
 
     __wrapped__: Callable[..., Any]
-    _attribute = "_fused_method"
 
     def __init__(self, function: Callable[..., Any], static: Static = ()) -> None:
         if not callable(function):
             raise GlabTypeError(f"glab.fuse takes a function, not {function!r}")
         functools.update_wrapper(self, function, updated=())
-        self._signature = inspect.signature(function)
-        names = list(self._signature.parameters)
-        wanted = [static] if isinstance(static, str | int) else list(static or ())
-        for item in wanted:
-            if item not in names and item not in range(len(names)):
-                raise GlabValueError(f"static={item!r} is not one of the parameters {names}")
-        self._static = {item if isinstance(item, str) else names[item] for item in wanted}
-        self._cache: OrderedDict[Any, list[Executable]] = OrderedDict()
-        self._surroundings = Surroundings()
-        self._lock = threading.RLock()
+        self._parameters = Parameters(function, static)
+        self._signature, self._static = self._parameters.signature, self._parameters.static
+        self._memories: dict[Hashable, Memory] = {}  # the least recently used first
+        self._methods: dict[int, dict[str, Any]] = {}  # for each instance, by its id
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> Fused:
+        """A method remembers apart for each instance, without keeping it alive or changing it."""
         if instance is None:
             return self
-        # Kept on the instance, so that its cache lasts. A copy of the instance needs its own.
-        kept = getattr(instance, "__dict__", {})
         bound = types.MethodType(self.__wrapped__, instance)
-        if self._attribute not in kept or kept[self._attribute].__wrapped__ != bound:
-            kept[self._attribute] = Fused(bound, self._static - {"self"})
-        return kept[self._attribute]
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._attribute = f"_fused_{owner.__name__}_{name}"
+        if id(instance) not in self._methods:
+            first = set(list(self._signature.parameters)[:1])
+            self._methods[id(instance)] = vars(Fused(bound, self._static - first)) | {
+                "__wrapped__": None
+            }
+            with suppress(TypeError):  # it has slots
+                weakref.finalize(instance, self._methods.pop, id(instance), None)
+        method = Fused.__new__(Fused)
+        vars(method).update(self._methods[id(instance)], __wrapped__=bound)
+        return method
 
     def __reduce__(self) -> Any:
         module = inspect.getmodule(self.__wrapped__)
@@ -72,25 +69,47 @@ class Fused:
         return f"<fused {getattr(self, '__name__', 'function')}{self._signature}>"
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if (trace := active.get()) is not None:  # part of a larger fused function
-            bound = swap_leaves(
-                self._signature.bind(*args, **kwargs),
-                self._static,
-                lambda value, _: trace.lift(value) if isinstance(value, np.ndarray) else value,
-            )
-            return self.__wrapped__(*bound.args, **bound.kwargs)
-        executable, device, tensors, scalars = self._prepare(args, kwargs)
-        return executable(device, [t._storage for t in tensors], scalars)
+        if active.get() is not None:  # part of a larger fused function
+            return self._run(StandIns(_as_tensor), self._parameters.named(args, kwargs), len(args))
+        replay, executable, result = self._replay(args, kwargs)
+        tensors = executable(replay.device, replay.textures, replay.numbers)
+        for leaf, tensor in zip(leaves_of(result), tensors, strict=True):
+            if replay.owns(leaf):  # the function may have kept it too
+                leaf.stands_for(tensor)
+        return mapped(result, lambda _: tensors.pop(0))
+
+    def freeze(self, *args: Any, **kwargs: Any) -> Frozen:
+        """A snapshot for arguments like these. It runs none of the function's Python again.
+
+        Tensors and scalar arguments may change from call to call. All else that the function reads
+        is kept as it is now: freeze again to take it afresh.
+
+        >>> import glab
+        >>> settings = {"gain": 2.0}
+        >>> x = glab.asarray([1.0, 2.0])
+        >>> frozen = glab.fuse(lambda x, bias: x * settings["gain"] + bias).freeze(x, 0.0)
+        >>> settings["gain"] = 10.0
+        >>> frozen(x, 0.5).tolist()
+        [2.5, 4.5]
+        """
+        given = (leaf for leaf in leaves_of((args, kwargs)) if isinstance(leaf, Tensor))
+        device = next((tensor.device for tensor in given), None)
+        return Frozen(self.__wrapped__, self._parameters, resolve_device(device), args, kwargs)
 
     def program(self, *args: Any, **kwargs: Any) -> Program:
         """The program that these arguments would run. Each of its `passes` has its `glsl`."""
-        return self._prepare(args, kwargs)[0].program
+        return self._replay(args, kwargs)[1].program
 
     def history(self, *args: Any, **kwargs: Any) -> History:
         """Run pass by pass, keeping what each one wrote and how long it took."""
-        return History(*self._prepare(args, kwargs))
+        replay, executable, _ = self._replay(args, kwargs)
+        inputs = executable.inputs(replay.device, replay.textures, replay.numbers)
+        arguments = replay.tensors[: replay.arguments]
+        return History(executable, replay.device, arguments, inputs, replay.numbers)
 
-    def reads(self, index: Any, *args: Any, **kwargs: Any) -> tuple[set[tuple[int, ...]], ...]:
+    def reads(
+        self, index: Sequence[int] | int, *args: Any, **kwargs: Any
+    ) -> tuple[set[tuple[int, ...]], ...]:
         """For each tensor argument in order, the indices that the result at `index` reads.
 
         With several results, it is the first that is followed.
@@ -101,64 +120,49 @@ class Fused:
             set(map(tuple, found[slot].tolist())) for slot in range(len(history.arguments))
         )
 
-    def _prepare(
-        self, args: Sequence[Any], kwargs: dict[str, Any]
-    ) -> tuple[Executable, Device, list[Tensor], list[Any]]:
-        bound = self._signature.bind(*args, **kwargs)
-        leaves: list[Any] = []
+    def _replay(
+        self, args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> tuple[Replay, Executable, object]:
+        named = self._parameters.named(args, kwargs)
+        device, kinds = None, list[Hashable]()
+        for name, value in named:
+            for leaf in leaves_of(value):
+                if isinstance(leaf, Tensor | np.ndarray):
+                    kinds.append(leaf.shape)
+                    device = device or (leaf.device if isinstance(leaf, Tensor) else None)
+                elif name in self._static and isinstance(leaf, int | float | str):
+                    kinds.append(leaf)  # so that each of its values gets literals of its own
 
-        def collect(value: Any, _: str) -> Any:
-            leaves.append(value)
-            return ...
+        def stand_in(value: object, name: str, nested: bool) -> object:
+            if isinstance(value, Tensor | np.ndarray):
+                return replay.argument(value, name)
+            if is_uniform(value) and not (nested and isinstance(value, int)):
+                replay.names[id(value)] = name, value
+            return value
 
-        rest = swap_leaves(bound, self._static, collect)
-        placed = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
-        first = next(iter(placed or Surroundings(self.__wrapped__).tensors()), None)
-        device = default_device() if first is None else first.device
-        for tensor in placed:
-            same_device(device, tensor.device)
-        tensors, numbers = [], []
-        kinds: list[tuple[Any, Layout | None]] = []
-        for leaf in leaves:
-            if is_uniform(leaf):
-                numbers.append(leaf)
-                kinds.append((type(leaf), None))
-            else:
-                tensors.append(leaf if isinstance(leaf, Tensor) else upload(leaf, None, device))
-                kinds.append((tensors[-1]._slot, leaf.layout if isinstance(leaf, Tensor) else None))
-        key = (device.key, static_key(rest.arguments), tuple(kinds))
-        with self._lock:
-            if self._surroundings.changed():
-                self._cache.clear()
-            variants = self._cache.pop(key, [])
-            self._cache[key] = variants  # as the most recent
-            for executable in variants:
-                if (values := derive(executable.formulas, numbers)) is not None:
-                    break
-            else:
-                executable, values = self._trace(bound, device, kinds, numbers)
-                variants[:] = [executable, *variants[:7]]
-                compiled_in = (arguments for _, arguments, _ in self._cache)
-                self._surroundings = Surroundings(self.__wrapped__, *compiled_in)
-            while len(self._cache) > MAX_TRACES:
-                self._cache.popitem(last=False)
-        return executable, device, tensors, [uniform_value(value) for value in values]
+        memory_on = functools.partial(self._memory, tuple(kinds))
+        with Replay(device or default_device(), memory_on, device is not None) as replay:
+            result = self._run(StandIns(stand_in), named, len(args))
+            return replay, replay.finish(results_in(result)), result
 
-    def _trace(
-        self, bound: inspect.BoundArguments, device: Device, kinds: list[Any], numbers: list[Any]
-    ) -> tuple[Executable, list[Any]]:
-        pending = iter(kinds)
-        with Trace(device).recording() as trace:
+    def _run(self, swap: StandIns, named: list[tuple[str, object]], positional: int) -> object:
+        values = [x if name in self._static else swap.within(x, name) for name, x in named]
+        keywords = {named[k][0]: values[k] for k in range(positional, len(named))}
+        try:
+            return self.__wrapped__(*values[:positional], **keywords)
+        finally:
+            swap.write_back()
 
-            def stand_in(_: Any, name: str) -> Traced:
-                kind, layout = next(pending)
-                if isinstance(kind, type):
-                    return trace.scalar(kind, name)
-                return Traced(trace.input(kind, name), layout)
+    def _memory(self, kinds: Hashable, device: Device) -> Memory:
+        key = device.key, kinds
+        memory = self._memories[key] = self._memories.pop(key, None) or Memory()
+        if len(self._memories) > MAX_SIGNATURES:
+            self._memories.pop(next(iter(self._memories)), memory)
+        return memory
 
-            trace.values = values = list(numbers)
-            traced = swap_leaves(bound, self._static, stand_in)
-            return Executable(trace, self.__wrapped__(*traced.args, **traced.kwargs)), values
+
+def _as_tensor(value: object, name: str, nested: bool) -> object:
+    return FUNCTIONS["asarray"](value) if isinstance(value, np.ndarray) else value
 
 
 @overload
@@ -168,10 +172,9 @@ def fuse(*, static: Static = ()) -> Callable[[Callable[..., Any]], Fused]: ...
 def fuse(function: Callable[..., Any] | None = None, static: Static = ()) -> Any:
     """Compile a function of tensors into as few passes as pay.
 
-    It is traced once for each set of shapes, dtypes and layouts, and again if a variable, an item
-    or an attribute that it reads from outside has changed. Scalar arguments are uniforms, so
-    changing one compiles nothing. The arguments named in `static` are compiled in instead, so they
-    may set shapes or decide an `if`.
+    The function runs on every call, so it gives what it gives unfused, whatever it reads or sets.
+    Its ops are only looked up, and it is compiled again only when they differ: new tensors and new
+    numbers compile nothing, or once. Arguments named in `static` are always compiled in.
 
     >>> import glab
     >>> @glab.fuse

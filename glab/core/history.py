@@ -10,7 +10,7 @@ from glab.compiler import Pass
 from glab.compiler.build import build
 from glab.compiler.graph import Input, Node
 from glab.compiler.reads import trace_reads
-from glab.core.executable import Executable
+from glab.core.executable import Executable, Textures
 from glab.core.tensor import Tensor, upload
 from glab.gl import Device, Storage
 from glab.layout import DENSE
@@ -32,11 +32,12 @@ class History:
         executable: Executable,
         device: Device,
         arguments: Sequence[Tensor],
+        inputs: Textures,
         scalars: Sequence[float],
     ) -> None:
         self.program, self.arguments = executable.program, tuple(arguments)
         self._executable, self._device, self._scalars = executable, device, scalars
-        self._inputs = executable.inputs(device, [t._storage for t in arguments], scalars)
+        self._inputs = inputs
 
     @cached_property
     def inputs(self) -> dict[int, Tensor]:
@@ -79,5 +80,5 @@ class History:
         device, nodes = self._device, self._executable.nodes
         inputs = [n for n in map(nodes.get, range(self.program.inputs)) if isinstance(n, Input)]
         program, _ = build(inputs, [(node, DENSE)], device.target)
-        held = device.run(program, self._inputs, self._scalars)
+        held = device.run(program.with_setup, self._inputs[: program.inputs], self._scalars)
         return Tensor(program.slots[program.outputs[0]], held[program.outputs[0]], device).numpy()

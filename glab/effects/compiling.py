@@ -149,7 +149,7 @@ def _compile(
         scalars[name] = value
         return trace.scalar(type(value), name)
 
-    with trace.recording(), assuming(Assumptions(sizes, trace.lift)) as assumed:
+    with trace, assuming(Assumptions(sizes, trace.lift)) as assumed:
         given: list[object] = [image(FRAME)]
         named = {}
         for parameter in parameters[1:]:
@@ -163,7 +163,7 @@ def _compile(
     read = {slot for pass_ in program.passes for slot in pass_.reads.values()}
     constants = tuple(
         _texels(value, program, slot) if slot in read else None
-        for slot, value in enumerate(trace.captured, len(images))
+        for slot, value in enumerate(trace.captured.values(), len(images))
     )
     inputs = (*images, *(NAMED[name] for name in scalars if name in NAMED))
     return FrameProgram(

@@ -48,7 +48,7 @@ def viewer(effect: FrameProgram, index: int) -> dict[str, Any] | None:
     slot = effect.program.slots[written]
     height, width, lanes = shape = _image_shape(slot.placement.shape)
     trace = Trace(default_device(), WEBGL2)
-    with trace.recording():
+    with trace:
         image: Tensor = Traced(trace.input(slot, "shown")).reshape(shape).astype(np.float32)
         if lanes == 2:
             image = pad(image, ((0, 0), (0, 0), (0, 1)))

@@ -81,7 +81,7 @@ def format_of(slot: Slot) -> Format:
 class Storage:
     """A texture in use. One from a pool goes back to it when the last reference is dropped."""
 
-    __slots__ = ("format", "glo", "pool", "reusable", "texture")
+    __slots__ = ("__weakref__", "format", "glo", "pool", "reusable", "texture")
 
     def __init__(
         self, glo: int, format: Format, texture: Any = None, pool: Pool | None = None

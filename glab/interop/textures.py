@@ -16,7 +16,8 @@ from glab.compiler.graph import FLOAT32, INT32, UINT8, Node
 from glab.core import DType, Tensor, Trace, Traced, dtypes, node_of
 from glab.core.dispatch import serves_method
 from glab.core.executable import Executable
-from glab.errors import GlabOverflowError, GlabTypeError, GlabValueError
+from glab.core.trace import active
+from glab.errors import GlabOverflowError, GlabTypeError, GlabValueError, TraceError
 from glab.gl import Device, Format, Texture, resolve_device
 from glab.gl.texture import holding, source_of
 from glab.layout import Layout, check_shape, map_shape, resolve
@@ -65,6 +66,11 @@ def from_texture(
     >>> from_texture(texture, "BR", dtype="int32").tolist()
     [[2, 0, 6, 4], [10, 8, 14, 12]]
     """
+    if (trace := active.get()) is not None and trace.values is not None:
+        raise TraceError(
+            "a frozen function would show this frame of the texture for ever; call from_texture "
+            "before it, and pass the tensor"
+        )
     storage, device = source_of(texture)
     format = storage.format
     available = "RGBA"[: format.lanes]
@@ -98,7 +104,7 @@ def _importer(
     flip_y: bool,
     layout: Layout | None,
 ) -> Executable:
-    with Trace(resolve_device(device())).recording() as trace:
+    with Trace(resolve_device(device())) as trace:
         if layout is None:
             every = (format.layers,) * format.layered + (format.height * format.width, format.lanes)
             source = trace.input(_slot(format, every, _ROWS[format.layered]), "source")
@@ -177,7 +183,7 @@ def to_texture(x: Tensor, layout: Layout, normalized: bool) -> Texture:
 @lru_cache(maxsize=64)
 def _normalizer(device: weakref.ref[Device], slot: Slot, layout: Layout) -> Executable:
     owner = resolve_device(device())
-    with Trace(owner, dataclasses.replace(owner.target, float_bits=8)).recording() as trace:
+    with Trace(owner, dataclasses.replace(owner.target, float_bits=8)) as trace:
         values: Tensor = astype(Traced(trace.input(slot, "source")), FLOAT32)
         return Executable(
             trace, (values / 255 if slot.dtype == UINT8 else values).to_layout(layout)

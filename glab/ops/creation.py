@@ -51,17 +51,19 @@ def asarray(
         result = stack(
             [asarray(i, dtype, inner) if isinstance(i, tuple | list) else i for i in obj]
         )
-    elif trace is not None and (isinstance(obj, Traced) or not isinstance(obj, Tensor)):
-        result = trace.lift(obj, dtype)
-        result = astype(result, optional_dtype(dtype, result.dtype))
+    elif trace is not None and not isinstance(obj, Tensor):
+        direct = dtype is None or isinstance(obj, Expr)  # or it must not pass through float32
+        result = _tensor(
+            obj if direct else dtypes.exactly(obj, dtypes.requested(dtype)), device=device
+        )
     elif not isinstance(obj, Tensor):
         if copy is False:
             raise GlabValueError(_NEEDS_COPY)
         return upload(
             obj, dtype, resolve_device(device), DENSE if layout is None else resolve(layout)
         )
-    if dtype is not None:
-        result = astype(result, dtype, copy=False)
+    if dtype is not None or result._weak:
+        result = astype(result, result.dtype if dtype is None else dtype, copy=False)
     if device is not None:
         result = result.to_device(device)
     if layout is not None and resolve(layout) != result.layout:
@@ -69,6 +71,11 @@ def asarray(
     if copy is False and result is not obj and trace is None:
         raise GlabValueError(_NEEDS_COPY)
     return to_layout(result, layout=result.layout) if copy and result is obj else result
+
+
+@operation()
+def _tensor(x: Traced, *, device: Device | None = None) -> Tensor:
+    return Traced(node_of(x, x.dtype))
 
 
 def _first_tensor(items: Any) -> Any:

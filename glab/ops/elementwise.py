@@ -13,7 +13,7 @@ import numpy as np
 from glab.compiler.graph import BOOL, FLOAT16, FLOAT32, INT32, UINT8, Constant, Node, Scalar
 from glab.core import DType, Operand, Tensor, Traced, cast, current, dtypes, node_of
 from glab.core.operation import operation
-from glab.core.trace import Limit
+from glab.core.trace import Check, Limit
 from glab.errors import GlabError, GlabTypeError, GlabValueError
 from glab.gl import Device
 from glab.ops.shapes import combined
@@ -159,10 +159,10 @@ def require_within(node: Node, low: Index, high: Index, error: Callable[..., Gla
     if known is not None:
         check_within(known, low, high, error)
     elif isinstance(node, Scalar):
-        trace.limits.append(Limit(node.position, low, high, error))
+        trace.limits += (Limit(node.position, low, high, error),)
     else:
         values = Traced(node)
-        trace.checks.append((node_of(((values < low) | (values > high)).any()), error))
+        trace.checks += (Check(node_of((values < low) | (values > high)), error),)
 
 
 def _named(

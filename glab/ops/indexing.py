@@ -80,8 +80,10 @@ def _on_host(indices: object, x: Operand, axis: int | None) -> bool:
     """Check indices that are not on the GPU, which spares the program a pass to do it."""
     if not isinstance(x, Tensor) or isinstance(indices, Tensor | Expr):
         return False
-    values = dtypes.rectangular(indices)
     length = x.size if axis is None else x.shape[one_axis(axis, x.ndim)]
+    if type(indices) is int and isinstance(length, int) and -length <= indices < length:
+        return True
+    values = dtypes.rectangular(indices)
     if values.dtype.kind not in "iu" or not isinstance(length, int):
         return False
     check_within(values, -length, length - 1, partial(_out_of_range, axis or 0, length))

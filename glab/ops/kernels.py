@@ -11,6 +11,7 @@ from glab.compiler import graph
 from glab.compiler.glsl.library import library
 from glab.core import DType, Operand, Tensor, Traced, cast, current, node_of, optional_dtype
 from glab.core.operation import operation
+from glab.core.trace import Check
 from glab.errors import GlabTypeError, GlabValueError
 from glab.ops import shapes
 from glab.ops.shapes import ShapeLike
@@ -96,7 +97,7 @@ def _kernel(
     )
     if watched:
         bits = shapes.combined("float_bits", graph.INT32, node) if returns == "float" else node
-        trace.checks.append((node_of((Traced(bits) == graph.CUT_SHORT).any()), _cut_short))
+        trace.checks += (Check(node_of(Traced(bits) == graph.CUT_SHORT), _cut_short),)
     return Traced(cast(node, dtype))
 
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from glab.compiler import graph
-from glab.compiler.graph import Node
+from glab.compiler.graph import Constant, Iota, Node
 from glab.core import Axes, Operand, Tensor, Traced, dtypes, node_of
 from glab.core.operation import operation
+from glab.core.trace import active
 from glab.errors import GlabTypeError, GlabValueError, UnsupportedError
 from glab.layout import check_shape
 from glab.ops import shapes
@@ -153,14 +154,14 @@ def flip(x: Tensor, /, axis: Axes = None) -> Tensor:
     return Traced(node)
 
 
-def roll(x: Operand, /, shift: ShapeLike | Tensor, axis: Axes = None) -> Tensor:
+def roll(x: Operand, /, shift: Any, axis: Axes = None) -> Tensor:
     """`x` shifted along these axes, wrapping round. With no axis, in row-major order.
 
     >>> roll([1, 2, 3], 1).tolist()
     [3, 1, 2]
     """
-    amounts = shift if isinstance(shift, tuple | list) else (shift,)
-    if any(isinstance(by, Traced) for by in amounts):  # such as a slider's value
+    amounts = [*shift] if isinstance(shift, tuple | list) or np.ndim(shift) else [shift]
+    if active.get() is not None:  # then a shift may change with no recompile
         return _roll(x, *amounts, axis=axis)
     return _roll(x, fixed=shapes.integers(shift, "a shift"), axis=axis)
 
@@ -169,7 +170,8 @@ def roll(x: Operand, /, shift: ShapeLike | Tensor, axis: Axes = None) -> Tensor:
 def _roll(x: Tensor, *traced: Traced, fixed: Shape = (), axis: Axes) -> Tensor:
     if any(by.ndim or by.dtype.kind not in "iu" for by in traced):
         raise GlabTypeError("a shift must be one integer; use glab.astype(shift, glab.int32)")
-    amounts: Sequence[Index | Traced] = traced or fixed
+    known = (by.node.value if isinstance(by.node, Constant | Iota) else by for by in traced)
+    amounts: Sequence[Index | Traced] = tuple(known) or fixed
     shape = x.shape
     if axis is None:
         x, amounts, axis = reshape(x, -1), [sum(amounts)], 0

@@ -43,7 +43,7 @@ def test_a_tensor_goes_from_tfjs_through_a_pass_and_back_with_no_readback(page):
     height, width = 5, 7
     x = np.random.default_rng(0).random((height, width, 3), np.float32)
     trace = Trace(glab.default_device(), WEBGL2)
-    with trace.recording():
+    with trace:
         slot = tensor_slot("squares", x.shape, x.dtype, DENSE, WEBGL2)
         squares = Traced(trace.input(slot, "squares"))
         pixels = glab.pad(squares[::-1] * 2, ((0, 0), (0, 0), (0, 1)))

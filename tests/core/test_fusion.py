@@ -56,7 +56,7 @@ def test_a_long_chain_with_shared_values_is_one_pass():
     step = repeated(lambda x: x * x * 0.5 + x * 0.25, 150)
     x = sample((5,)) / 2
     assert len(passes(step, x)) == 1
-    check(glab.fuse(repeated(lambda x: x + 1, 1500))(counting(3)), counting(3) + 1500)
+    check(glab.fuse(repeated(lambda x: x + 1, 4000))(counting(3)), counting(3) + 4000)
 
 
 @pytest.mark.parametrize("shape", [(9, 10), (256, 256)])
@@ -116,12 +116,9 @@ def test_aligned_lanes_share_a_fetch():
     assert step.glsl.count("texelFetch(") == 1
 
 
-def test_scalars_are_uniforms_and_traces_are_cached():
-    traces = []
-
+def test_scalars_are_uniforms_and_programs_are_cached():
     @glab.fuse(static="axis")
     def scaled(x, gain, axis=0):
-        traces.append(x.shape)
         return glab.sum(x * (gain * 2), axis=axis)
 
     x = sample((3, 4), "float16")
@@ -129,11 +126,11 @@ def test_scalars_are_uniforms_and_traces_are_cached():
     scaled(t, 0.5)
     compiles = t.device.memory().compiles
     check(scaled(t, gain=2.0), (x * 4).sum(0))
-    assert (len(traces), t.device.memory().compiles) == (1, compiles)
+    assert t.device.memory().compiles == compiles
+    assert scaled.program(t, 0.5) is scaled.program(t, 2.0)
     check(scaled(t, 2.0, axis=1), (x * 4).sum(1))
-    scaled(t.to_layout("packed"), 2.0)
-    scaled(t[:2], 2.0)
-    assert len(traces) == 4
+    calls = [(t, 2.0), (t, 2.0, 1), (t.to_layout("packed"), 2.0), (t[:2], 2.0)] * 2
+    assert len({scaled.program(*arguments) for arguments in calls}) == 4
 
 
 @pytest.mark.parametrize("layout", LAYOUTS, ids=str)
@@ -191,7 +188,8 @@ def test_partials_methods_and_devices_see_what_they_capture():
     with glab.Device(float_bits=16, max_texture_size=64) as small:
         ones = glab.ones(5000, device=small)
         total, mean = glab.fuse(lambda s: ((t := (ones * s).sum()), t / 5000))(100.0)
-        assert (total.item(), mean.item()) == (np.inf, 100)
+        assert (total.item(), mean.item()) == (np.inf, np.inf)  # as unfused
+        assert glab.fuse(lambda s: (ones * s).mean())(100.0).item() == 100
         image, filters = glab.ones((32, 32, 16), device=small), np.ones((3, 3, 16, 16))
         assert glab.nn.conv2d(image, filters, padding="same")[5, 5, 5].item() == 144
 
@@ -292,10 +290,11 @@ def test_a_method_follows_its_own_instance():
 def test_what_a_function_does_not_read_may_change():
     model, log = types.SimpleNamespace(gain=2, calls=0), []
     scaled = glab.fuse(lambda x: log.append(x.shape) or x * model.gain)
+    programs = set()
     for shape in (2, 3, 2, 3):
         model.calls += 1
-        scaled(counting(shape))
-    assert log == [(2,), (3,)]
+        programs.add(scaled.program(counting(shape)))
+    assert (log, len(programs)) == ([(2,), (3,)] * 2, 2)
 
 
 @glab.fuse
@@ -322,12 +321,14 @@ def test_fused_functions_nest_and_pickle():
 )
 def test_reading_a_traced_value_is_an_error_that_names_the_way_out(function):
     with pytest.raises(TraceError, match=r"glab\.where.*static"):
-        glab.fuse(function)(sample((3,)), 0)
+        glab.fuse(function)(sample((3,)), np.array(0))
+    with pytest.raises(TraceError, match=r"glab\.where.*static"):
+        glab.fuse(function).freeze(sample((3,)), 0)
 
 
-def test_a_traced_value_cannot_be_used_later():
+def test_a_snapshots_traced_value_cannot_be_used_later():
     kept = []
-    glab.fuse(lambda x: kept.append(x) or x)(counting(2))
+    glab.fuse(lambda x: kept.append(x) or x).freeze(counting(2))
     with pytest.raises(TraceError, match="left the fused function"):
         kept[0] + 1
 
