@@ -155,7 +155,7 @@ class Fused:
 
     def _memory(self, kinds: Hashable, device: Device) -> Memory:
         key = device.key, kinds
-        memory = self._memories[key] = self._memories.pop(key, None) or Memory()
+        memory = self._memories[key] = self._memories.pop(key, Memory())
         if len(self._memories) > MAX_SIGNATURES:
             self._memories.pop(next(iter(self._memories)), memory)
         return memory

@@ -50,7 +50,7 @@ def repair_the_dump(answer: object) -> Verdict:
     a tensor on that device.""",
     hints=[
         "Each op stores its result, and the largest half float is 65504. What is 300 squared?",
-        "Scale both by the larger before you square. Or store nothing in between: `glab.fuse`.",
+        "Scale both by the larger before you square. Fusing is no help: it rounds where this does.",
     ],
     solution="""
     def answer(x, y):

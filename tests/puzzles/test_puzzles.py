@@ -124,7 +124,8 @@ def test_other_right_answers_are_accepted():
     assert puzzles.waste_half.check((9, 2, 1))
     assert puzzles.serve_the_columns.check("h w -> flat=(w h)")
     assert puzzles.avoid_bank_conflicts.check(lambda row, col: ((row + col) % 8, col))
-    assert puzzles.survive_the_phone.check(glab.fuse(lambda x, y: glab.sqrt(x * x + y * y)))
+    assert puzzles.survive_the_phone.check(glab.hypot)
+    assert not puzzles.survive_the_phone.check(glab.fuse(lambda x, y: glab.sqrt(x * x + y * y)))
 
 
 def test_answers_that_dodge_the_question_are_rejected():
