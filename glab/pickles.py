@@ -7,6 +7,7 @@ import sys
 from types import ModuleType
 
 from glab.core import fusion, tensor
+from glab.layout import named
 
 
 class _Discarded:
@@ -20,6 +21,12 @@ _STORED_NAMES: dict[str, dict[str, object]] = {
     "glab.array": {},
     "glab.array.fusion": {"Fused": fusion.Fused},
     "glab.array.tensor": {"unpickle": tensor.unpickle},
+    "glab.layout.examples": {
+        "_morton_locate": named.morton_locate,
+        "_morton_index_at": named.morton_index_at,
+        "_swizzle_locate": named.swizzle_locate,
+        "_swizzle_index_at": named.swizzle_index_at,
+    },
     "glab.layout.expr": {"Expr": _Discarded},
     "glab.layout.mapping": {"Mapping": _Discarded},
 }

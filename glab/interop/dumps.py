@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from glab.errors import LayoutError
-from glab.layout import BUILT_IN, Layout, Placement, examples, map_shape, place
+from glab.layout import BUILT_IN, NAMED, Layout, Placement, map_shape, place
 from glab.layout.placement import from_mapping
 from glab.symbolic import Index, expr
 
@@ -87,7 +87,7 @@ class Tolerance:
 
 def known_layouts(rank: int) -> dict[str, Layout]:
     pixels = {"one pixel a texel": Layout("... w c -> y=... x=w lane=c")} if rank >= 3 else {}
-    return BUILT_IN | pixels | examples.packed_along(rank)
+    return BUILT_IN | pixels | NAMED
 
 
 def rank_explanations(

@@ -43,6 +43,10 @@ def shader_functions(m: TexelMapping, title: str) -> str:
         *_statements(m.forward),
         "    return ivec4(x, y, layer, lane);",
         "}",
+    ]
+    if m.overlaps:
+        return "\n".join([*lines, "", "// Elements share texels, so there is no way back.", ""])
+    lines += [
         "",
         "// From (x, y, layer, lane) to the index. Returns false for padding.",
         f"bool index_at(ivec4 at, out {kind} index) {{",
@@ -70,4 +74,5 @@ def as_data(m: TexelMapping) -> dict[str, Any]:
         "forward": listed(m.forward),
         "backward": listed(m.backward),
         "valid": [to_json(condition) for condition in m.valid],
+        **({"overlaps": True} if m.overlaps else {}),
     }

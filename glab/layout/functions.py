@@ -1,15 +1,17 @@
-"""Layouts given as a pair of index functions, for orders that no pattern expresses."""
+"""Layouts given as index functions, for orders that no pattern expresses."""
 
 import inspect
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from glab.errors import LayoutError
+from glab.layout import inverse
 from glab.layout.mapping import (
     COORDINATES,
     Step,
@@ -23,6 +25,13 @@ from glab.symbolic import Expr, Index, expr
 
 IndexFunction = Callable[..., Sequence[Any]]
 _BLOCK = 1 << 14
+
+
+@dataclass(frozen=True)
+class Functions:
+    locate: IndexFunction
+    index_at: IndexFunction | None  # None to derive it
+    proven: bool = field(default=False, compare=False)  # glab's own need no round trip
 
 
 def blocks(shape: Sequence[int]) -> Iterator[tuple[tuple[slice, ...], tuple[np.ndarray, ...]]]:
@@ -51,6 +60,10 @@ def _trace(function: IndexFunction, values: Sequence[Index], shape: Sequence[int
             f"coordinates: {error}. An index function returns integers, computed with "
             "+ - * // % & | ^, shifts by constants and comparisons, and without `if`"
         ) from error
+    return _checked_for_overflow(parts)
+
+
+def _checked_for_overflow(parts: list[Index]) -> list[Index]:
     pending = {part for part in parts if isinstance(part, Expr)}
     while pending:
         if max(max(e.hi, -e.lo) for e in pending) >= 2**31:
@@ -61,22 +74,41 @@ def _trace(function: IndexFunction, values: Sequence[Index], shape: Sequence[int
     return parts
 
 
+def _range(e: Index, sizes: dict[str, int]) -> tuple[int, int]:
+    """The least and greatest value. Terms on different axes are tried apart, which is quicker."""
+    low, terms = expr.linear(e)
+    high = low
+    groups: dict[frozenset[Expr], expr.Terms] = {}
+    for term, c in terms:
+        groups.setdefault(expr.leaves(term), []).append((term, c))
+    if sum(map(len, groups)) > len(expr.leaves(e)):
+        groups = {expr.leaves(e): terms}
+    for variables, group in groups.items():
+        part, names = expr.combine(0, group), sorted(v.args[0] for v in variables)
+        grids = (grid for _, grid in blocks([sizes[name] for name in names]))
+        values = (expr.evaluate(part, dict(zip(names, grid, strict=True))) for grid in grids)
+        ends = np.array([(np.min(each), np.max(each)) for each in values])
+        low, high = low + int(ends.min()), high + int(ends.max())
+    return low, high
+
+
 def _extents(where: Sequence[Index], axes: Sequence[str], shape: Sequence[int]) -> list[int]:
-    extents = [0, 0, 1, 1]
-    for _, grid in blocks(shape):
-        for k, part in enumerate(where):
-            values = expr.evaluate(part, dict(zip(axes, grid, strict=True)))
-            if np.min(values) < 0:
-                raise LayoutError(f"locate() gives {COORDINATES[k]} = {np.min(values)}, below 0")
-            extents[k] = max(extents[k], int(np.max(values)) + 1)
-    if extents[3] > 4:
-        raise LayoutError(f"locate() gives lane {extents[3] - 1}, and a texel has lanes 0 to 3")
-    return [*extents[:3], stored_lanes(extents[3])]
+    if 0 in shape:
+        return [0, 0, 1, 1]
+    ranges = [_range(part, dict(zip(axes, shape, strict=True))) for part in where]
+    for name, (low, _) in zip(COORDINATES, ranges, strict=True):
+        if low < 0:
+            raise LayoutError(f"locate() gives {name} = {low}, below 0")
+    *extents, lanes = (high + 1 for _, high in ranges)
+    if lanes > 4:
+        raise LayoutError(f"locate() gives lane {lanes - 1}, and a texel has lanes 0 to 3")
+    return [*extents, stored_lanes(lanes)]
 
 
-def _check_round_trip(
+def _round_trip(
     where: Sequence[Index], back: Sequence[Index], axes: Sequence[str], shape: Sequence[int]
-) -> None:
+) -> tuple[tuple[int, ...], ...] | None:
+    """The first index that does not come back, with its location and what comes back instead."""
     for _, grid in blocks(shape):
         there = [expr.evaluate(part, dict(zip(axes, grid, strict=True))) for part in where]
         again = [expr.evaluate(part, dict(zip(COORDINATES, there, strict=True))) for part in back]
@@ -84,32 +116,61 @@ def _check_round_trip(
         start, end, via = np.split(table, [len(grid), 2 * len(grid)])
         wrong = np.flatnonzero((start != end).any(axis=0))
         if wrong.size:
-            index, texel, other = (tuple(part[:, wrong[0]].tolist()) for part in (start, via, end))
-            raise LayoutError(
-                f"the round trip fails: locate() sends {index} to (x, y, layer, lane) = {texel}, "
-                f"and index_at() sends that to {other}; make one the inverse of the other"
-            )
+            return tuple(tuple(part[:, wrong[0]].tolist()) for part in (start, via, end))
+    return None
+
+
+def _derived(
+    where: Sequence[Index], extents: Sequence[int], axes: Sequence[str], shape: Sequence[int]
+) -> list[Index]:
+    location = location_variables(extents)
+    index = [expr.var(name, n) for name, n in zip(axes, shape, strict=True)]
+    if 0 in shape:
+        return [0] * len(shape)
+    back = inverse.solve(list(zip(where, location, strict=True)), index)
+    if back is None:
+        back = inverse.solve_bits(where, location, axes, shape)
+    if (fault := _round_trip(where, back, axes, shape)) is None:
+        return _checked_for_overflow(back)
+    lost, texel, _ = fault
+    for block, grid in blocks(shape):
+        values = dict(zip(axes, grid, strict=True))
+        there = np.broadcast_arrays(*(expr.evaluate(part, values) for part in where), *grid)
+        sharing = np.argwhere(np.all([a == b for a, b in zip(there, texel, strict=False)], axis=0))
+        for other in map(tuple, (sharing + [cut.start for cut in block]).tolist()):
+            if other != lost:
+                raise LayoutError(
+                    f"locate() sends both {other} and {lost} to (x, y, layer, lane) = {texel}; "
+                    "give each element a place of its own"
+                )
+    raise LayoutError("the inverse of locate() could not be derived; pass it as index_at")
 
 
 def from_functions(
-    locate: IndexFunction,
-    index_at: IndexFunction,
-    shape: Sequence[int],
-    names: Sequence[str] | None = None,
+    source: Functions, shape: Sequence[int], names: Sequence[str] | None = None
 ) -> TexelMapping:
+    if not all(isinstance(n, int) for n in shape):
+        raise LayoutError("index functions need sizes that are plain numbers; use a pattern")
     axes = axis_names(names or [f"i{axis}" for axis in range(len(shape))])
     index = tuple(expr.var(name, n) for name, n in zip(axes, shape, strict=True))
-    where = _trace(locate, index, shape)
+    where = _trace(source.locate, index, shape)
     given = len(where)
     if not 2 <= given <= 4:
         raise LayoutError(f"locate() must return (x, y) or (x, y, layer, lane), not {given} values")
     where += [0] * (4 - given)
     width, height, layers, lanes = extents = _extents(where, axes, shape)
     location = location_variables(extents)
-    back = _trace(index_at, location[:given], shape)
-    if len(back) != len(shape):
-        raise LayoutError(f"index_at() returns {len(back)} values for {len(shape)} axes")
-    _check_round_trip(where, back, axes, shape)
+    if source.index_at is None:
+        back = _derived(where, extents, axes, shape)
+    else:
+        back = _trace(source.index_at, location[:given], shape)
+        if len(back) != len(shape):
+            raise LayoutError(f"index_at() returns {len(back)} values for {len(shape)} axes")
+        if not source.proven and (fault := _round_trip(where, back, axes, shape)):
+            raise LayoutError(
+                "the round trip fails: locate() sends {} to (x, y, layer, lane) = {}, and "
+                "index_at() sends that to {}; make one the inverse of the other".format(*fault)
+            )
 
     forward: list[Step] = []
     for name, part, extent in zip(COORDINATES, where, extents, strict=True):

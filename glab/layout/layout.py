@@ -1,16 +1,19 @@
-"""`Layout`, and the four built-in layouts."""
+"""`Layout`, and finding one by its name."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from glab.errors import GlabTypeError, LayoutError
-from glab.layout import functions, mapping, wrapping
-from glab.layout.functions import IndexFunction
+from glab.layout import functions, mapping, named, wrapping
+from glab.layout import strides as strided
+from glab.layout.functions import Functions, IndexFunction
 from glab.layout.pattern import Pattern, parse
 from glab.symbolic import Index
+
+Source = Pattern | Functions | strided.Strides
 
 
 class Layout:
@@ -34,51 +37,85 @@ class Layout:
     def __init__(self, pattern: str, /, **sizes: int) -> None:
         if not isinstance(pattern, str):
             raise GlabTypeError(f"a pattern is a string such as 'h w -> y=h x=w', not {pattern!r}")
-        self._describe(parse(pattern, sizes), " ".join(pattern.split()))
+        source = parse(pattern, sizes)
+        self._describe(source, source.text)
 
-    def _describe(self, source: Pattern | tuple[IndexFunction, IndexFunction], name: str) -> None:
+    def _describe(self, source: Source, name: str) -> None:
         self._source = source
-        self._pattern = name if isinstance(source, Pattern) else None
+        self._by_rank: Mapping[int, Source] = {0: source}  # each serves from that rank up
         self._name = name
         self._rule: wrapping.Rule | None = None
+        if isinstance(source, strided.Strides):
+            self._rule = source.sizes
         self._narrow: wrapping.Narrow = None
         self._key: Any = source
+        self._named = False
+
+    @classmethod
+    def _of(cls, source: Source, name: str) -> Layout:
+        layout = cls.__new__(cls)
+        layout._describe(source, name)
+        return layout
 
     @classmethod
     def from_functions(
-        cls, locate: IndexFunction, index_at: IndexFunction, name: str = "custom"
+        cls, locate: IndexFunction, index_at: IndexFunction | None = None, name: str = "custom"
     ) -> Layout:
-        """A layout from two functions, which are checked by round trip for each shape.
+        """A layout from a function and its inverse, which are checked by round trip for each shape.
 
         `locate(*index)` returns `(x, y)` or `(x, y, layer, lane)`; `index_at` takes those and
-        returns the index. Either may also take a `shape` keyword. They are traced into shader
-        code, so they use integer operators and no `if`.
+        returns the index. It can be left out for tilings, flips, rotations and XORs of bits.
+        Either may also take a `shape` keyword. They are traced into shader code, so they use
+        integer operators and no `if`.
 
         >>> import glab
-        >>> swizzle = glab.Layout.from_functions(lambda r, c: (c ^ r, r), lambda x, y: (y, x ^ y))
-        >>> glab.place((4, 4), swizzle).locate((1, 2))
-        Location(x=3, y=1, layer=0, lane=0)
+        >>> swizzle = glab.Layout.from_functions(lambda r, c: (c ^ r, r))
+        >>> glab.place((4, 4), swizzle).index_at(3, 1)
+        (1, 2)
         """
-        if not (callable(locate) and callable(index_at)):
-            raise GlabTypeError("from_functions takes two functions: locate and index_at")
-        layout = cls.__new__(cls)
-        layout._describe((locate, index_at), str(name))
-        return layout
+        if not (callable(locate) and (index_at is None or callable(index_at))):
+            raise GlabTypeError("from_functions takes the function locate, and perhaps index_at")
+        return cls._of(Functions(locate, index_at), str(name))
+
+    @classmethod
+    def from_strides(cls, shape: Any, strides: Any = None) -> Layout:
+        """A layout from CuTe's `shape:stride` text, a shape and strides, or a NumPy array's own.
+
+        Strides count elements. Brackets split an axis into digits, the least significant first.
+        Each cell of memory is a texel of one lane, and gaps are padding. It places only its own
+        `shape`. If elements share a cell, widgets can show it but no tensor can be stored in it.
+
+        >>> import glab
+        >>> tiled = glab.Layout.from_strides("((2,3),4):((12,1),3)")
+        >>> p = glab.place(tiled.shape, tiled)
+        >>> p.shape, int(p.offsets(3, 2))
+        ((6, 4), 19)
+        """
+        source = strided.read(shape, strides)
+        return cls._of(source, str(source))
 
     @property
     def name(self) -> str:
-        """A built-in's name, or else the pattern."""
+        """Its name if it has one, or else the pattern or the strides."""
         return self._name
 
     @property
     def pattern(self) -> str | None:
-        """The pattern; None for a layout made from functions."""
-        return self._pattern
+        """The pattern; None for a layout made from functions or strides."""
+        return self._source.text if isinstance(self._source, Pattern) else None
 
     @property
     def sizes(self) -> dict[str, int]:
         """The sizes given to the pattern's digits."""
         return dict(self._source.sizes) if isinstance(self._source, Pattern) else {}
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        """The one shape that a layout from strides places; None for any other layout."""
+        return self._source.shape if isinstance(self._source, strided.Strides) else None
+
+    def _source_for(self, rank: int) -> Source:
+        return self._by_rank[max(least for least in self._by_rank if least <= rank)]
 
     def __eq__(self, other: object) -> bool:
         return bool(self._key == (other._key if isinstance(other, Layout) else other))
@@ -90,17 +127,21 @@ class Layout:
         return self._name
 
     def __repr__(self) -> str:
-        if self._name != self._pattern:
+        if self.shape is not None:
+            return f"Layout.from_strides({self._name!r})"
+        if self._name != self.pattern:
             narrow = "" if self._narrow is None else f", narrow={self._narrow!r}"
             return f"<Layout {self._name}{narrow}>"
         sizes = "".join(f", {digit}={n}" for digit, n in self.sizes.items())
-        return f"Layout({self._pattern!r}{sizes})"
+        return f"Layout({self.pattern!r}{sizes})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._pattern is None:
-            spec: Any = (self._source, self._name)
+        if self._named or self.shape is not None:
+            spec: Any = self._name
+        elif isinstance(self._source, Functions):
+            spec = ((self._source.locate, self._source.index_at), self._name)
         else:
-            spec = self._name if self._name in BUILT_IN else (self._pattern, self.sizes)
+            spec = (self.pattern, self.sizes)
         return unpickle, (1, spec, self._narrow)
 
 
@@ -114,42 +155,36 @@ def unpickle(version: int, spec: Any, narrow: wrapping.Narrow) -> Layout:
         layout = Layout(spec[0], **spec[1])
     else:
         layout = Layout.from_functions(spec[0][0], spec[0][1], spec[1])
+        if (own := NAMED.get(layout.name)) and own._source == layout._source:
+            layout = own
     return layout if narrow is None else with_narrow(layout, narrow)
 
 
-def _built_in(name: str, layout: Layout, rule: wrapping.Rule | None = None) -> Layout:
-    layout._name = layout._key = name
-    layout._rule = rule
+def _from_table(name: str, entry: named.Named) -> Layout:
+    layout = Layout._of(entry.sources.get(2, entry.sources[0]), name)
+    layout._by_rank, layout._rule = entry.sources, entry.rule
+    layout._key, layout._named = name, True
     return layout
 
 
-BUILT_IN = {
-    layout.name: layout
-    for layout in (
-        _built_in("unpacked", Layout("... -> texel=..."), wrapping.unpacked_sizes),
-        _built_in(
-            "packed",
-            Layout("... (r i) (c j) -> texel=(... r c) lane=(i j)", i=2, j=2),
-            wrapping.packed_sizes,
-        ),
-        _built_in("dense", Layout("... -> flat=...")),
-        _built_in("dhwc4", Layout("... h w (d c) -> layer=(... d) y=h x=w lane=c", c=4)),
-    )
-}
-DENSE = BUILT_IN["dense"]
+NAMED = {name: _from_table(name, entry) for name, entry in named.TABLE.items()}
+BUILT_IN = {name: NAMED[name] for name in ("unpacked", "packed", "dense", "dhwc4")}  # have buttons
+DENSE = NAMED["dense"]
 
 
 def resolve(layout: Layout | str) -> Layout:
-    """A `Layout` from itself, from a built-in's name, or from a pattern that needs no sizes."""
+    """A `Layout` from itself, its name, its strides, or a pattern that needs no sizes."""
     if isinstance(layout, Layout):
         return layout
     if not isinstance(layout, str):
         raise GlabTypeError(f"a layout is a name or a glab.Layout, not {type(layout).__name__}")
-    if layout in BUILT_IN:
-        return BUILT_IN[layout]
+    if layout in NAMED:
+        return NAMED[layout]
     if "->" in layout:
         return Layout(layout)
-    raise LayoutError(f"unknown layout {layout!r}; use {', '.join(BUILT_IN)} or a glab.Layout")
+    if ":" in layout:
+        return Layout.from_strides(layout)
+    raise LayoutError(f"unknown layout {layout!r}; use {', '.join(NAMED)} or a glab.Layout")
 
 
 def with_narrow(layout: Layout, narrow: wrapping.Narrow) -> Layout:
@@ -159,7 +194,7 @@ def with_narrow(layout: Layout, narrow: wrapping.Narrow) -> Layout:
     changed = Layout.__new__(Layout)
     vars(changed).update(vars(layout))
     changed._narrow = narrow
-    changed._key = (layout._name if layout._name in BUILT_IN else layout._source, narrow)
+    changed._key = (layout._name if layout._named else layout._source, narrow)
     return changed
 
 
@@ -168,12 +203,22 @@ def map_shape(
     shape: Sequence[Any],
     wrap: Callable[[Index], tuple[Index, Index]],
     names: Sequence[str] | None = None,
+    overlap: bool = False,
 ) -> mapping.TexelMapping:
-    """The arithmetic of `layout` for one shape."""
+    """The arithmetic of `layout` for one shape. Only with `overlap` may elements share a lane."""
+    source = layout._source_for(len(shape))
     try:
-        if isinstance(layout._source, Pattern):
-            return mapping.from_pattern(layout._source, shape, wrap, names)
-        return functions.from_functions(*layout._source, shape, names)
+        if isinstance(source, Pattern):
+            return mapping.from_pattern(source, shape, wrap, names)
+        if isinstance(source, Functions):
+            return functions.from_functions(source, shape, names)
+        m = strided.from_strides(source, shape, wrap, names)
+        if m.overlaps and not overlap:
+            raise LayoutError(
+                "its elements overlap, so no tensor can be stored in it; "
+                "to look at it, use glab.show(x, layout) or glab.place(shape, layout, overlap=True)"
+            )
+        return m
     except LayoutError as error:
         message = f"the layout '{layout}' cannot place shape {tuple(shape)}: {error}"
         summary = f"for shape {tuple(shape)}: {error.summary}"
@@ -188,11 +233,11 @@ def texture_size(layout: Layout, shape: Sequence[int], count: int, limit: int) -
 def fold_spare_axes(layout: Layout, shape: Sequence[int]) -> tuple[int, ...] | None:
     """`shape` with the axes under `...` made into one, which moves no element.
 
-    All ranks then look alike to the pattern. None for a layout made from functions.
+    All ranks then look alike to the pattern. None for a layout that has no pattern.
     """
-    if not isinstance(layout._source, Pattern):
+    if layout.pattern is None or not isinstance(source := layout._source_for(len(shape)), Pattern):
         return None
-    axes = layout._source.axes
+    axes = source.axes
     if ("...",) not in axes:
         return tuple(shape)
     padded = (1,) * (len(axes) - 1 - len(shape)) + tuple(shape)

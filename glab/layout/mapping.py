@@ -36,6 +36,7 @@ class TexelMapping:
     location: tuple[Index, ...]  # a variable for each coordinate, where `backward` starts
     backward: tuple[Step, ...]
     valid: tuple[Index, ...]  # after `backward`, all of these hold unless the lane is padding
+    overlaps: bool = False  # whether elements share a lane; there is then no way back
 
 
 def step(steps: list[Step], name: str, value: Index, extent: Index | None = None) -> Index:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import NamedTuple, NoReturn
 
@@ -23,6 +23,7 @@ class Pattern:
     axes: tuple[tuple[str, ...], ...]
     targets: tuple[tuple[str, tuple[str, ...]], ...]
     sizes: tuple[tuple[str, int], ...]
+    text: str = field(compare=False)
 
 
 class _Token(NamedTuple):
@@ -142,4 +143,5 @@ def parse(pattern: str, sizes: Mapping[str, int]) -> Pattern:
         tuple(tuple(token.text for token in group) for group in axes),
         tuple((target, tuple(token.text for token in group)) for target, group in targets.items()),
         tuple(sorted((name, int(n)) for name, n in sizes.items())),
+        " ".join(pattern.split()),
     )

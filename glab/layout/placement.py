@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from glab.errors import GlabIndexError, GlabTypeError, GlabValueError, TooLargeError
+from glab.errors import GlabIndexError, GlabTypeError, GlabValueError, LayoutError, TooLargeError
 from glab.layout import explain
 from glab.layout.functions import blocks
 from glab.layout.layout import Layout, map_shape, resolve, texture_size, with_narrow
@@ -54,7 +54,22 @@ class Placement:
     def padding(self) -> float:
         """The fraction of the texture's lanes that hold no element."""
         capacity = math.prod(self.texel_shape)
-        return 1 - math.prod(self.shape) / capacity if capacity else 0.0
+        held = np.count_nonzero(self.owners >= 0) if self.overlaps else math.prod(self.shape)
+        return 1 - int(held) / capacity if capacity else 0.0
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether elements share a lane, which takes `place(..., overlap=True)`."""
+        return self.mapping.overlaps
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """For each lane in memory order, the row-major number of its first element, or -1."""
+        owners = np.full(math.prod(self.texel_shape), -1)
+        offsets = self.unpack(np.arange(owners.size)).ravel()
+        held, first = np.unique(offsets, return_index=True)
+        owners[held] = first
+        return owners
 
     def locate(self, index: Sequence[int] | int) -> Location:
         """Where the element at `index` is stored.
@@ -75,6 +90,15 @@ class Placement:
         parts = [expr.evaluate(part, values) for part in self._forward]
         return tuple(np.broadcast_arrays(*parts, *arrays)[:4])
 
+    def offsets(self, *index: npt.ArrayLike) -> np.ndarray:
+        """Where elements lie among the lanes, if layers, rows and texels follow one another.
+
+        >>> place((4, 4), "Morton").offsets([0, 0, 1, 1], [0, 1, 0, 1]).tolist()
+        [0, 1, 2, 3]
+        """
+        x, y, layer, lane = self.locate_all(*index)
+        return np.asarray(((layer * self.height + y) * self.width + x) * self.lanes + lane)
+
     def index_at(self, x: int, y: int, layer: int = 0, lane: int = 0) -> tuple[int, ...] | None:
         """The index of the element stored in a lane, or None if the lane is padding.
 
@@ -86,6 +110,9 @@ class Placement:
         for name, value, extent in zip(COORDINATES, location, self.mapping.extents, strict=True):
             if not 0 <= value < extent:
                 raise GlabIndexError(f"{name} = {value} is outside the texture: it has {extent}")
+        if self.overlaps:
+            first = self.owners.reshape(self.texel_shape)[layer, y, x, lane]
+            return None if first < 0 else integers(np.unravel_index(first, self.shape), "an index")
         index, valid = index_at(self.mapping, location)
         return integers(index, "an index") if valid and 0 not in self.shape else None
 
@@ -98,6 +125,8 @@ class Placement:
         values = np.asarray(array)
         if values.shape != self.shape:
             raise GlabValueError(f"this placement is for shape {self.shape}, not {values.shape}")
+        if self.overlaps:
+            raise LayoutError(f"elements overlap in '{self.layout}', so it cannot hold an array")
         texels = np.zeros(math.prod(self.texel_shape), values.dtype if dtype is None else dtype)
         if self._row_major:
             texels[: values.size].reshape(self.shape)[...] = values
@@ -162,7 +191,7 @@ class Placement:
             return self.mapping
         if len(names) != len(self.shape) or not all(isinstance(name, str) for name in names):
             raise GlabValueError(f"shape {self.shape} needs {len(self.shape)} names, not {names!r}")
-        return map_shape(self.layout, self.shape, lambda _: (self.height, self.width), names)
+        return map_shape(self.layout, self.shape, lambda _: (self.height, self.width), names, True)
 
     def _check_rank(self, given: int) -> None:
         if given != len(self.shape):
@@ -204,7 +233,9 @@ def unpickle(version: int, *fields: Any) -> Placement:
             f"this placement was pickled in format {version}; upgrade glab to read it"
         )
     shape, layout, height, width = fields
-    return from_mapping(shape, layout, map_shape(layout, shape, lambda _: (height, width)))
+    return from_mapping(
+        shape, layout, map_shape(layout, shape, lambda _: (height, width), None, True)
+    )
 
 
 def from_mapping(shape: tuple[int, ...], layout: Layout, m: TexelMapping) -> Placement:
@@ -240,11 +271,13 @@ def place(
     *,
     narrow: Narrow = None,
     max_layers: int = 2048,
+    overlap: bool | int = False,
 ) -> Placement:
     """Work out where each element of `shape` goes in `layout`. Needs no GL context.
 
     `narrow` switches on TensorFlow.js's narrow-texture rule: a texture one texel thick and longer
     than `narrow` texels (for "auto", half of `max_texture_size`) is made near square instead.
+    `overlap` admits strides under which elements share a cell; `index_at` then gives the first.
 
     >>> p = place((2, 3, 5), "packed")
     >>> p.height, p.width, p.lanes
@@ -254,13 +287,17 @@ def place(
     if side < 1 or layers < 1:
         raise GlabValueError(f"the texture limits must be positive, not {side} and {layers}")
     chosen = resolve(layout) if narrow is None else with_narrow(resolve(layout), narrow)
-    return _place(integers(shape, "a shape"), chosen, side, layers)
+    return _place(integers(shape, "a shape"), chosen, side, layers, bool(overlap))
 
 
 @lru_cache(maxsize=512)
-def _place(shape: tuple[int, ...], layout: Layout, side: int, max_layers: int) -> Placement:
+def _place(
+    shape: tuple[int, ...], layout: Layout, side: int, max_layers: int, overlap: bool
+) -> Placement:
     check_shape(shape)
-    m = map_shape(layout, shape, lambda count: texture_size(layout, shape, int(count), side))
+    m = map_shape(
+        layout, shape, lambda count: texture_size(layout, shape, int(count), side), None, overlap
+    )
     width, height, layers, lanes = map(int, m.extents)
     count = width * height * layers * lanes
     if count and (max(width, height) > side or layers > max_layers or count > MAX_VALUES):

@@ -83,6 +83,8 @@ def readback_panels(
     if selection is not None:
         element = offset_of(selection, readback.placement.shape)
         rings = [element, int(readback.texel_offsets(np.asarray(element)))]
+        if lit is None and readback.placement.overlaps:
+            lit = np.flatnonzero(readback.texel_offsets(np.arange(readback.size)) == rings[1])
     return [
         Panel(f"{name}: {title}", sheet, _paint(readback, name, lanes, color_by, lit), ring)
         for (name, sheet), title, ring in zip(readback.sheets.items(), titles, rings, strict=False)

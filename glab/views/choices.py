@@ -1,11 +1,12 @@
-"""The layouts that a widget offers as buttons, and the names that it gives to axes."""
+"""The layouts that a widget offers as buttons and in a menu, and its names for axes."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from glab.core import Tensor
 from glab.errors import GlabValueError, LayoutError
-from glab.layout import Layout, place, resolve
+from glab.layout import BUILT_IN, NAMED, Layout, place, resolve
+from glab.layout.named import TABLE
 from glab.views import captions
 
 
@@ -28,13 +29,24 @@ def buttons(tensor: Tensor, choices: Mapping[str, Layout]) -> list[dict[str, Any
 
     def button(name: str, layout: Layout) -> dict[str, Any]:
         try:
-            p = place(tensor.shape, layout, limits.max_texture_size, max_layers=limits.max_layers)
+            p = place(
+                tensor.shape,
+                layout,
+                limits.max_texture_size,
+                max_layers=limits.max_layers,
+                overlap=True,
+            )
         except LayoutError as error:
             return {"value": name, "hint": str(error), "disabled": True}
         hint = f"{name}: {captions.texture_size(p)}, {captions.padding(p)}"
         return {"value": name, "hint": hint, "disabled": False}
 
     return [button(name, layout) for name, layout in choices.items()]
+
+
+def menu(without: Container[str] = BUILT_IN) -> list[dict[str, str]]:
+    """The named layouts that have no button. None is placed until it is chosen."""
+    return [{"value": name, "hint": TABLE[name].about} for name in NAMED if name not in without]
 
 
 def axis_names(names: Any, rank: int) -> tuple[str, ...] | None:

@@ -54,7 +54,10 @@ class ComparedLayouts:
         def stored(layout: Layout) -> Readback | str:
             try:
                 layers = tensor.device.capabilities.max_layers
-                placement = place(tensor.shape, layout, limit, max_layers=layers)
+                placement = place(tensor.shape, layout, limit, max_layers=layers, overlap=True)
+                if placement.overlaps:
+                    shown = Readback.of(tensor, layout)
+                    return replace(shown, channels_last=channels_last, aspect=own.aspect)
                 # An upload compiles nothing, so the sliders stay quick.
                 texels = Readback.of(asarray(values, device=tensor.device, layout=layout)).texels
             except LayoutError as error:

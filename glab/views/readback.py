@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from glab.core import Tensor
-from glab.errors import GlabTypeError, GlabValueError
+from glab.errors import GlabTypeError, GlabValueError, LayoutError
 from glab.gl import default_device
-from glab.layout import Layout, Placement, check_shape, mapping, place
+from glab.layout import Layout, Placement, check_shape, mapping, place, resolve
 from glab.ops import asarray
 from glab.symbolic import expr
 from glab.views.colours import Statistics
@@ -20,6 +20,7 @@ from glab.views.grid import ASPECT, Grid, tensor_grid, texture_grid
 
 LANE_LETTERS = "RGBA"
 MOST_NUMBERED = 1 << 24  # float32 holds every whole number up to here
+MOST_OVERLAPPING = 1 << 20  # the browser finds what shares a cell by trying every element
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +50,14 @@ class Readback:
     stats: Statistics
     channels_last: bool | None = None  # this and the next are for `tensor_grid`
     aspect: float = ASPECT
+    elements: np.ndarray | None = None  # only where they overlap, and so are not all in the texels
 
     @classmethod
     def of(cls, tensor: Tensor, layout: Layout | str | None = None) -> Readback:
+        if layout is not None and resolve(layout).shape is not None:
+            placement = place(tensor.shape, layout, overlap=True)
+            if placement.overlaps:
+                return cls._overlapping(tensor.numpy(), placement)
         stored = tensor if layout is None or layout == tensor.layout else tensor.to_layout(layout)
         placement, texels = stored.placement, stored.texels()
         if tensor.dtype.kind == "b":
@@ -62,6 +68,18 @@ class Readback:
             stats = Statistics.of(placement.unpack(texels) if stored is tensor else tensor.numpy())
         return cls(placement, tensor.dtype, texels, stats)
 
+    @classmethod
+    def _overlapping(cls, elements: np.ndarray, placement: Placement) -> Readback:
+        """No texture can hold these, so each cell shows the first element that lands in it."""
+        if (size := max(elements.size, math.prod(placement.texel_shape))) > MOST_OVERLAPPING:
+            raise LayoutError(
+                f"overlapping strides are shown up to {MOST_OVERLAPPING:,} cells, not {size:,}; "
+                "use a smaller shape"
+            )
+        owners = placement.owners.reshape(placement.texel_shape)
+        texels = np.where(owners < 0, elements.dtype.type(0), elements.ravel()[owners])
+        return cls(placement, elements.dtype, texels, Statistics.of(elements), elements=elements)
+
     @property
     def sheets(self) -> dict[str, Sheet]:
         """The "tensor" and the "texture", or neither for an empty tensor."""
@@ -70,18 +88,20 @@ class Readback:
         texture = Sheet.of(self.texels, texture_grid(self.placement.texel_shape))
         grid = tensor_grid(self.placement.shape, self.channels_last, self.aspect)
         tensor = Sheet(lambda at: texture.read(self.texel_offsets(at)), self.size, grid)
+        if self.elements is not None:
+            tensor = Sheet.of(self.elements, grid)
         return {"tensor": tensor, "texture": texture}
 
     def texel_offsets(self, elements: np.ndarray) -> np.ndarray:
         """From offsets in the tensor to offsets in its texels."""
         shape = self.placement.shape
         index = np.unravel_index(elements, shape) if shape else ()
-        x, y, layer, lane = self.placement.locate_all(*index)
-        offsets = np.ravel_multi_index((layer, y, x, lane), self.placement.texel_shape)
-        return np.broadcast_to(offsets, elements.shape)
+        return np.broadcast_to(self.placement.offsets(*index), elements.shape)
 
     def element_offsets(self, texels: np.ndarray) -> np.ndarray:
         """From offsets in the texels to offsets in the tensor, with -1 for padding."""
+        if self.placement.overlaps:
+            return np.asarray(self.placement.owners[texels])
         layer, y, x, lane = np.unravel_index(texels, self.placement.texel_shape)
         known = {"x": x, "y": y, "layer": layer, "lane": lane}
         steps = self.placement.mapping

@@ -7,9 +7,12 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from glab.core import Tensor
 from glab.errors import GlabTypeError, LayoutError
-from glab.layout import BUILT_IN, Layout, Placement, examples, place
+from glab.layout import NAMED, Layout, Placement, place
+from glab.layout.named import packed_along
 from glab.layout.pattern import MAX_PATTERN_LENGTH
+from glab.layout.placement import MAX_RANK
 from glab.views import choices, sheets
 from glab.views.readback import Readback, tensor_or_shape
 from glab.widgets.view import ColourMode, Outcome, Setting, Shown, ViewWidget
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_PADDING = 1 << 26  # lanes, which is 256 MB of float32
+EXAMPLES = ("width-packed", "height-packed", "channel-packed", "Morton", "XOR swizzle")
+MOST_TYPED = 1 << 20  # elements, in a shape that is typed with its strides
 
 
 class LayoutEditor(ViewWidget[Readback]):
@@ -26,6 +31,7 @@ class LayoutEditor(ViewWidget[Readback]):
     `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ...
 
     pattern: the text, with sizes after commas. Set it to text, a layout's name or a `Layout`.
+        Text with a colon is `shape:stride`, whose shape takes the place of a tuple `x`.
     problem: what is wrong with the text, or None. A mistake does not raise.
     texel_layout: the last `Layout` that worked, ready for `glab.asarray` or another widget.
     tensor, selection, color_by: as in `glab.show`.
@@ -45,6 +51,7 @@ class LayoutEditor(ViewWidget[Readback]):
     pattern = Setting().tag(sync=True)
     problem = Outcome()
     texel_layout = Outcome()
+    _source = Outcome()  # `x`, so that its shape comes back after strides for another
     color_by = ColourMode("value").tag(sync=True)
 
     def __init__(
@@ -74,62 +81,87 @@ class LayoutEditor(ViewWidget[Readback]):
         return f"LayoutEditor(shape={self._shown.shape}, pattern={self.pattern!r})"
 
     def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[Readback]:
-        tensor, given = tensor_or_shape(wanted["tensor"]), wanted["pattern"]
-        if isinstance(given, Layout) and given.pattern is None:
+        source = self._shown.traits["_source"] if changed == "pattern" else wanted["tensor"]
+        tensor, given = tensor_or_shape(source), wanted["pattern"]
+        numbered = isinstance(source, tuple) and source == tensor.shape
+        if isinstance(given, Layout) and _text(given) is None:
             self._own, given = choices.including(self._own, given)
-        named = examples.packed_along(tensor.ndim) | examples.FROM_FUNCTIONS | self._own
-        spelled = {name: _text(each) if each.pattern else name for name, each in named.items()}
         if not isinstance(given, Layout | str):
             raise GlabTypeError(f"pattern is text or a glab.Layout, not {type(given).__name__}")
-        text = _text(given) if isinstance(given, Layout) else spelled.get(given, given)
+        spelled = _examples(tensor) | {name: name for name in self._own}
+        text = str(_text(given)) if isinstance(given, Layout) else spelled.get(given, given)
         problem, span = None, None
         try:
-            layout = (BUILT_IN | named).get(text.strip()) or _parse(text)
-            _check_padding(place(tensor.shape, layout, tensor.device.capabilities.max_texture_size))
-            readback = Readback.of(tensor, layout)
+            layout = (NAMED | self._own).get(text.strip()) or _parse(text)
+            shown = tensor
+            if numbered and layout.shape not in (None, tensor.shape):
+                _check_size(layout.shape or ())
+                shown = tensor_or_shape(layout.shape)
+            limit = tensor.device.capabilities.max_texture_size
+            _check_padding(place(shown.shape, layout, limit, overlap=True))
+            tensor, readback = shown, Readback.of(shown, layout)
         except LayoutError as error:
             problem, span = error.summary, _span(error, text)
-            readback = self._shown.subject if changed == "pattern" else Readback.of(tensor)
+            if changed == "pattern":
+                tensor, readback = self.tensor, self._shown.subject
+            else:
+                readback = Readback.of(tensor)
             layout = readback.placement.layout
-        # Checking index functions takes a pass over the tensor, so it waits until one is chosen.
-        patterns = choices.buttons(tensor, {k: v for k, v in named.items() if v.pattern})
-        hints = {button["value"]: button for button in patterns}
-        if tensor.ndim < 2:
-            too_flat = {"hint": "This needs a rank from 2 up", "disabled": True}
-            hints |= dict.fromkeys(examples.FROM_FUNCTIONS, too_flat)
         data = sheets.readback_data(readback) | {
             "layout": repr(layout),
             "text": text,
             "problem": problem,
             "span": span,
             "examples": [
-                {"value": name, "hint": "A pair of index functions", "text": spelling}
-                | hints.get(name, {})
+                {"value": name, "text": spelling, "hint": spelling}
                 for name, spelling in spelled.items()
             ],
+            "more": choices.menu(EXAMPLES),
             "code": _code(readback.placement),
         }
         traits = {"tensor": tensor, "pattern": text, "problem": problem, "texel_layout": layout}
+        traits["_source"] = source if numbered else tensor
         return Shown(readback, tensor.shape, traits, data)
 
 
-def _text(layout: Layout) -> str:
-    if layout.name in BUILT_IN:
-        return layout.name
-    return ", ".join([layout.name, *(f"{digit}={n}" for digit, n in layout.sizes.items())])
+def _examples(tensor: Tensor) -> dict[str, str]:
+    """The text that each example button puts in the field."""
+    axes = {name: name.removesuffix("-packed") for name in EXAMPLES[:3]}
+    patterns = {name: f"{packed_along(axis, tensor.ndim)}, i=4" for name, axis in axes.items()}
+    # Column-major with a gap after each column, for whatever shape there is.
+    strides = [math.prod(n + 1 for n in tensor.shape[:axis]) for axis in range(tensor.ndim)]
+    text = f"{tensor.shape}:{tuple(strides)}".replace(" ", "")
+    return {name: patterns.get(name, name) for name in EXAMPLES} | {"strides": text}
+
+
+def _text(layout: Layout) -> str | None:
+    """None for a user's index functions, which no text can spell."""
+    if layout.pattern is None and layout.shape is None and NAMED.get(layout.name) != layout:
+        return None
+    sizes = {} if layout.name in NAMED else layout.sizes
+    return ", ".join([layout.name, *(f"{digit}={n}" for digit, n in sizes.items())])
 
 
 def _code(placement: Placement) -> str:
     """What to paste elsewhere. Index functions have no spelling, so they show as their GLSL."""
     layout = placement.layout
-    if layout.pattern is None:
+    if layout.pattern is None and layout.shape is None:
         return placement.glsl()
-    return f"layout = {repr(layout.name) if layout.name in BUILT_IN else f'glab.{layout!r}'}"
+    return f"layout = {repr(layout.name) if layout.name in NAMED else f'glab.{layout!r}'}"
+
+
+def _check_size(shape: tuple[int, ...]) -> None:
+    if len(shape) > MAX_RANK or math.prod(max(n, 1) for n in shape) > MOST_TYPED:
+        raise LayoutError(
+            f"a shape typed here has up to {MAX_RANK} axes and {MOST_TYPED:,} elements"
+        )
 
 
 def _parse(text: str) -> Layout:
     if len(text) > MAX_PATTERN_LENGTH:
         raise LayoutError(f"this has {len(text)} characters; shorten it to {MAX_PATTERN_LENGTH}")
+    if "->" not in text and (":" in text or re.match(r"[\s(_]*[0-9]", text)):
+        return Layout.from_strides(text)
     pattern, sizes = text.partition(",")[0], {}
     for part in re.finditer(r"(?<=,)\s*([^,\s][^,]*)", text):
         size = re.fullmatch(r"([A-Za-z]\w*)\s*=\s*([0-9]+)\s*", part[1])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import traitlets
 
-from glab.layout import BUILT_IN, Layout
+from glab.layout import BUILT_IN, NAMED, Layout
 from glab.views import choices, sheets
 from glab.views.readback import Readback, drawable, lane_letters
 from glab.widgets.view import ColourMode, Setting, Shown, ViewWidget
@@ -47,7 +47,7 @@ class TexelExplorer(ViewWidget[Readback]):
     ) -> None:
         tensor = drawable(x)
         self._names = choices.axis_names(names, tensor.ndim)
-        self._layouts = choices.including(BUILT_IN, tensor.layout)[0]
+        self._layouts = choices.including(NAMED, tensor.layout)[0]
         settings = {"tensor": tensor, "texel_layout": tensor.layout if layout is None else layout}
         super().__init__(settings, selection=selection, lanes=lanes, color_by=color_by)
 
@@ -69,7 +69,12 @@ class TexelExplorer(ViewWidget[Readback]):
         readback = Readback.of(tensor, layouts[name])
         self._layouts = layouts
         data = sheets.readback_data(readback, self._axes(tensor.ndim))
-        data |= {"layout": name, "layouts": choices.buttons(tensor, layouts)}
+        buttons = {k: v for k, v in layouts.items() if k in BUILT_IN or k not in NAMED}
+        data |= {
+            "layout": name,
+            "layouts": choices.buttons(tensor, buttons),
+            "more": choices.menu(),
+        }
         return Shown(readback, tensor.shape, {"tensor": tensor, "texel_layout": name}, data)
 
     @traitlets.validate("lanes")

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import glab
+from glab.layout import NAMED
+from glab.plot.explorer import readback_panels
 from glab.widgets import CoordinateMap, LayoutComparison, LayoutEditor, PixelHistory
 
 VALUES = np.arange(64, dtype=np.float32).reshape(4, 4, 4)
@@ -67,3 +69,40 @@ def test_index_functions_are_checked_by_round_trip():
     editor.pattern = glab.Layout.from_functions(lambda r, c: (r, c), lambda x, y: (x, y))
     assert editor.problem is None
     assert glab.place((4, 4), editor.texel_layout).locate((1, 2))[:2] == (1, 2)
+
+
+def test_strides_bring_their_own_shape_and_give_it_back():
+    editor = LayoutEditor((3, 4, 6))
+    editor.pattern = "((2,3),4):((12,1),3)"
+    assert (editor.problem, editor.tensor.shape) == (None, (6, 4))
+    assert editor._data["code"] == "layout = glab.Layout.from_strides('((2,3),4):((12,1),3)')"
+    editor.pattern = "((2,3),4):((12,1),"
+    assert (editor._data["span"], editor.tensor.shape) == ((18, 18), (6, 4))
+    editor.pattern = "(9999,9999):(0,0)"
+    assert "up to 16 axes" in editor.problem
+    editor.pattern = "tflite-2d"
+    assert (editor.texel_layout, editor.tensor.shape) == ("tflite-2d", (3, 4, 6))
+    assert "for shape (2, 2)" in LayoutEditor(VALUES, "(2,2):(1,2)").problem
+    assert LayoutEditor(VALUES, "strides").problem is None
+
+
+def test_an_overlap_is_shown_by_every_widget():
+    values = np.arange(12.0).reshape(4, 3)
+    for kind in (LayoutEditor, glab.show, CoordinateMap):
+        widget = kind(values, "(4,3):(1,1)", selection=(1, 1))
+        readback = widget._shown.subject
+        assert readback.texels.ravel().tolist() == [0, 1, 2, 5, 8, 11]
+        assert readback.sheets["tensor"].read(np.arange(12)).tolist() == values.ravel().tolist()
+        lit = readback_panels(readback, (1, 1))[0].paint(np.arange(12)[None], values.reshape(1, 12))
+        assert np.flatnonzero(lit[..., 3] == 255).tolist() == [2, 4, 6]
+        assert widget.figure().axes
+    assert LayoutComparison(values, ["(4,3):(0,1)"], access="column").touched == {"(4,3):(0,1)": 1}
+
+
+@pytest.mark.parametrize("name", list(NAMED)[7:])
+def test_every_name_works_in_the_widgets(name):
+    assert LayoutEditor(VALUES, name).texel_layout == name
+    assert list(LayoutComparison(VALUES, [name]).touched) == [name]
+    explorer = glab.show(VALUES, name)
+    assert [each["value"] for each in explorer._data["layouts"]] == list(NAMED)[:4]
+    assert explorer.texel_layout == name in [each["value"] for each in explorer._data["more"]]

@@ -26,6 +26,7 @@ export class Choices {
   constructor(
     label: string,
     private readonly choose: (value: string) => void,
+    private readonly menu?: Menu,
   ) {
     this.root = element("span", "control", element("span", "label", label), this.row);
     this.row.role = "group";
@@ -39,13 +40,39 @@ export class Choices {
       this.buttons = new Map(
         values.map((each) => [each, button(each, "", () => this.choose(each))]),
       );
-      fill(this.row, ...this.buttons.values());
+      fill(this.row, ...this.buttons.values(), this.menu?.root ?? false);
     }
     [...this.buttons.values()].forEach((node, i) => {
       const { pressed, hint = "", disabled = false, colour = "" } = choices[i];
       Object.assign(node, { ariaPressed: String(pressed), title: hint, disabled });
       node.style.setProperty("--glab-accent", colour);
     });
+  }
+}
+
+/** A drop-down list, for the choices that have no button. */
+export class Menu {
+  readonly root = element("select", "button menu");
+
+  constructor(
+    private readonly label: string,
+    choose: (value: string) => void,
+  ) {
+    this.root.ariaLabel = label;
+    this.root.dataset.lmSuppressShortcuts = "true";
+    this.root.addEventListener("change", () => choose(this.root.value));
+  }
+
+  /** It shows `blank` while the chosen value is not among its own. */
+  update(choices: Pick<Choice, "value" | "hint">[], chosen: string, blank = "more"): void {
+    const current = choices.find(({ value }) => value === chosen);
+    const options = choices.map(({ value, hint = "" }) =>
+      Object.assign(new Option(value, value), { title: hint }),
+    );
+    fill(this.root, Object.assign(new Option(blank, ""), { hidden: true }), ...options);
+    this.root.value = current?.value ?? "";
+    this.root.title = current?.hint ?? this.label;
+    this.root.classList.toggle("glab-chosen", current !== undefined);
   }
 }
 

@@ -8,6 +8,7 @@ import type { Sheet } from "./paint";
 import { type Mark, Pane } from "./pane";
 import type { ColourMode, Readback } from "./readback";
 import { Readout, type Spot } from "./readout";
+import { Lit } from "./spotlight";
 
 export interface Look {
   mode: ColourMode;
@@ -43,6 +44,7 @@ export class Pair {
   private readonly legend = element("div", "legend");
   private readonly readout = new Readout();
   private readback: Readback | null = null;
+  private lit: number[] | null = null;
   private slotsAt: ((offset: number) => number)[] = [];
 
   constructor(
@@ -55,6 +57,7 @@ export class Pair {
       const [tensor, texture] = this.board.panes;
       if (!spot || spot.element < 0) this.link.join(null, null);
       else this.link.join(tensor.anchor(spot.element), texture.anchor(spot.slot));
+      this.lightSharers(spot ? this.readback.placement.sharing(spot.slot) : []);
       this.readout.show(this.readback, spot, focus?.pinned ?? false);
       this.onSpot(spot);
     });
@@ -99,6 +102,12 @@ export class Pair {
     this.readout.reserve(this.readback);
     Pane.arrange(this.board.panes.slice(0, 2), this.tallest);
     this.board.showFocus();
+  }
+
+  private lightSharers(sharing: number[]): void {
+    const lit = sharing.length > 1 ? sharing : null;
+    if (lit !== this.lit) this.board.panes[0].light(lit && new Lit(Int32Array.from(lit)));
+    this.lit = lit;
   }
 
   private spot({ placement }: Readback, { face, offset, element: at }: Focus): Spot {

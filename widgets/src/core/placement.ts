@@ -16,6 +16,8 @@ export interface PlacementData {
   forward: Step[];
   backward: Step[];
   valid: Expr[];
+  /** Elements share slots, so there are no steps back. */
+  overlaps?: boolean;
 }
 
 export const LANE_LETTERS = "RGBA";
@@ -40,8 +42,10 @@ export class Placement {
   readonly texelShape: number[];
   readonly size: number;
   readonly slotOf: (element: number) => number;
-  /** Gives -1 for padding. */
+  /** Gives -1 for padding, and the first of the elements that share a slot. */
   readonly elementAt: (slot: number) => number;
+  readonly padded: boolean;
+  private readonly sharers = new Map<number, number[]>();
 
   constructor(readonly data: PlacementData) {
     const { shape, axes, forward, backward, valid } = data;
@@ -50,11 +54,20 @@ export class Placement {
     const tensor = { names: axes, shape };
     const texels = { names: COORDINATES, shape: this.texelShape };
     this.slotOf = converter(tensor, forward, [], texels);
-    this.elementAt = converter(texels, backward, valid, tensor);
+    for (let at = 0; data.overlaps && at < this.size; at++) {
+      const slot = this.slotOf(at);
+      if (!this.sharers.get(slot)?.push(at)) this.sharers.set(slot, [at]);
+    }
+    this.elementAt = data.overlaps
+      ? (slot) => this.sharing(slot)[0] ?? -1
+      : converter(texels, backward, valid, tensor);
+    const held = data.overlaps ? this.sharers.size : this.size;
+    this.padded = this.texelShape.reduce((a, b) => a * b) > held;
   }
 
-  get padded(): boolean {
-    return this.texelShape.reduce((a, b) => a * b) > this.size;
+  /** The elements in a slot, under a layout that overlaps. Under any other, none. */
+  sharing(slot: number): number[] {
+    return this.sharers.get(slot) ?? [];
   }
 
   /** The value of every name on the way from an element to its texel. */

@@ -43,10 +43,12 @@ export class Readout {
     }
     const ends = [describeElement(readback, focus), describeTexel(readback, focus.slot)];
     const [from, to] = focus.side === "tensor" ? ends : ends.toReversed();
+    const sharers = placement.sharing(focus.slot).length;
+    const shared = sharers > 1 && element("span", "shared", `shared by ${sharers} elements`);
     const note = pinned && element("span", "hint pin-note", "pinned · arrows move · Esc clears");
-    fill(this.answer, from, element("span", "arrow", " → "), to, note);
+    fill(this.answer, from, element("span", "arrow", " → "), to, shared, note);
     const worked =
-      focus.side === "tensor"
+      focus.side === "tensor" || (placement.data.overlaps && focus.element >= 0)
         ? cards(placement, "forward", placement.forward(focus.element))
         : cards(placement, "backward", placement.backward(focus.slot));
     fill(this.cards, ...worked);
@@ -57,8 +59,9 @@ export function describeElement(
   { arrays, data }: Readback,
   { element: at, slot }: Spot,
 ): HTMLElement {
+  const own = data.placement.overlaps && at >= 0; // its texel shows only one of the sharers
   const value =
-    arrays?.texture.values.at(slot) ?? (at < 0 ? undefined : arrays?.tensor.values.at(at));
+    (own ? undefined : arrays?.texture.values.at(slot)) ?? (at < 0 ? undefined : arrays?.tensor.values.at(at));
   const text = value === undefined ? "…" : fullText(value, data.dtype);
   if (at < 0)
     return element("span", "element", `${data.skips ? "not read" : "padding"}, holds ${text}`);

@@ -1,5 +1,5 @@
 import "./editor.css";
-import { type Choice, Choices, Code, textField } from "../core/controls";
+import { type Choice, Choices, Code, Menu, textField } from "../core/controls";
 import { element, fill } from "../core/dom";
 import { Pair } from "../core/pair";
 import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
@@ -10,6 +10,7 @@ interface Data extends ReadbackData {
   problem: string | null;
   span: [start: number, stop: number] | null;
   examples: (Omit<Choice, "pressed"> & { text: string })[];
+  more: Choice[];
   code: string;
 }
 
@@ -19,7 +20,7 @@ interface EditorTraits extends Traits<Data> {
 }
 
 const TALLEST = 340;
-const HELP = "axes -> targets (x, y, layer, lane, texel, flat), then sizes. (a b) splits an axis.";
+const HELP = "axes -> targets (x, y, layer, lane, texel, flat), then sizes. (a b) splits an axis. Or shape:stride.";
 
 /** A field for a pattern, over the tensor in the last layout that worked. */
 export class Editor extends View<EditorTraits> {
@@ -35,10 +36,12 @@ export class Editor extends View<EditorTraits> {
   private readonly backdrop = element("div", "field pattern backdrop");
   private readonly problem = element("div", "problem");
   private readonly code = new Code("code");
-  private readonly examples = new Choices("examples", (name) => {
+  private readonly choose = (name: string) => {
     const example = this.get("_data").examples.find(({ value }) => value === name);
     this.set("pattern", example?.text ?? name);
-  });
+  };
+  private readonly more = new Menu("more layouts", this.choose);
+  private readonly examples = new Choices("examples", this.choose, this.more);
 
   start(): void {
     const { input, backdrop } = this;
@@ -82,6 +85,7 @@ export class Editor extends View<EditorTraits> {
     this.backdrop.scrollTo(this.input.scrollLeft, 0);
     fill(this.title, shapeTitle(data), this.colours, cost(data));
     this.examples.update(data.examples.map((each) => ({ ...each, pressed: each.text === text })));
+    this.more.update(data.more, text);
     this.code.show(data.code);
   }
 }

@@ -1,4 +1,4 @@
-import { type Choice, Choices } from "../core/controls";
+import { type Choice, Choices, Menu } from "../core/controls";
 import { element, fill } from "../core/dom";
 import { Pair } from "../core/pair";
 import { LANE_LETTERS } from "../core/placement";
@@ -6,7 +6,7 @@ import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
 import { cost, shapeTitle, type Traits, View } from "../core/view";
 
 export interface ExplorerTraits<More = unknown>
-  extends Traits<ReadbackData & { layouts: Omit<Choice, "pressed">[] } & More> {
+  extends Traits<ReadbackData & { layouts: Omit<Choice, "pressed">[]; more: Choice[] } & More> {
   texel_layout: string;
   lanes: string;
   color_by: ColourMode;
@@ -18,7 +18,9 @@ export class Explorer<More = unknown> extends View<ExplorerTraits<More>> {
   protected readonly selection = this.selectionIn(() => this.readback.data.placement.shape);
   protected readonly pair: Pair = new Pair(this.selection);
   private readonly title = element("div", "title");
-  private readonly layouts = new Choices("layout", (name) => this.set("texel_layout", name));
+  private readonly choose = (name: string) => this.set("texel_layout", name);
+  private readonly more = new Menu("more layouts", this.choose);
+  private readonly layouts = new Choices("layout", this.choose, this.more);
   private readonly lanes = new Choices("lanes", (toggled) => {
     const on = (letter: string) => this.get("lanes").includes(letter) !== (letter === toggled);
     this.set("lanes", [...LANE_LETTERS].filter(on).join(""));
@@ -47,6 +49,7 @@ export class Explorer<More = unknown> extends View<ExplorerTraits<More>> {
     this.root.ariaBusy = String(chosen !== data.layout);
     fill(this.title, shapeTitle(data), cost(data));
     this.layouts.update(data.layouts.map((each) => ({ ...each, pressed: each.value === chosen })));
+    this.more.update(data.more, chosen);
     this.lanes.update(
       [...LANE_LETTERS].map((value, lane) => {
         const held = lane < data.placement.lanes;
