@@ -61,7 +61,8 @@ export function describeElement(
 ): HTMLElement {
   const own = data.placement.overlaps && at >= 0; // its texel shows only one of the sharers
   const value =
-    (own ? undefined : arrays?.texture.values.at(slot)) ?? (at < 0 ? undefined : arrays?.tensor.values.at(at));
+    (own ? undefined : arrays?.texture.values.at(slot)) ??
+    (at < 0 ? undefined : arrays?.tensor.values.at(at));
   const text = value === undefined ? "…" : fullText(value, data.dtype);
   if (at < 0)
     return element("span", "element", `${data.skips ? "not read" : "padding"}, holds ${text}`);

@@ -20,7 +20,8 @@ interface EditorTraits extends Traits<Data> {
 }
 
 const TALLEST = 340;
-const HELP = "axes -> targets (x, y, layer, lane, texel, flat), then sizes. (a b) splits an axis. Or shape:stride.";
+const HELP =
+  "axes -> targets (x, y, layer, lane, texel, flat), then sizes. (a b) splits an axis. Or shape:stride.";
 
 /** A field for a pattern, over the tensor in the last layout that worked. */
 export class Editor extends View<EditorTraits> {
