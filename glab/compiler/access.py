@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from glab.compiler.builder import Builder
+from glab.compiler.graph import Element
 from glab.compiler.ops import scalar_type
 from glab.compiler.slot import Slot
 from glab.compiler.statements import Load, Store, Value, Variable
@@ -12,24 +13,24 @@ from glab.layout import map_shape, mapping
 from glab.layout.layout import fold_spare_axes
 from glab.symbolic import Expr, Index, expr
 
-Element = tuple[Index, ...]  # an index into a tensor
-
 
 class Reader:
     """Loads from one slot."""
 
     def __init__(self, builder: Builder, slot: Slot) -> None:
         self.builder, self.slot = builder, slot
+        # Not the slot's own name, which would make like passes differ.
+        self.name = "earlier" if slot.working else slot.name
         if slot not in builder.shader.reads:
             kind = "buffer" if slot.buffer else "texture"
-            builder.shader.reads[slot] = builder.name(f"{slot.name}_{kind}")
+            builder.shader.reads[slot] = builder.name(f"{self.name}_{kind}")
 
-    def fetch(self, x: Index, y: Index, layer: Index) -> list[Value]:
+    def fetch(self, x: Index, y: Index, layer: Index, *elements: Element) -> list[Value]:
         """The four lanes of a texel."""
         at = (x, y, layer) if self.slot.mapping.layered else (x, y)
         for coordinate, e in zip(("x", "y", "layer"), at, strict=False):
-            self.builder.suggest(e, f"{self.slot.name}_{coordinate}", f"{self.slot.name}_at")
-        return self._load(at, 4, "texel")
+            self.builder.suggest(e, f"{self.name}_{coordinate}", f"{self.name}_at")
+        return self._load(at, 4, "texel", elements)
 
     def word(self, x: Index, y: Index, layer: Index, lane: Index) -> Value:
         """One lane of a buffer. Padding may ask for one past its end, which is undefined."""
@@ -37,12 +38,14 @@ class Reader:
         offset = expr.clamp(expr.ravel((layer, y, x, lane), extents), expr.product(extents))
         return self._load((offset,), 1, "value")[0]
 
-    def _load(self, at: Element, width: int, hint: str) -> list[Value]:
+    def _load(
+        self, at: Element, width: int, hint: str, elements: tuple[Element, ...] = ()
+    ) -> list[Value]:
         builder, slot = self.builder, self.slot
         result = Variable(
-            f"{slot.name}_{hint}", scalar_type(slot.dtype), width, builder.depth_of(*at)
+            f"{self.name}_{hint}", scalar_type(slot.dtype), width, builder.depth_of(*at)
         )
-        return builder.once(Load, result, slot, tuple(map(builder.index, at)))
+        return builder.once(Load, result, slot, tuple(map(builder.index, at)), elements=elements)
 
     def load(self, elements: Sequence[Element]) -> list[Value]:
         """The values at these indices. Those that share a texel share a fetch."""
@@ -51,14 +54,18 @@ class Reader:
             return [self.word(*place) for place in places]
         runs = [_run(self.slot.mapping, place) for place in places]
         popular = Counter(run[0] for run in set(runs) if run)
+        sharing: dict[Element, list[Element]] = {}
+        for place, element in zip(places, elements, strict=True):
+            sharing.setdefault(place[:3], []).append(element)
         values = []
         for place, run in zip(places, runs, strict=True):
-            cases = self.straddle(*run, place[3]) if run and popular[run[0]] > 2 else None
-            values.append(self.pick(*cases or (self.fetch(*place[:3]), place[3])))
+            cases = self.straddle(*run, place[3], elements) if run and popular[run[0]] > 2 else None
+            (x, y, layer, lane), own = place, sharing[place[:3]]
+            values.append(self.pick(*cases or (self.fetch(x, y, layer, own[0], own[-1]), lane)))
         return values
 
     def straddle(
-        self, line: tuple[Index, Index, int], k: int, lane: Index
+        self, line: tuple[Index, Index, int], k: int, lane: Index, run: Sequence[Element]
     ) -> tuple[list[Value], Index] | None:
         """A value in texel number `base + (e + k) // d`, listed for each remainder `e % d`.
 
@@ -75,15 +82,15 @@ class Reader:
         cases = []
         for rest, lane in enumerate(lanes):
             layer, y, x = expr.unravel(base + e // d + (rest + k) // d, (layers, height, width))
-            cases.append(self.fetch(x, y, layer)[lane % 4])
+            cases.append(self.fetch(x, y, layer, run[0], run[-1])[lane % 4])
         return cases + cases[-1:] * (4 - d), e % d
 
     def pick(self, texel: list[Value], lane: Index) -> Value:
         if isinstance(lane, int):
             return texel[lane % 4]  # out of range only for padding, which is never kept
-        self.builder.suggest(lane, f"{self.slot.name}_lane", f"{self.slot.name}_at")
+        self.builder.suggest(lane, f"{self.name}_lane", f"{self.name}_at")
         operands = [[value] for value in (self.builder.as_value(lane), *texel)]
-        result = Variable(f"{self.slot.name}_value", texel[0].scalar)
+        result = Variable(f"{self.name}_value", texel[0].scalar)
         return self.builder.call("pick_lane", operands, result)[0]
 
 

@@ -12,6 +12,7 @@ from glab.compiler.statements import Lane, Literal, Value, Variable
 
 T = TypeVar("T")
 _RESULT_NAMES = {"add": "sum", "subtract": "difference", "multiply": "product", "divide": "ratio"}
+_RESULT_NAMES |= {"lerp": "mixed", "to_float": "as_float", "to_int": "as_int", "where": "chosen"}
 
 
 def batches(items: list[T]) -> list[list[T]]:
@@ -37,7 +38,8 @@ class Arithmetic:
             if scalar_type(dtype) == scalar_type(source):
                 return self._narrow(operands[0], dtype)
             op = "to_float" if dtype.kind == "f" else "to_int"
-        if source.kind == "f" and (op == "multiply" or ops.lookup(op, source).divides):
+        careful = source.kind == "f" and not self.builder.shader.fast
+        if careful and (op == "multiply" or ops.lookup(op, source).divides):
             operands = [self._hidden(operand, dtype) for operand in operands]
         return self._narrow(self.apply(op, operands, dtype), dtype)
 

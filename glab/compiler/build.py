@@ -1,147 +1,203 @@
 """Turn a graph into a `Program`: schedule it, give each stored node a slot, write the passes."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import replace
+import dataclasses
+from collections.abc import Hashable, Mapping, Sequence
 
-from glab.compiler import graph
-from glab.compiler.graph import Input, Node, Reduce
-from glab.compiler.lower import lower
-from glab.compiler.program import Pass, Program
-from glab.compiler.schedule import Tile, schedule
+from glab.compiler import graph, integers
+from glab.compiler.graph import Carry, Constant, Final, Input, Loop, Node, Origin, Scalar
+from glab.compiler.lower import Lowered, lower
+from glab.compiler.plan import Plan
+from glab.compiler.program import Pass, Program, Repeat
+from glab.compiler.schedule import schedule
 from glab.compiler.slot import Slot, tensor_slot
 from glab.compiler.target import Target
+from glab.compiler.working import working_slot
 from glab.errors import GlabValueError
-from glab.layout import DENSE, Layout
-from glab.symbolic import Index, expr
+from glab.layout import Layout
+from glab.symbolic import expr
 
 MAX_PASSES = 4096
-_FEW = 1 << 14  # results that, four to a texel, would leave cores idle
 _LARGE = 1 << 17  # elements from which an extra pass is cheap beside the work
-
-
-def _working_slot(name: str, node: Node, tile: Tile | None, target: Target) -> Slot:
-    """The slot for a value between passes.
-
-    The last axis is padded to whole texels, and the others are shared out between x and y, so that
-    a load needs no division. A `tile` axis is dealt across layers, which one draw writes together.
-    """
-    digits: list[tuple[str, Index]] = [(f"i{axis}", n) for axis, n in enumerate(node.shape)]
-    left = [digit for digit, _ in digits]
-    sizes, rest = {}, ""
-    # A few long reductions get a fragment each, in rows wide enough to share out between cores.
-    unpacked = not tile and isinstance(node, Reduce) and node.length > 256 and 1 < node.size < _FEW
-    last = ("x", "c", 128) if unpacked else ("lane", "c", 4)
-    splits = [(axis, *last) for axis in node.long_axes[-1:]]
-    if tile is not None:
-        splits.append((tile.axis, "layer", "t", min(tile.rows, target.max_targets)))
-    for axis, where, digit, n in splits:
-        whole, length = digits[axis]
-        sizes[digit] = min(n, expr.bounds(length)[1])
-        digits[axis] = (f"{whole}_block", expr.ceil_divide(length, sizes[digit]))
-        left[axis] = f"({whole}_block {digit})"
-        rest += f" {where}={digit}"
-
-    def group(target_name: str, part: Sequence[tuple[str, Index]]) -> str:
-        return f" {target_name}=({' '.join(digit for digit, _ in part)})" if part else ""
-
-    def sides(cut: int) -> list[int]:
-        return [math.prod(expr.typical(n) for _, n in p) for p in (digits[:cut], digits[cut:])]
-
-    cut = min(range(len(digits) + 1), key=lambda cut: max(sides(cut)))
-    short, long = sorted(sides(cut))
-    fixed = all(isinstance(n, int) for n in node.shape)
-    side = target.max_texture_size if fixed else target.max_texture_size // 4
-    if unpacked:
-        texels = group("y", digits)
-    elif long <= side and (short >= 8 or long <= 64 or not fixed):  # a thin strip draws slowly
-        texels = group("y", digits[:cut]) + group("x", digits[cut:])
-    else:
-        texels = group("texel", digits)
-    layout = Layout(f"{' '.join(left)} ->{texels}{rest}", **sizes)
-    try:
-        slot = replace(tensor_slot(name, node.shape, node.dtype, layout, target), working=True)
-    except GlabValueError:  # with its padding it is too large
-        slot = tensor_slot(name, node.shape, node.dtype, DENSE, target)
-    if node.dtype == graph.FLOAT32 and target.float_bits == 16:
-        # Partial sums would overflow a half float, and every device can draw to integers.
-        return replace(slot, format="i4")
-    return slot
-
-
-class _Passes:
-    def __init__(self, inputs: Sequence[Input], target: Target) -> None:
-        self.target = target
-        self.slots = [node.slot for node in inputs]
-        self.holds: dict[int, Node] = dict(enumerate(inputs))
-        self.stored: dict[Node, Slot] = {node: node.slot for node in inputs}
-        self.passes: list[Pass] = []
-
-    def draft(self, node: Node, slot: Slot, targets: int = 1) -> Pass | None:
-        if any(expr.same(n, 0) for n in node.shape):
-            return None
-        return lower(node, [*self.slots, slot], targets, self.stored, self.target)
-
-    def keep(self, node: Node, slot: Slot, pass_: Pass | None) -> int:
-        if len(self.passes) == MAX_PASSES:
-            raise GlabValueError(
-                f"the program needs more than {MAX_PASSES} passes; fuse one step of the loop and "
-                "call that repeatedly"
-            )
-        self.holds[len(self.slots)] = node
-        self.slots.append(slot)
-        self.passes += [pass_] if pass_ else []
-        return len(self.slots) - 1
-
-    def working(self, node: Node, tile: Tile | None = None) -> tuple[Slot, Pass | None]:
-        slot = _working_slot(f"pass{len(self.passes)}", node, tile, self.target)
-        return slot, self.draft(node, slot, int(slot.mapping.extents[2]))
-
-    def store(self, node: Node, slot: Slot, pass_: Pass | None) -> None:
-        self.keep(node, slot, pass_)
-        self.stored[node] = slot
-
-    def output(self, node: Node, layout: Layout) -> int:
-        slot = tensor_slot("output", node.shape, node.dtype, layout, self.target)
-        pass_ = self.draft(node, slot)
-        # Where a texel straddles rows, its lanes share no fetches. Computing in whole rows and
-        # then copying, at about two fetches an element, may be cheaper.
-        if node.size >= _LARGE and _fetches(slot, pass_) > 4 * node.size:
-            aligned = self.working(node)
-            if _fetches(*aligned) + 2 * node.size < _fetches(slot, pass_):
-                self.store(node, *aligned)
-                pass_ = self.draft(node, slot)
-        self.stored.setdefault(node, slot)
-        return self.keep(node, slot, pass_)
-
-
-def _fetches(slot: Slot, pass_: Pass | None) -> int:
-    return slot.texels * pass_.shader.loads if pass_ else 0
 
 
 def build(
     inputs: Sequence[Input],
     outputs: Sequence[tuple[Node, Layout]],
     target: Target,
+    *,
     hoist: bool = False,
+    repack: bool = True,
+    pack_constants: bool = False,
 ) -> tuple[Program, dict[int, Node]]:
-    """The program that computes each output in its layout, and the node that each slot holds."""
+    """The program that computes each output in its layout, and the node that each slot holds.
+
+    With `hoist`, what depends only on constant inputs becomes the program's setup. With
+    `pack_constants`, the caller will pack those inputs as their slots in the program say.
+    """
     layouts: dict[Node, list[Layout]] = {}
     for node, layout in dict.fromkeys(outputs):
         layouts.setdefault(node, []).append(layout)
-    plan, made = schedule(list(layouts), target), _Passes(inputs, target)
-    written: dict[tuple[Node, Layout], int] = {}
-    nodes = graph.ordered(layouts)
-    for node in nodes:
-        if node in plan.tiles or (node in plan.stored and node not in layouts):
-            made.store(node, *made.working(node, plan.tiles.get(node)))
-        for layout in layouts.get(node, ()):
-            written[node, layout] = made.output(node, layout)
-    results = tuple(written[output] for output in outputs)
-    constant = {slot for slot, node in enumerate(inputs) if node.constant}
-    for pass_ in made.passes if hoist else ():
-        varies = pass_.scalars or pass_.writes in results
-        if not varies and constant.issuperset(pass_.reads.values()):
-            constant.add(pass_.writes)
-    setup, passes = ([p for p in made.passes if (p.writes in constant) == c] for c in (True, False))
-    return Program(tuple(passes), tuple(made.slots), len(inputs), results, tuple(setup)), made.holds
+    plan = schedule(layouts, Plan(target, hoist, repack))
+    made = _Passes(inputs, plan, layouts)
+    for node in inputs:
+        if pack_constants and node.constant and node in plan.stored:
+            made.repack(node)
+    made.write([node for node, owners in made.owners.items() if not owners], frozenset())
+    return made.program([made.outputs[output] for output in outputs]), made.holds
+
+
+class _Passes:
+    def __init__(
+        self, inputs: Sequence[Input], plan: Plan, layouts: Mapping[Node, list[Layout]]
+    ) -> None:
+        self.inputs, self.plan, self.layouts = inputs, plan, layouts
+        self.owners = graph.open_loops(graph.ordered(layouts))
+        self.slots = {node.slot: number for number, node in enumerate(inputs)}
+        self.holds: dict[int, Node] = dict(enumerate(inputs))
+        self.stored: dict[Node, Slot] = {node: node.slot for node in inputs}
+        self.outputs: dict[tuple[Node, Layout], int] = {}
+        self.passes: list[Pass] = []
+        self.repeats: dict[object, tuple[Loop, list[Pass], list[tuple[int, int]]]] = {}
+        self._lowered: dict[Hashable, tuple[Lowered, dict[Node, int]]] = {}
+
+    def repack(self, node: Input) -> None:
+        slot = self.stored[node] = working_slot("captured", node, self.plan)
+        self.slots = {slot if old is node.slot else old: k for old, k in self.slots.items()}
+        self.plan.stored.remove(node)
+
+    def write(
+        self, nodes: Sequence[Node], within: frozenset[object], nexts: Mapping[Node, Slot] = {}
+    ) -> None:
+        """The passes for these nodes, which are all those of one repeat, or outside any."""
+        for node in nodes:
+            if isinstance(node, Loop) and node.pixels is None:
+                self.repeat(node, within)
+            elif isinstance(node, Final) and node.loop.pixels is None:
+                self.stored[node] = self.stored[node.loop.carries[node.which]]
+            elif node in nexts and node not in self.plan.tiles and not isinstance(node, Carry):
+                self.store(node, nexts[node])
+            elif node in self.plan.stored:
+                self.store(node, self.working(node))
+            for layout in self.layouts.get(node, ()):
+                self.outputs[node, layout] = self.output(node, layout)
+
+    def repeat(self, loop: Loop, within: frozenset[object]) -> None:
+        slots = []
+        for carry, init in zip(loop.carries, loop.inits, strict=True):
+            slots.append(self.working(carry))
+            self.keep(init, slots[-1], self.draft(init, slots[-1]))
+        self.stored |= dict(zip(loop.carries, slots, strict=True))
+        twins = [dataclasses.replace(slot, name=f"{slot.name}_next") for slot in slots]
+        self.repeats[loop.turn.owner] = loop, (passes := []), (swaps := [])
+        start, within = len(self.passes), within | {loop.turn.owner}
+        body = [node for node in loop.body if self.owners.get(node, {None}) <= within]
+        self.write(body, within, dict(zip(loop.nexts, twins, strict=True)))
+        for node, slot, twin in zip(loop.nexts, slots, twins, strict=True):
+            if twin not in self.slots:
+                self.keep(node, twin, self.draft(node, twin))
+            swaps.append((self.slots[slot], self.slots[twin]))
+        passes += self.passes[start:]
+
+    def working(self, node: Node) -> Slot:
+        return working_slot(f"pass{len(self.slots) - len(self.inputs)}", node, self.plan)
+
+    def store(self, node: Node, slot: Slot) -> None:
+        self.keep(node, slot, self.draft(node, slot))
+        self.stored[node] = slot
+
+    def output(self, node: Node, layout: Layout) -> int:
+        slot = tensor_slot("output", node.shape, node.dtype, layout, self.plan.target)
+        pass_ = self.draft(node, slot)
+        # Where a texel straddles rows, its lanes share no fetches. Computing in whole rows and
+        # then copying, at about two fetches an element, may be cheaper.
+        if node.size >= _LARGE and _fetches(slot, pass_) > 4 * node.size:
+            aligned = self.working(node)
+            if _fetches(aligned, self.draft(node, aligned)) + 2 * node.size < _fetches(slot, pass_):
+                self.store(node, aligned)
+                pass_ = self.draft(node, slot)
+        self.stored.setdefault(node, slot)
+        return self.keep(node, slot, pass_)
+
+    def draft(self, root: Node, slot: Slot) -> Pass | None:
+        """The pass that would write `root` to the next slot. Like passes are lowered once."""
+        if any(expr.same(n, 0) for n in root.shape):
+            return None
+        nodes, target = graph.ordered([root], self.stored.__contains__), self.plan.target
+        numbers = {node: k for k, node in enumerate(nodes)}
+        targets = int(slot.mapping.extents[2]) if slot.working else 1
+        key = (_like(slot), *(self._signature(node, numbers) for node in nodes))
+        if key not in self._lowered:
+            self._lowered[key] = lower(nodes, slot, targets, self.stored, target), numbers
+        (name, shader, reads, uniforms, sizes), its = self._lowered[key]
+        own = {uniform: nodes[its[node]] for uniform, node in uniforms.items()}
+        return Pass(
+            name,
+            _origin([node for node in nodes if node not in self.stored] or nodes),
+            shader,
+            target,
+            reads={key: self.slots[self.stored[nodes[its[node]]]] for key, node in reads.items()},
+            writes=len(self.slots),
+            targets=targets,
+            scalars={key: node.position for key, node in own.items() if isinstance(node, Scalar)},
+            sizes=sizes,
+            turns={key: self._number(node) for key, node in own.items() if isinstance(node, Carry)},
+        )
+
+    def _signature(self, node: Node, numbers: Mapping[Node, int]) -> object:
+        """All that lowering reads of a node, apart from which nodes its sources are."""
+        if node in self.stored:
+            return node if getattr(node, "known", None) is not None else _like(self.stored[node])
+        ignored = ("sources", "origin", "position", "owner")
+        own = [getattr(node, f.name) for f in dataclasses.fields(node) if f.name not in ignored]
+        value = repr(node.value) if isinstance(node, Constant) else None  # 0.0 is not -0.0
+        return type(node), value, *own, *map(numbers.__getitem__, node.sources)
+
+    def _number(self, turn: Carry) -> int:
+        return list(self.repeats).index(turn.owner)
+
+    def keep(self, node: Node, slot: Slot, pass_: Pass | None) -> int:
+        if len(self.passes) == MAX_PASSES:
+            raise GlabValueError(
+                f"the program needs more than {MAX_PASSES} passes; write its loop with "
+                "glab.fori_loop"
+            )
+        number = self.slots[slot] = len(self.slots)
+        self.holds[number] = node
+        self.passes += [pass_] if pass_ else []
+        return number
+
+    def program(self, outputs: list[int]) -> Program:
+        constant = {number for number, node in enumerate(self.inputs) if node.constant}
+        swapped = {slot for _, _, swaps in self.repeats.values() for pair in swaps for slot in pair}
+        for pass_ in self.passes if self.plan.hoist else ():
+            varies = pass_.scalars or pass_.turns or pass_.writes in {*outputs, *swapped}
+            if not varies and constant.issuperset(pass_.reads.values()):
+                constant.add(pass_.writes)
+        setup = tuple(pass_ for pass_ in self.passes if pass_.writes in constant)
+        passes = {pass_: None for pass_ in self.passes if pass_.writes not in constant}
+        numbers, repeats = {pass_: k for k, pass_ in enumerate(passes)}, []
+        for loop, own, swaps in self.repeats.values():
+            span = [numbers[pass_] for pass_ in own if pass_ in numbers] or [len(passes)]
+            turns = integers.on_host(loop.sources[1], lambda turn: f"turn{self._number(turn)}")
+            assert turns is not None
+            repeats.append(Repeat(span[0], span[-1] + 1, turns, tuple(swaps)))
+        slots, count = tuple(self.slots), len(self.inputs)
+        return Program(tuple(passes), slots, count, tuple(outputs), setup, tuple(repeats))
+
+
+def _like(slot: Slot) -> Hashable:
+    """Equal for slots that a shader treats alike."""
+    return slot.working or slot.name, slot.shape, slot.dtype, slot.layout, slot.storage
+
+
+def _fetches(slot: Slot, pass_: Pass | None) -> int:
+    return slot.texels * pass_.shader.loads if pass_ else 0
+
+
+def _origin(nodes: Sequence[Node]) -> Origin:
+    """The user's last line in the pass, and all the scopes that it has a part of."""
+    scopes = list(dict.fromkeys(node.origin.scope for node in nodes if node.origin.scope))
+    last = next((node.origin for node in reversed(nodes) if node.origin.place), Origin())
+    return last._replace(
+        scope=", ".join(scopes if len(scopes) < 4 else (scopes[0], "...", scopes[-1]))
+    )

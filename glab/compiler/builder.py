@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from glab.compiler.glsl.expressions import FAST_NAMES
 from glab.compiler.glsl.library import library
 from glab.compiler.ops import scalar_type
 from glab.compiler.statements import (
@@ -13,6 +14,7 @@ from glab.compiler.statements import (
     Function,
     Literal,
     Loop,
+    Select,
     Shader,
     Statement,
     Value,
@@ -27,7 +29,14 @@ from glab.symbolic.glsl import identifier
 class Builder:
     def __init__(self, shader: Shader, reserved: frozenset[str] = frozenset()) -> None:
         self.shader, self.reserved = shader, reserved
-        self.taken = {"x", "y", "layer", *library(), *reserved}
+        self.taken = {
+            "x",
+            "y",
+            "layer",
+            *library(),
+            *reserved,
+            *(FAST_NAMES if shader.fast else ()),
+        }
         self.hints: dict[Expr, str] = {}  # names for index expressions, if they get a variable
         self._uses: dict[str, int] = {}  # of each hint, so that a new name is found at once
         self._suggested: set[Expr] = set()
@@ -62,22 +71,42 @@ class Builder:
     def add(self, statement: Statement, depth: int = -1) -> None:
         self._scopes[depth].append(statement)
 
-    def once(self, kind: type, result: Variable, *fields: Hashable) -> list[Value]:
+    def once(self, kind: type, result: Variable, *fields: Hashable, **notes: object) -> list[Value]:
         """The lanes of `kind(result, *fields)`. `result.name` is a hint for its name."""
         if (key := (kind, *fields)) not in self._results:
             result.name, self._results[key] = self.name(result.name), result
-            self.add(kind(result, *fields), result.depth)
+            self.add(kind(result, *fields, **notes), result.depth)
         return self._results[key].lanes
 
     def call(self, op: str | Function, operands: Sequence[Vector], result: Variable) -> list[Value]:
         result.depth = max((value.depth for each in operands for value in each), default=0)
         return self.once(Call, result, op, tuple(map(tuple, operands)))
 
+    def choose(self, position: Index, values: Sequence[Value]) -> Value:
+        """The value at a position that may not be a constant; the first if it is out of range."""
+        value = values[0]
+        for k, other in enumerate(values[1:], 1):
+            holds = self.index(expr.equal(position, k))
+            if isinstance(holds, int):
+                value = other if holds else value
+            else:
+                depth = max(self.depth_of(holds), value.depth, other.depth)
+                result = Variable("chosen", value.scalar, 1, depth)
+                (value,) = self.once(Select, result, holds, (other,), (value,))
+        return value
+
     def mutable(self, initial: Vector, hint: str) -> Variable:
         """A variable that later statements update."""
         variable = Variable(self.name(hint), initial[0].scalar, len(initial), self.depth)
         self.add(Call(variable, "copy", [initial]))
         return variable
+
+    @contextmanager
+    def outside(self, depth: int) -> Iterator[None]:
+        """Write before the loops that are open deeper than `depth`, for what they do not change."""
+        self._scopes, inner = self._scopes[: depth + 1], self._scopes[depth + 1 :]
+        yield
+        self._scopes += inner
 
     @contextmanager
     def loop(self, turns: Index) -> Iterator[Index]:

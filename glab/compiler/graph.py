@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+import typing
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -15,8 +17,10 @@ from glab.compiler import ops
 from glab.compiler.slot import Slot
 from glab.symbolic import Expr, Index, Shape, expr
 
+Element = tuple[Index, ...]  # an index into a tensor
 FLOAT32, FLOAT16, INT32, UINT8, BOOL = map(np.dtype, ("f4", "f2", "i4", "u1", "?"))
 CUT_SHORT = 0x7FC5A3E1  # a NaN that no arithmetic makes
+SHALLOW = 8  # an index expression is folded into another only if it is less deep than this
 UNROLL = 27  # the most terms of a reduction that are written out: a 3x3 window of RGB
 _UNROLLED_CODE = 250  # beyond this much, compiling costs more than the loop would
 
@@ -130,7 +134,7 @@ class Reduce(Node):
 
         def loaded(node: Node) -> bool:
             widens = isinstance(node, View) and node.size > 2 * node.sources[0].size
-            return widens or isinstance(node, Input | Reduce | Kernel)
+            return widens or isinstance(node, Input | Reduce | Kernel | Carry | Final)
 
         nodes = ordered(self.sources, loaded)
         return sum(4 if loaded(node) else op_cost(node) for node in nodes)
@@ -149,9 +153,16 @@ class Reduce(Node):
         return not self.unrolls(self.extents)
 
     @property
+    def looped(self) -> int:
+        """How many of the folded axes get a loop. The others are written out within it."""
+        depths = range(1, len(self.extents) + 1)
+        return next(k for k in depths if k == depths[-1] or self.unrolls(self.extents[k:]))
+
+    @property
     def stride(self) -> int:
         """Terms per turn of the innermost loop: four share a texel, unless they are long."""
-        return 4 if self.unrolls((4,)) and isinstance(self.extents[-1], int) else 1
+        innermost = self.looped == len(self.extents) and isinstance(self.extents[-1], int)
+        return 4 if innermost and self.unrolls((4,)) else 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,16 +174,105 @@ class Kernel(Node):
     axes: tuple[str, ...]
     names: tuple[str, ...]
     watched: bool  # whether the value is CUT_SHORT's bits when the driver ends a loop early
+    channels: int = 0  # the size of the last axis, if the body returns all of it as a vector
+    extras: frozenset[str] = frozenset()  # the accessors of pixels and taps that it calls
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tap(Node):
+    """The first source, interpolated between its elements and clamped at its edges.
+
+    Each further source holds positions along one of its axes, from `first` on. Their shape, the
+    grid, takes those axes' place. One of rank 0 serves the whole grid.
+    """
+
+    first: int
+
+    def split(self, element: Element) -> tuple[Element, Element, Element]:
+        """The index before the grid, within it and after it."""
+        after = len(self.sources[0].shape) - self.first - len(self.extents)
+        end = len(element) - after
+        return element[: self.first], element[self.first : end], element[end:]
+
+    @property
+    def extents(self) -> Shape:
+        return self.sources[0].shape[self.first : self.first + len(self.sources) - 1]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Carry(Node):
+    """What a loop's body is given: the last turn's result, or the number of this turn."""
+
+    owner: object  # the same for all of one loop's
+    bounds: tuple[int, int] | None = None  # of a turn's number
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Loop(Node):
+    """Repeats `carries = nexts`, starting from `inits`. Its results are read through a `Final`.
+
+    With `pixels`, it stays in the shader: an index on those leading axes is a pixel, and each
+    pixel needs only its own carry. Without, its passes are repeated over swapped textures.
+    """
+
+    turn: Carry
+    carries: tuple[Carry, ...]
+    pixels: Shape | None = None  # a carry that does not begin with these axes is shared by all
+    most: int = 0  # turns, if it stays in the shader
+    weight: int = 1  # turns, inner loops' too, for each of its own; 0 if it will hardly ever run
+
+    # The sources are the first turn's number, the count of turns, the inits, the nexts, and
+    # perhaps which elements have stopped changing.
+    @property
+    def inits(self) -> tuple[Node, ...]:
+        return self.sources[2 : 2 + len(self.carries)]
+
+    @property
+    def nexts(self) -> tuple[Node, ...]:
+        return self.sources[2 + len(self.carries) : 2 + 2 * len(self.carries)]
+
+    @property
+    def done(self) -> tuple[Node, ...]:
+        return self.sources[2 + 2 * len(self.carries) :]
+
+    @cached_property
+    def body(self) -> list[Node]:
+        """The nodes that change from turn to turn, sources first."""
+        owners = open_loops(ordered((*self.nexts, *self.done)))
+        return [node for node, its in owners.items() if self.turn.owner in its]
+
+    def pixel_rank(self, node: Node) -> int:
+        pixels = self.pixels or ()
+        return len(pixels) * expr.same_shape(node.shape[: len(pixels)], pixels)
+
+    def state(self, node: Node, pixels: Iterable[Element]) -> list[Element]:
+        """The elements of a carry, or of `done`, that belong to these pixels."""
+        rank = self.pixel_rank(node)
+        own = (pixel for pixel in pixels if len(pixel) == rank) if rank else [()]
+        return [pixel + rest for pixel in own for rest in positions(node.shape[rank:])]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Final(Node):
+    """Carry number `which` of its source, after the last turn."""
+
+    which: int
+
+    @property
+    def loop(self) -> Loop:
+        return typing.cast(Loop, self.sources[0])
 
 
 def op_cost(node: Node) -> int:
     """The cost of a node's arithmetic, in additions."""
+    if isinstance(node, Tap):
+        return 16 << len(node.extents)  # weights, mixes and a load for each corner
     if not isinstance(node, Map):
         return 0
     return ops.lookup(node.op, node.sources[-1].dtype).cost
 
 
-def axes(shape: Shape) -> tuple[Index, ...]:
+def axes(shape: Shape) -> Element:
     """The variables in which a node of this shape writes its index expressions."""
     return tuple(expr.var(f"i{axis}", n) for axis, n in enumerate(shape))
 
@@ -182,12 +282,29 @@ def bind(variables: Sequence[Index], values: Sequence[Index]) -> dict[Expr, Inde
     return {v: value for v, value in zip(variables, values, strict=True) if isinstance(v, Expr)}
 
 
+def at(e: Index, node: Node, element: Element) -> Index:
+    """One of a node's expressions, at an index."""
+    return expr.substitute(e, bind(axes(node.shape), element))
+
+
+def moved(node: View, element: Element) -> Element:
+    """The index that a view reads. `element` ends with the values that it has looked up."""
+    known = bind((*axes(node.shape), *node.lookups), element)
+    return tuple(expr.substitute(i, known) for i in node.index)
+
+
+def positions(extents: Shape) -> list[Element]:
+    return list(itertools.product(*map(range, extents)))
+
+
 def view(source: Node, shape: Shape, index: Callable[..., Iterable[Index]]) -> Node:
     """`result[i, j, ...] = source[index(i, j, ...)]`."""
     if isinstance(source, Constant):
         return Constant(shape, source.dtype, (), source.value)
     own = axes(shape)
     mapped = tuple(index(*own))
+    if isinstance(source, Iota) and expr.height(source.value) < SHALLOW:
+        return Iota(shape, source.dtype, (), at(source.value, source, mapped))
     if isinstance(source, View) and not source.lookups and not source.divides:
         known = bind(axes(source.shape), mapped)
         mapped = tuple(expr.substitute(i, known) for i in source.index)
@@ -202,7 +319,9 @@ def in_half_precision(node: Node) -> Node:
     source = node
     while isinstance(source, View):
         source = source.sources[0]
-    rounded = isinstance(source, Input) or (isinstance(source, Map) and source.op == "to_half")
+    rounded = isinstance(source, Input | Carry | Final) or (
+        isinstance(source, Map) and source.op == "to_half"
+    )
     return (
         node if rounded or node.dtype != FLOAT32 else Map(node.shape, FLOAT32, (node,), "to_half")
     )
@@ -229,3 +348,13 @@ def ordered(outputs: Iterable[Node], stop: Callable[[Node], bool] = lambda _: Fa
             stack.append((node, True))
             stack.extend((source, False) for source in reversed(node.sources) if not stop(node))
     return order
+
+
+def open_loops(nodes: Iterable[Node]) -> dict[Node, frozenset[object]]:
+    """For each of these nodes, sources first, the owners of the carries that it depends on."""
+    owners: dict[Node, frozenset[object]] = {}
+    for node in nodes:
+        found = frozenset({node.owner} if isinstance(node, Carry) else ())
+        found = found.union(*(owners[source] for source in node.sources))
+        owners[node] = found - {node.turn.owner} if isinstance(node, Loop) else found
+    return owners

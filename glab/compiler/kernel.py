@@ -1,50 +1,74 @@
-"""The functions around a user's kernel: an accessor for each input, and one for the body."""
+"""The functions around a user's kernel: accessors for its inputs, and one for the body."""
 
 import re
-from collections.abc import Callable
 
-from glab.compiler.access import Element
+from glab.compiler import graph
 from glab.compiler.builder import Builder
-from glab.compiler.graph import CUT_SHORT, Kernel, Node
+from glab.compiler.evaluation import Evaluator
+from glab.compiler.graph import CUT_SHORT, FLOAT32, Element, Kernel, Node, Scalar, Tap
 from glab.compiler.ops import scalar_type
 from glab.compiler.statements import Function, Literal, UserCode, Value, Variable
 
 
-def define(
-    node: Kernel, builder: Builder, evaluate: Callable[[Node, list[Element]], list[Value]]
-) -> Function:
+def define(node: Kernel, lowering: Evaluator) -> Function:
     """The function that gives the kernel's value at an index."""
+    builder, words = lowering.builder, set(re.findall(r"\w+", node.body))
     builder.taken |= {*node.names, *node.axes, *(f"{name}_shape" for name in node.names)}
-    builder.taken |= set(re.findall(r"\w+", node.body))  # a uniform `mix` would hide the built-in
-    inputs = {}
+    builder.taken |= words  # a uniform `mix` would hide the built-in
+    inputs, functions = {}, builder.shader.functions
     for name, source in zip(node.names, node.sources, strict=True):
-        parameters = [builder.name(f"{name}_i{axis}") for axis in range(len(source.shape))]
-        element = []
-        for parameter, n in zip(parameters, source.shape, strict=True):
-            operands = [Variable(parameter, "int").lanes, [builder.as_value(n)]]
-            (inside,) = builder.call("clamp_index", operands, Variable(parameter, "int"))
-            element.append(builder.as_index(inside, n))
-        (value,) = evaluate(source, [tuple(element)])
-        own = (
-            name if source.shape and name not in builder.reserved else builder.name(f"{name}_value")
+        plain = source.shape and name not in builder.reserved
+        functions.append(
+            _accessor(name if plain else builder.name(f"{name}_value"), source, lowering)
         )
-        returns = "bool" if source.dtype.kind == "b" else scalar_type(source.dtype)
-        inputs[name] = Function(own, returns, parameters, builder.end_body(), value), source.shape
-    for _, shape in inputs.values():
-        for n in shape:
-            builder.index(n)
+        inputs[name] = functions[-1], source.shape
+        if f"{name}_pixel" in node.extras:
+            functions.append(_accessor(f"{name}_pixel", source, lowering, int(source.shape[-1])))
+        if f"{name}_sample" in node.extras:
+            functions.append(_sampler(f"{name}_sample", source, lowering))
+    for n in (n for source in node.sources for n in source.shape):
+        builder.index(n)
     builder.add(UserCode(node.body, inputs))
-    body = Function(builder.name("kernel"), node.returns, node.axes, builder.end_body())
-    builder.shader.functions += [*(accessor for accessor, _ in inputs.values()), body]
-    return body
+    axes = [Variable(axis, "int") for axis in node.axes]
+    name, body = builder.name("kernel"), builder.end_body()
+    functions.append(Function(name, node.returns, axes, body, width=node.channels or 1))
+    return functions[-1]
+
+
+def _accessor(name: str, source: Node, lowering: Evaluator, channels: int = 0) -> Function:
+    """Reads one element, or all `channels` of the last axis, clamped at the edges."""
+    builder, shape = lowering.builder, source.shape[: -1 if channels else None]
+    parameters = [Variable(builder.name(f"{name}_i{axis}"), "int") for axis in range(len(shape))]
+    index: Element = ()
+    for parameter, n in zip(parameters, shape, strict=True):
+        operands = [parameter.lanes, [builder.as_value(n)]]
+        (inside,) = builder.call("clamp_index", operands, Variable(parameter.name, "int"))
+        index += (builder.as_index(inside, n),)
+    values = lowering.evaluate(source, [(*index, k) for k in range(channels)] or [index])
+    returns = "bool" if source.dtype.kind == "b" else scalar_type(source.dtype)
+    return Function(name, returns, parameters, builder.end_body(), values, len(values))
+
+
+def _sampler(name: str, source: Node, lowering: Evaluator) -> Function:
+    """A tap on the first two axes."""
+    builder = lowering.builder
+    parameters = [Variable(builder.name(f"{name}_{axis}"), "float") for axis in ("row", "column")]
+    given: dict[Node, Value] = {Scalar((), FLOAT32, (), p.name, -1): p.lanes[0] for p in parameters}
+    if source.dtype.kind != "f":
+        source = graph.Map(source.shape, FLOAT32, (source,), "cast")
+    tap = Tap(source.shape[2:], FLOAT32, (source, *given), 0)
+    values = lowering.evaluate(tap, graph.positions(tap.shape), given)
+    return Function(name, "float", parameters, builder.end_body(), values, len(values))
 
 
 def call(node: Kernel, body: Function, builder: Builder, element: Element) -> Value:
-    scalar = scalar_type(node.dtype)
-    value = builder.call(body, [[builder.as_value(i)] for i in element], Variable("value", scalar))
+    scalar, index = scalar_type(node.dtype), element[: len(node.axes)]
+    result = Variable("value", scalar, body.width)
+    values = builder.call(body, [[builder.as_value(i)] for i in index], result)
+    value = builder.choose(element[-1] if node.channels else 0, values)
     if not node.watched:
-        return value[0]
+        return value
     mark: list[Value] = [Literal.of(CUT_SHORT, "int")]
     if scalar == "float":
         mark = builder.call("from_bits", [mark], Variable("mark", scalar))
-    return builder.call("unless_cut_short", [value, mark], Variable("value", scalar))[0]
+    return builder.call("unless_cut_short", [[value], mark], Variable("value", scalar))[0]

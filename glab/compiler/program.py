@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from glab.compiler.glsl.printer import to_glsl
 from glab.compiler.graph import Origin
 from glab.compiler.slot import Slot
 from glab.compiler.statements import Shader
+from glab.compiler.summary import Row, Summary
 from glab.compiler.target import Target
-from glab.symbolic import Index
+from glab.symbolic import Index, expr
 from glab.symbolic.glsl import printable
 from glab.symbolic.notation import to_json
 
@@ -29,6 +33,7 @@ class Pass:
     targets: int  # layers written by each draw; the uniform `layer` is the first of them
     scalars: dict[str, int]  # uniform name -> position among the scalar arguments
     sizes: dict[str, Index]  # uniform name -> its value, perhaps in terms of named sizes
+    turns: dict[str, int]  # uniform name -> the repeat whose turn it counts
 
     @property
     def label(self) -> str:
@@ -47,10 +52,20 @@ class Pass:
         return to_glsl(self.shader, self.target)
 
     def to_json(self) -> dict[str, Any]:
-        names = ("name", "label", "reads", "writes", "targets", "scalars")
+        names = ("name", "label", "reads", "writes", "targets", "scalars", "turns")
         glsl = to_glsl(self.shader, Target())
         sizes = {name: to_json(n) for name, n in self.sizes.items()}
-        return {name: getattr(self, name) for name in names} | {"sizes": sizes, "glsl": glsl}
+        extra = {"sizes": sizes, "glsl": glsl, "filters": self.shader.filters}
+        return {name: getattr(self, name) for name in names} | extra
+
+
+class Repeat(NamedTuple):
+    """The passes `start` to `stop - 1` are drawn `turns` times. After each turn, `swaps` swap."""
+
+    start: int
+    stop: int
+    turns: Index  # in terms of sizes, of scalar0, scalar1, ... and of outer repeats' turn0, ...
+    swaps: tuple[tuple[int, int], ...]  # slots
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +80,46 @@ class Program:
     inputs: int
     outputs: tuple[int, ...]
     setup: tuple[Pass, ...] = ()
+    repeats: tuple[Repeat, ...] = ()
+
+    def order(self, held: list[Any], scalars: Sequence[float]) -> Iterator[tuple[int, list[int]]]:
+        """Each pass to draw, by number, with every repeat's turn. Swaps what slots are `held`."""
+        starts = {repeat.start: number for number, repeat in enumerate(self.repeats)}
+        stops = {repeat.stop: number for number, repeat in enumerate(self.repeats)}
+        k, turns = 0, [0] * len(self.repeats)
+        while k < len(self.passes):
+            if (r := starts.get(k)) is not None and turns[r] >= self._count(r, scalars, turns):
+                k, turns[r] = self.repeats[r].stop, 0
+                continue
+            yield k, turns
+            k += 1
+            if (r := stops.get(k)) is not None:
+                for a, b in self.repeats[r].swaps:
+                    held[a], held[b] = held[b], held[a]
+                k, turns[r] = self.repeats[r].start, turns[r] + 1
+
+    def _count(self, repeat: int, scalars: Sequence[float], turns: list[int]) -> int:
+        names = {f"scalar{k}": value for k, value in enumerate(scalars)}
+        names |= {f"turn{k}": turn for k, turn in enumerate(turns)}
+        return int(expr.evaluate(self.repeats[repeat].turns, names))
+
+    def summary(self, **sizes: int) -> Summary:
+        """Each pass's label, ops, fetches and bytes; a table in a notebook."""
+        rows = [self._row(pass_, "once", sizes) for pass_ in self.setup]
+        for k, pass_ in enumerate(self.passes):
+            counts = [r.turns for r in self.repeats if r.start <= k < r.stop]
+            drawn = str(math.prod(counts)) if all(isinstance(n, int) for n in counts) else "varies"
+            rows.append(self._row(pass_, drawn, sizes))
+        owners = {self.textures[pass_.writes] for pass_ in self.setup + self.passes}
+        return Summary(tuple(rows), sum(self.slots[slot].nbytes(sizes) for slot in owners))
+
+    def _row(self, pass_: Pass, drawn: str, sizes: Mapping[str, int]) -> Row:
+        slot = self.slots[pass_.writes]
+        shape = tuple(int(expr.evaluate(n, sizes)) for n in slot.shape)
+        fetches = (
+            pass_.shader.fetches(sizes) * slot.nbytes(sizes) // slot.texel_bytes // pass_.targets
+        )
+        return Row(pass_.label, pass_.name, shape, drawn, fetches, slot.nbytes(sizes))
 
     @cached_property
     def setup_program(self) -> Program:
@@ -76,21 +131,42 @@ class Program:
     @cached_property
     def with_setup(self) -> Program:
         """The same computation, all drawn on every run."""
-        return replace(self, passes=self.setup + self.passes, setup=())
+        n = len(self.setup)
+        later = tuple(r._replace(start=r.start + n, stop=r.stop + n) for r in self.repeats)
+        return replace(self, passes=self.setup + self.passes, setup=(), repeats=later)
 
     @cached_property
     def expiring(self) -> tuple[tuple[int, ...], ...]:
         """For each pass, the slots whose textures can be reused once it is drawn."""
         last = {slot: k for k, pass_ in enumerate(self.passes) for slot in pass_.reads.values()}
-        expiring: list[list[int]] = [[] for _ in self.passes]
-        for slot in (pass_.writes for pass_ in self.passes):
-            if slot in last and slot not in self.outputs:
-                expiring[last[slot]].append(slot)
-        return tuple(map(tuple, expiring))
+        written = {pass_.writes: k for k, pass_ in enumerate(self.passes)}
+        kept = {*self.outputs, *(slot for r in self.repeats for pair in r.swaps for slot in pair)}
+        expiring: list[list[int]] = [[] for _ in range(len(self.passes) + 1)]
+        for slot in (slot for slot in written if slot in last and slot not in kept):
+            # What a repeat reads from before it must outlast its last turn.
+            ends = (r.stop for r in self.repeats if written[slot] < r.start <= last[slot])
+            expiring[max(last[slot], *ends, 0)].append(slot)
+        return tuple(map(tuple, expiring[:-1]))
+
+    @cached_property
+    def textures(self) -> tuple[int, ...]:
+        """For each slot, the first slot to use its texture, if textures are made in advance."""
+        owners = list(range(len(self.slots)))
+        expires = {slot for slots in self.expiring for slot in slots}
+        spare: defaultdict[object, list[int]] = defaultdict(list)
+        for pass_, expiring in zip(self.passes, self.expiring, strict=True):
+            free = spare[self.slots[pass_.writes].storage]
+            if free and pass_.writes in expires:
+                owners[pass_.writes] = free.pop()
+            for slot in expiring:
+                spare[self.slots[slot].storage].append(owners[slot])
+        return tuple(owners)
 
     def to_json(self) -> dict[str, Any]:
         return {
             "passes": [pass_.to_json() for pass_ in self.passes],
+            "setup": [pass_.to_json() for pass_ in self.setup],
+            "repeats": [r._asdict() | {"turns": to_json(r.turns)} for r in self.repeats],
             "slots": [slot.to_json() for slot in self.slots],
             "inputs": self.inputs,
             "outputs": list(self.outputs),

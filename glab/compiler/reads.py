@@ -1,11 +1,12 @@
 """Follow elements of a result back through the graph, to every element that they depend on."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 
 from glab.compiler import graph
-from glab.compiler.graph import Kernel, Node, Reduce, Select, View
+from glab.compiler.graph import Final, Kernel, Node, Reduce, Select, Tap, View
 from glab.errors import UnsupportedError
 from glab.symbolic import Expr, Index, expr
 
@@ -59,9 +60,29 @@ def _reads_of(
         case Reduce():
             along = np.indices(tuple(map(int, node.extents))).reshape(len(node.extents), -1).T
             return [np.hstack([rows.repeat(len(along), axis=0), np.tile(along, (len(rows), 1))])]
+        case Tap():
+            return _corners(node, rows, values_of)
+        case Final():
+            raise UnsupportedError(
+                "glab cannot follow an element back through fori_loop; follow a Python loop"
+            )
         case Kernel():
             raise UnsupportedError(
                 "glab cannot tell which elements a kernel's own GLSL reads; "
                 "write that step with array functions to follow it"
             )
     return [rows] * len(node.sources)
+
+
+def _corners(
+    node: Tap, rows: np.ndarray, values_of: Callable[[Node], np.ndarray]
+) -> list[np.ndarray]:
+    parts = node.split(tuple(range(rows.shape[1])))
+    before, grid, after = (rows[:, list(map(int, part))] for part in parts)
+    sides = []
+    for table, n in zip(node.sources[1:], map(int, node.extents), strict=True):
+        position = np.broadcast_to(values_of(table)[tuple(grid.T[: len(table.shape)])], len(rows))
+        low = np.nan_to_num(position).clip(0, n - 1).astype(np.int64)
+        sides.append((low, np.minimum(low + 1, n - 1)))
+    corners = [np.column_stack([before, *corner, after]) for corner in itertools.product(*sides)]
+    return [np.concatenate(corners), *[grid] * len(sides)]

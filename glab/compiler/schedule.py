@@ -3,240 +3,291 @@
 Everything else is fused into the pass that reads it. Costs are in additions, roughly.
 """
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 
-from glab.compiler import graph, ops
-from glab.compiler.graph import Input, Kernel, Map, Node, Reduce, Select, View
-from glab.compiler.target import Costs, Target
+from glab.compiler import graph, ops, tiling
+from glab.compiler.demand import Demand
+from glab.compiler.graph import (
+    Carry,
+    Element,
+    Final,
+    Input,
+    Kernel,
+    Loop,
+    Map,
+    Node,
+    Reduce,
+    Scalar,
+    Select,
+    Tap,
+    View,
+)
+from glab.compiler.plan import Plan
+from glab.compiler.samplers import cut_for_samplers
 from glab.symbolic import expr
 
-MAX_SAMPLERS = 16  # the least that GL 3.3 and WebGL2 promise
-NESTING = 24  # index expressions any deeper would overflow Python's stack
-HEAVY = 1 << 20  # products in a contraction, or elements moved, from which tiles pay
+MAX_TURNS = 16_384  # of all the loops in a fragment; Mesa 22 silently stops at 65,535
+OP_TURNS = 32  # the most that a library function's loop takes
+_HEIGHT = 64  # index expressions any deeper would overflow Python's stack
 _SMALL = 1 << 21  # elements that are cheap to store (8 MB), however small the inputs are
 _REPEATED = 1.5  # reads of each element; fewer come from a border, and are no repeated work
 _UNBOUNDED = 1 << 20  # a cost that is never worth repeating; the cap keeps the ints small
-_REUSED = 8  # reads of each element of an operand, from which copying it for a tile pays
-_LONG_SUM = 16  # terms; a shorter sum spends more on storing a tile than it saves
+_COPIES = 8 * graph.UNROLL  # elements of one node in a fragment, past which code would explode
+_REPEATS = 16  # turns that a loop of passes is taken to make
+
+Uses = dict[Node, set[Element]]  # for each pass's root, the elements that one fragment needs
 
 
-class Tile(NamedTuple):
-    """One fragment computes `rows` neighbours along `axis`, so that what it fetches serves all."""
-
-    axis: int
-    rows: int
-
-
-@dataclass
-class Schedule:
-    target: Target
-    stored: set[Node]  # the nodes that a pass writes; an input here is copied to a better layout
-    tiles: dict[Node, Tile] = field(default_factory=dict)
-
-
-class _Use(NamedTuple):
-    """One way in which a pass reaches a node."""
-
-    root: Node
-    path: int  # the same for reads at the same index
-    evaluations: int  # in the whole pass
-    copies: int  # times that the node's code is written out
-    in_loop: bool
-    nesting: int = 0  # views on the way that divide the index
-
-
-def schedule(outputs: Sequence[Node], target: Target) -> Schedule:
-    nodes = graph.ordered(outputs)
-    plan = Schedule(target, set())
-    real = [node.size for node in nodes if isinstance(node, Input) or node in outputs]
-    # A node larger than this is a product on its way into a sum, and is never cut for size.
-    max_cut = min(2 * max([*real, _SMALL]), 4 * target.max_stored_elements)
-    for node in nodes:
-        if isinstance(node, Kernel):
-            plan.stored |= {node, *(source for source in node.sources if source.sources)}
-        elif isinstance(node, Reduce):
-            _plan_contraction(node, plan)
-        elif isinstance(node, View) and node in outputs:
-            _plan_transpose(node, plan)
-    _cut_repeated_work(nodes, outputs, plan, max_cut)
-    while _cut_for_samplers(nodes, plan.stored | set(outputs), plan.stored, max_cut):
-        pass
+def schedule(outputs: Collection[Node], plan: Plan) -> Plan:
+    _Scheduler(outputs, plan).run()
     return plan
 
 
-def _own_cost(node: Node, price: Costs) -> int:
-    match node:
-        case Input():
-            return price.load
-        case Reduce():
-            return price.loop if node.loops else 1
-        case View():
-            return 4 * node.divides
-    return int(isinstance(node, Select)) + graph.op_cost(node)
+class _Scheduler:
+    def __init__(self, outputs: Collection[Node], plan: Plan) -> None:
+        self.plan, self.price, self.nodes = plan, plan.target.costs, graph.ordered(outputs)
+        self.outputs = set(outputs)
+        real = [node.size for node in self.nodes if isinstance(node, Input) or node in self.outputs]
+        # A node larger than this is a product on its way into a sum, and is never cut for size.
+        self.max_cut = min(2 * max([*real, _SMALL]), 4 * plan.target.max_stored_elements)
+        self.pinned: dict[Node, int] = {}  # what a shader's loop computes, and how many times
+        self.draws: defaultdict[Node, int] = defaultdict(lambda: 1)  # of what repeated passes do
+        self.roots = set(outputs)  # they have a pass of their own, whatever is decided
+        self.demand = Demand(self.pinned)
+        # Of all that is behind each node, up to what must be stored:
+        self.costs: dict[Node, int] = {}  # for one element
+        self.lengths: dict[Node, int] = {}  # of its code, if nothing in it were shared
+        self.scattered: set[Node] = set()  # it gathers or loops, so lanes share little
+        self.varying: set[Node] = set()  # it may differ from run to run
+        # For each pass's root:
+        self.fragments: dict[Node, float] = {}
+        self.code: Counter[Node] = Counter()
+        self.turns: Counter[Node] = Counter()
+        self.long_branches: Counter[Node] = Counter()  # that have been reached and not yet visited
 
+    def run(self) -> None:
+        self._store_what_must_be()
+        for node in self.nodes:
+            self._measure(node)
+        optional = self._walk()
+        for node in self.nodes:  # a cut further back can make this node cheap
+            self.costs[node] = self._cost(node)
+            if node in optional and not self._pays(node, optional[node]):
+                self.plan.stored.remove(node)
+        cut_for_samplers(self.nodes, self.roots, self.plan.stored, self.pinned, self.max_cut)
 
-def _code_size(node: Node, price: Costs) -> int:
-    """Compile time grows faster than the cost for library functions, which are inlined per lane."""
-    cost = _own_cost(node, price)
-    return 8 * cost if isinstance(node, Map) and cost > 8 else cost
+    def _store_what_must_be(self) -> None:
+        plan = self.plan
+        for loop in (node for node in reversed(self.nodes) if isinstance(node, Loop)):
+            if loop.pixels is None:
+                self.roots |= {*loop.inits, *loop.nexts}
+                self.draws |= dict.fromkeys(loop.body, self.draws[loop] * _REPEATS * loop.weight)
+            else:
+                self.pinned |= dict.fromkeys(loop.body, self.pinned.get(loop, 1) * loop.most)
+        for node in self.nodes:
+            if isinstance(node, Kernel):
+                plan.stored |= {node, *(source for source in node.sources if source.sources)}
+            elif isinstance(node, Tap) and plan.target.fast:
+                self._filter(node)
+            elif isinstance(node, Reduce) and node not in self.pinned:
+                tiling.plan_contraction(node, plan)
+            elif isinstance(node, View) and node in self.outputs:
+                tiling.plan_transpose(node, plan)
 
+    def _filter(self, tap: Tap) -> None:
+        """Give a tap's image a texture that a sampler can filter, unless it is a host's."""
+        image = tap.sources[0]
+        while isinstance(image, View) and not image.lookups:
+            image = image.sources[0]
+        fixed = image in self.pinned or (isinstance(image, Input) and not image.constant)
+        if not fixed and (image.sources or isinstance(image, Input)) and not _is_texture(image):
+            self.plan.stored.add(image)
+            self.plan.filtered.add(image)
+            if len(image.long_axes) <= len(tap.extents):
+                self.plan.unpacked.add(image)
 
-def _cost(node: Node, costs: dict[Node, int], stored: set[Node], price: Costs) -> int:
-    """The cost of one element, given that of the sources."""
-    behind = sum(price.load if source in stored else costs[source] for source in node.sources)
-    return min(
-        _own_cost(node, price) + behind * (node.length if isinstance(node, Reduce) else 1),
-        _UNBOUNDED,
-    )
+    def _inline_sources(self, node: Node) -> Iterator[Node]:
+        return (
+            each for each in node.sources if not (each in self.plan.stored or _is_texture(each))
+        )
 
+    def _measure(self, node: Node) -> None:
+        inline = list(self._inline_sources(node))
+        self.costs[node] = self._cost(node)
+        length = self._code_size(node) + sum(self.lengths[each] for each in inline)
+        self.lengths[node] = min(length, _UNBOUNDED)
+        gathers = isinstance(node, Tap | Loop) or (isinstance(node, View) and bool(node.lookups))
+        if gathers or not self.scattered.isdisjoint(inline):
+            self.scattered.add(node)
+        changes = isinstance(node, Scalar | Carry) or (
+            isinstance(node, Input) and not node.constant
+        )
+        if changes or not self.varying.isdisjoint(node.sources):
+            self.varying.add(node)
 
-def _pays(node: Node, reads: set[_Use], cost: int, price: Costs) -> bool:
-    """Whether storing a node is cheaper than computing it for each read."""
-    repeats = sum(use.evaluations for use in reads) / node.size
-    # Loads count twice, since a close call is not worth a pass.
-    saving = (repeats - 1) * cost - repeats * 2 * price.load - price.store
-    written_once = sum(use.copies for use in reads) == 1
-    if repeats < _REPEATED:
-        return False
-    return saving * node.size > (price.start if written_once else 0)
+    def _own_cost(self, node: Node) -> int:
+        match node:
+            case Input():
+                return self.price.load
+            case Reduce():
+                return self.price.loop if node.loops else 1
+            case View():
+                return 4 * node.divides
+            case Tap():
+                return 8  # its loads are counted as its image's
+        return int(isinstance(node, Select)) + graph.op_cost(node)
 
+    def _code_size(self, node: Node) -> int:
+        """Compile time grows faster than the cost for library functions, inlined for each lane."""
+        cost = self._own_cost(node)
+        return (
+            8 * cost if isinstance(node, Map) and cost > 8 and not self.plan.target.fast else cost
+        )
 
-def _cut_repeated_work(
-    nodes: Sequence[Node], outputs: Sequence[Node], plan: Schedule, max_cut: int
-) -> None:
-    """Count reads from the outputs back, cutting wherever it might pay; then keep what does."""
-    stored, price = plan.stored, plan.target.costs
-    costs: dict[Node, int] = {}
-    for node in nodes:
-        costs[node] = _cost(node, costs, stored, price)
-    optional: dict[Node, set[_Use]] = {}
+    def _cost(self, node: Node) -> int:
+        """The cost of one element, given that of the sources."""
+        inline = list(self._inline_sources(node))
+        behind = sum(self.costs[each] for each in inline)
+        behind += self.price.load * (len(node.sources) - len(inline))
+        if isinstance(node, Reduce | Loop | Tap):
+            behind *= node.length if isinstance(node, Reduce) else getattr(node, "most", 4)
+        return min(self._own_cost(node) + behind, _UNBOUNDED)
 
-    def worth_storing(node: Node, reads: set[_Use]) -> bool:
-        copies = sum(use.copies for use in reads)
-        plain_view = isinstance(node, View) and not node.lookups
-        if _has_loop(node) and any(use.in_loop for use in reads):
-            return True  # loops within loops would multiply past Mesa's limit
+    def _walk(self) -> dict[Node, Uses]:
+        """From the outputs back, cut wherever it might pay. Returns the cuts that only might."""
+        uses: defaultdict[Node, Uses] = defaultdict(dict)
+        optional: dict[Node, Uses] = {}
+        for node in reversed(self.nodes):
+            reads = uses.pop(node, {})
+            long = self._is_long(node)
+            self.long_branches.subtract(reads.keys() if long else ())
+            if self._may_store(node):
+                if self._must_store(node, reads):
+                    self.plan.stored.add(node)
+                elif not _is_move(node) and self._pays(node, reads):
+                    self.plan.stored.add(node)
+                    optional[node] = reads
+            if node in self.plan.stored or node in self.roots:
+                reads = {node: self._texel(node, reads)}
+            elif _is_texture(node):
+                continue
+            for root, elements in reads.items():
+                self.code[root] += len(elements) * self._code_size(node) // 4 or 1
+                self.turns[root] += self._turns(node, elements)
+                for source, wanted in self.demand.of_sources(node, elements):
+                    self.long_branches[root] += root not in uses[source] and self._is_long(source)
+                    uses[source].setdefault(root, set()).update(wanted)
+        return optional
+
+    def _is_long(self, node: Node) -> bool:
+        """Whether ending a pass at this node would take much of the code out of it."""
+        return self.lengths[node] > self.price.code // 4
+
+    def _may_store(self, node: Node) -> bool:
+        if isinstance(node, Input):
+            return node.constant and self.plan.hoist and self.plan.repack and node.size > 0
+        decided = node in self.roots or node in self.plan.stored or node in self.pinned
+        storable = (
+            node.sources and node.size and not isinstance(node, Loop) and not _is_texture(node)
+        )
+        widens = isinstance(node, View) and not node.lookups and node.size > node.sources[0].size
+        return bool(storable) and not decided and not widens  # the source of that is smaller
+
+    def _must_store(self, node: Node, reads: Uses) -> bool:
+        sets = reads.values()
+        if isinstance(node, Input):  # a copy is made once, and then each row is one fetch
+            unaligned = len(node.long_axes) > 1 and node.shape[node.long_axes[-1]] % 4 != 0
+            return unaligned and self._evaluations(node, reads) >= max(4 * node.size, _SMALL // 4)
+        if any(
+            self.turns[root] + self._turns(node, each) > MAX_TURNS for root, each in reads.items()
+        ):
+            return self._turns(node, next(iter(sets))) > 0
+        copies = sum(-(-len(each) // 4) for each in sets)
         if isinstance(node, Reduce) and copies > 1 and not node.unrolls((copies * node.length,)):
             return True  # it would be written out again and again
-        if plain_view and node.size > node.sources[0].size:
-            return False  # its source is smaller
-        if node.size <= max_cut and any(
-            code[u.root] > price.code or u.nesting > NESTING for u in reads
-        ):
-            return True  # the pass is full
-        if plain_view:
+        if node.size > self.max_cut:
+            return False
+        if any(expr.height(i) > _HEIGHT for each in sets for element in each for i in element):
+            return True
+        if self._is_long(node) and any(self._is_full(root) for root in reads):
+            return True
+        if _is_move(node):
             return False  # it computes nothing
-        if node.size <= max_cut and copies > 2 * graph.UNROLL and costs[node] > price.store:
-            return True  # the copies of what is behind it would go on doubling
-        if node.size <= plan.target.max_stored_elements and _pays(node, reads, costs[node], price):
-            optional[node] = reads
-        return node in optional
+        hoisted = (
+            self.plan.hoist and node not in self.varying and not self.varying.isdisjoint(reads)
+        )
+        if hoisted and self.costs[node] > 3 * self.price.load and self._reads_a_constant(node):
+            return True
+        return sum(map(len, sets)) > _COPIES and self.costs[node] > self.price.store
 
-    uses: dict[Node, set[_Use]] = {node: set() for node in nodes}
-    paths: dict[object, int] = {}
-    code: Counter[Node] = Counter()
-    for node in reversed(nodes):
-        reads = uses.pop(node)
-        free = node.sources and node.size and node not in outputs and node not in stored
-        if free and worth_storing(node, reads):
-            stored.add(node)
-        if node in stored or node in outputs:
-            reads = {_Use(node, 0, node.size, 1, False)}
-        for use in reads:
-            code[use.root] += use.copies * _code_size(node, price)
-            for position, source in enumerate(node.sources):
-                onward = use
-                if isinstance(node, Reduce):
-                    copies = use.copies * (2 * node.stride if node.loops else node.length)
-                    path = paths.setdefault((use.path, node), len(paths) + 1)
-                    loops, evaluations = use.in_loop or node.loops, use.evaluations * node.length
-                    onward = _Use(use.root, path, evaluations, copies, loops, use.nesting)
-                elif isinstance(node, View) and position == 0:
-                    key = node if node.lookups else (node.shape, node.index)
-                    path = paths.setdefault((use.path, key), len(paths) + 1)
-                    onward = use._replace(path=path, nesting=use.nesting + node.divides)
-                uses[source].add(onward)
+    def _reads_a_constant(self, node: Node) -> bool:
+        """Whether it is no larger than the constants that it is made from, as weights are."""
+        return any(isinstance(n, Input) and n.size >= node.size for n in graph.ordered([node]))
 
-    for node in nodes:  # a cut further back can make this node cheap
-        costs[node] = _cost(node, costs, stored, price)
-        if node in optional and not _pays(node, optional[node], costs[node], price):
-            stored.remove(node)
+    def _is_full(self, root: Node) -> bool:
+        """A pass may run over by half, to end where only one long branch goes on."""
+        slack = 1.5 if self.long_branches[root] > 0 else 1
+        return self.code[root] > slack * self.price.code
 
+    def _turns(self, node: Node, elements: set[Element]) -> int:
+        """The turns of this node's own loops in one fragment."""
+        match node:
+            case Reduce() if node.loops:
+                turns, count = node.length // node.stride, 1
+            case Final() if node.loop.pixels is not None:
+                turns, count = node.loop.most * node.loop.weight, -(-len(elements) // 4)
+            case Map() if ops.lookup(node.op, node.sources[-1].dtype).loops:
+                turns, count = OP_TURNS, len(elements)
+            case _:
+                return 0
+        return turns * count * max((self.demand.weight(node, e) for e in elements), default=0)
 
-def _has_loop(node: Node) -> bool:
-    if isinstance(node, Map):
-        return ops.lookup(node.op, node.sources[-1].dtype).loops
-    return isinstance(node, Reduce) and node.loops
+    def _evaluations(self, node: Node, reads: Uses) -> float:
+        return sum(
+            self.fragments[root] * sum(self.demand.weight(node, element) for element in elements)
+            for root, elements in reads.items()
+        )
 
+    def _pays(self, node: Node, reads: Uses) -> bool:
+        """Whether storing a node is cheaper than computing it for each read."""
+        price, size = self.price, node.size * self.draws[node]
+        if not size or node.size > self.plan.target.max_stored_elements or isinstance(node, Input):
+            return False
+        repeats = self._evaluations(node, reads) / size
+        # Loads count twice, since a close call is not worth a pass.
+        saving = (repeats - 1) * self.costs[node] - repeats * 2 * price.load - price.store
+        worth = price.fragment * max((self.fragments[root] for root in reads), default=0)
+        if sum(map(len, reads.values())) <= 4:  # it is written once, so only the time counts
+            worth = max(worth, price.start)
+        return repeats >= _REPEATED and saving * size > worth
 
-def _cut_for_samplers(
-    nodes: Sequence[Node], written: set[Node], stored: set[Node], max_cut: int
-) -> bool:
-    """Store more nodes where a pass would read too many textures. Returns whether it did."""
-    textures: dict[Node, set[Node]] = {}
-
-    def seen_from(node: Node) -> set[Node]:
-        return {node} if node in written or isinstance(node, Input) else textures[node]
-
-    before = len(stored)
-    for node in nodes:
-        textures[node] = set().union(*map(seen_from, node.sources))
-        while len(textures[node]) > MAX_SAMPLERS:
-            trail = [node, max(node.sources, key=lambda source: len(seen_from(source)))]
-            while isinstance(trail[-1], View) or trail[-1].size > max_cut:
-                deeper = max(trail[-1].sources, key=lambda source: len(seen_from(source)))
-                if len(seen_from(deeper)) < 2:
-                    break
-                trail.append(deeper)
-            written.add(trail[-1])
-            stored.add(trail[-1])
-            for reader in reversed(trail[:-1]):
-                textures[reader] = set().union(*map(seen_from, reader.sources))
-    return len(stored) > before
-
-
-def _plan_contraction(node: Reduce, plan: Schedule) -> None:
-    """Tile a sum of products, such as a matmul or a convolution, that reads its operands often.
-
-    Its operands are copied to a layout where four neighbours share a texel, and each fragment
-    computes several rows, so that what it fetches serves all of them.
-    """
-    product = node.sources[0]
-    if isinstance(product, Select):  # the mask on the last stage of a long sum
-        product = product.sources[0]
-    if not isinstance(product, Map) or product.size < HEAVY or node.length < _LONG_SUM:
-        return
-    views = [source for source in product.sources if isinstance(source, View)]
-    reused = [view for view in views if view.size >= _REUSED * view.sources[0].size]
-    own = graph.axes(product.shape)
-    varying = [
-        {axis for axis in node.long_axes if any(own[axis] in expr.leaves(i) for i in view.index)}
-        for view in reused
-    ]
-    if len(reused) < 2 or not all(varying):  # a filter's few weights are read well as they are
-        return
-    if any(view.sources[0].size > plan.target.max_stored_elements for view in reused):
-        return
-    plan.stored |= {view.sources[0] for view in reused}
-    for axis in reversed(node.long_axes[:-1]):
-        if any(axis not in axes for axes in varying) and expr.typical(node.shape[axis]) >= 4:
-            plan.stored.add(node)
-            plan.tiles[node] = Tile(axis, 8)  # the most that a device draws to at once
-            return
+    def _texel(self, node: Node, reads: Uses) -> set[Element]:
+        """Choose how a pass's root lies in its texture. Returns the elements of one fragment."""
+        plan, axes = self.plan, node.long_axes
+        index = [expr.var(f"t{axis}", n) for axis, n in enumerate(node.shape)]
+        n = node.shape[axes[-1]] if axes else 1
+        plane = len(axes) == 2 and all(expr.typical(node.shape[axis]) > 4 for axis in axes)
+        scattered = node in self.scattered and self.lengths[node] > self.price.code // 16
+        if node in self.outputs and scattered and (plane or not expr.same(n % 4, 0)):
+            plan.stored.add(node)  # in its own layout, each lane would be another pixel
+        if plane and node in plan.stored and not isinstance(node, Input | Reduce):
+            lanes = (element[axes[-1]] % 4 for each in reads.values() for element in each)
+            picked = [not isinstance(lane, int) for lane in lanes]
+            if node not in plan.tiles and (scattered or (picked and all(picked))):
+                plan.unpacked.add(node)
+        count = 1 if node in plan.unpacked else min(expr.bounds(n)[1], 4)
+        self.fragments[node] = self.draws[node] * node.size / max(count, 1)
+        if count <= 1:
+            return {tuple(index)}
+        block = expr.var("block", expr.ceil_divide(n, 4))
+        return {(*index[: axes[-1]], block * 4 + k, *index[axes[-1] + 1 :]) for k in range(count)}
 
 
-def _plan_transpose(node: View, plan: Schedule) -> None:
-    """Tile a large move of the last axis, which would use only one lane of each fetch."""
-    source = node.sources[0]
-    if not source.shape or not isinstance(source.shape[-1], int):
-        return
-    # Rows that start within a texel take two fetches, which pays only when the cache is outgrown.
-    if node.size < (8 * HEAVY if source.shape[-1] % 4 else HEAVY):
-        return
-    for axis in node.long_axes[:-1]:
-        if node.index[-1] is graph.axes(node.shape)[axis]:
-            plan.stored.add(node)
-            plan.tiles[node] = Tile(axis, 4)
+def _is_move(node: Node) -> bool:
+    return isinstance(node, View) and not node.lookups
+
+
+def _is_texture(node: Node) -> bool:
+    """Whether a loop of passes has already left it in a texture."""
+    return isinstance(node, Final) and node.loop.pixels is None

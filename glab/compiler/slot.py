@@ -1,6 +1,7 @@
 """`Slot`: a texture or buffer that a program uses, and how a tensor lies in it."""
 
 import math
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,7 @@ from glab.layout import Layout, Placement, map_shape, place
 from glab.layout.mapping import TexelMapping
 from glab.layout.placement import from_mapping
 from glab.symbolic import Shape, expr
-from glab.symbolic.notation import to_json
+from glab.symbolic.notation import to_json, to_text
 
 _ROW = 2048  # where a sequence of unknown length wraps; every WebGL2 allows this width
 
@@ -26,7 +27,7 @@ class Slot:
     layout: Layout
     mapping: TexelMapping = field(repr=False)
     working: bool = False  # whether the compiler chose the layout
-    filtered: bool = False  # whether a host's sampler may filter it
+    filtered: bool = False  # whether its sampler may filter it
     buffer: bool = False  # a storage buffer holds its texels one after another, row by row
 
     @property
@@ -37,6 +38,19 @@ class Slot:
     @property
     def lanes(self) -> int:
         return int(self.mapping.extents[3])
+
+    @property
+    def texel_bytes(self) -> int:
+        return self.lanes * int(self.format[-1])
+
+    def nbytes(self, sizes: Mapping[str, int]) -> int:
+        extents = (int(expr.evaluate(n, sizes)) for n in self.mapping.extents[:3])
+        return math.prod(extents) * self.texel_bytes
+
+    @property
+    def storage(self) -> Hashable:
+        """Equal for slots that need the same texture at every size."""
+        return self.format, self.filtered, self.mapping.layered, *map(to_text, self.mapping.extents)
 
     @cached_property
     def placement(self) -> Placement:

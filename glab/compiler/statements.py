@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from glab.compiler.slot import Slot
-from glab.symbolic import Expr, Index, Shape
+from glab.symbolic import Expr, Index, Shape, expr
 
 
 @dataclass(eq=False, slots=True)
@@ -65,6 +65,15 @@ class Load(NamedTuple):
     result: Variable
     slot: Slot
     at: Shape
+    elements: tuple[Shape, ...] = ()  # the tensor's first and last index that it is loaded for
+
+
+class Sample(NamedTuple):
+    """A texture through the sampler's filter. `at` is two floats, whole at a texel's centre."""
+
+    result: Variable
+    slot: Slot
+    at: Vector
 
 
 class Call(NamedTuple):
@@ -89,6 +98,12 @@ class Loop(NamedTuple):
     body: list[Statement]
 
 
+class Break(NamedTuple):
+    """Leaves the loop if none of these is 0."""
+
+    conditions: Sequence[Value]
+
+
 class Store(NamedTuple):
     """Writes output number `target`. Lanes listed under a condition are zero unless it holds."""
 
@@ -104,16 +119,17 @@ class UserCode(NamedTuple):
     inputs: dict[str, tuple[Function, Shape]]
 
 
-Statement: TypeAlias = Define | Load | Call | Select | Loop | Store | UserCode
+Statement: TypeAlias = Define | Load | Sample | Call | Select | Loop | Break | Store | UserCode
 
 
 @dataclass(frozen=True, eq=False)
 class Function:
     name: str
     returns: str  # "float", "int" or "bool"
-    parameters: Sequence[str]  # all are ints
+    parameters: Sequence[Variable]
     body: list[Statement]
-    result: Value | None = None  # a user's code returns for itself
+    result: Vector = ()  # a user's code returns for itself
+    width: int = 1
 
 
 @dataclass(eq=False)
@@ -122,6 +138,7 @@ class Shader:
 
     writes: Slot
     compute: bool = False
+    fast: bool = False  # whether the driver's own functions will do
     title: str = ""
     any_shape: bool = False  # whether it works texel by texel, whatever the slots' shapes
     reads: dict[Slot, str] = field(default_factory=dict)  # with each one's name in the shader
@@ -132,10 +149,34 @@ class Shader:
     main: list[Statement] = field(default_factory=list)
 
     @property
+    def statements(self) -> list[Statement]:
+        bodies = (self.main, *(function.body for function in self.functions))
+        return [statement for body in bodies for statement in walk(body)]
+
+    @property
     def loads(self) -> int:
         """How many loads are written out. One in a loop counts once."""
-        bodies = (self.main, *(function.body for function in self.functions))
-        return sum(isinstance(each, Load) for body in bodies for each in walk(body))
+        return sum(isinstance(each, Load | Sample) for each in self.statements)
+
+    @property
+    def filters(self) -> list[str]:
+        """The textures that need a sampler with a linear filter."""
+        return sorted(
+            {self.reads[each.slot] for each in self.statements if isinstance(each, Sample)}
+        )
+
+    def fetches(self, sizes: Mapping[str, int]) -> int:
+        """The most texels that a fragment fetches. A kernel counts each accessor once."""
+
+        def count(statement: Statement) -> int:
+            if not isinstance(statement, Loop):
+                return isinstance(statement, Load | Sample)
+            turns = expr.substitute(
+                statement.turns, {n: sizes.get(n.args[0], n) for n in self.sizes}
+            )
+            return expr.bounds(turns)[1] * sum(map(count, statement.body))
+
+        return sum(map(count, [*self.main, *(s for each in self.functions for s in each.body)]))
 
 
 def walk(body: Sequence[Statement]) -> Iterator[Statement]:

@@ -13,6 +13,7 @@ class Costs(NamedTuple):
     store: int = 30  # for each element
     start: int = 500_000  # of a pass, however small
     loop: int = 300  # a loop counts as this much code
+    fragment: int = 60  # what a pass must save for each fragment that reads it
     code: int = 4000  # the most in a pass: it bounds compile time, and loops well below 65,535
 
 
@@ -25,6 +26,7 @@ class Target:
     half_floats: bool = True  # without them, float16 values are kept in float32 textures
     samples: bool = False  # load by sampling at texel centres, which saves llvmpipe a third
     precise: bool = False  # whether its GLSL has `precise`, which WebGL2's lacks
+    fast: bool = False  # allows the sampler's filter, half floats and the driver's own functions
     reserved: frozenset[str] = frozenset()  # names that the host declares in every shader
     costs: Costs = Costs()  # noqa: RUF009
 

@@ -30,7 +30,9 @@ class Executable:
         self.slots = [
             slot_for(node.shape, node.dtype, layout, trace.target) for node, layout in outputs
         ]
-        self.program, self.nodes = build(trace.inputs, outputs, trace.target, trace.fused)
+        self.program, self.nodes = build(
+            trace.inputs, outputs, trace.target, hoist=trace.fused, repack=trace.repack
+        )
         self.errors, self.limits = [check.error for check in checks], trace.limits
         self.lone = isinstance(self.structure, int) and not self.errors
         passes = self.program.setup + self.program.passes

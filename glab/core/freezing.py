@@ -28,6 +28,7 @@ class Frozen:
         device: Device,
         args: tuple[object, ...],
         kwargs: dict[str, object],
+        repack: bool,
     ) -> None:
         self._parameters, self._device = parameters, device
         self._name = getattr(function, "__name__", "function")
@@ -44,7 +45,7 @@ class Frozen:
             return trace.scalar(type(value), name) if _is_variable(value, nested) else value
 
         with Trace(device, fused=True) as trace:
-            trace.values, swap = list(numbers), StandIns(stand_in)
+            trace.values, trace.repack, swap = list(numbers), repack, StandIns(stand_in)
             named = parameters.named(args, kwargs)
             order = sorted(range(len(named)), key=lambda k: named[k][0])
             values = [value for _, value in named]

@@ -34,12 +34,15 @@ class Fused:
 
     __wrapped__: Callable[..., Any]
 
-    def __init__(self, function: Callable[..., Any], static: Static = ()) -> None:
+    def __init__(
+        self, function: Callable[..., Any], static: Static = (), repack: bool = True
+    ) -> None:
         if not callable(function):
             raise GlabTypeError(f"glab.fuse takes a function, not {function!r}")
         functools.update_wrapper(self, function, updated=())
         self._parameters = Parameters(function, static)
         self._signature, self._static = self._parameters.signature, self._parameters.static
+        self._repack = repack
         self._memories: dict[Hashable, Memory] = {}  # the least recently used first
         self._methods: dict[int, dict[str, Any]] = {}  # for each instance, by its id
 
@@ -50,7 +53,7 @@ class Fused:
         bound = types.MethodType(self.__wrapped__, instance)
         if id(instance) not in self._methods:
             first = set(list(self._signature.parameters)[:1])
-            self._methods[id(instance)] = vars(Fused(bound, self._static - first)) | {
+            self._methods[id(instance)] = vars(Fused(bound, self._static - first, self._repack)) | {
                 "__wrapped__": None
             }
             with suppress(TypeError):  # it has slots
@@ -63,7 +66,7 @@ class Fused:
         module = inspect.getmodule(self.__wrapped__)
         name = getattr(self, "__qualname__", "")
         by_name = getattr(module, name, None) is self
-        return name if by_name else (Fused, (self.__wrapped__, self._static))
+        return name if by_name else (Fused, (self.__wrapped__, self._static, self._repack))
 
     def __repr__(self) -> str:
         return f"<fused {getattr(self, '__name__', 'function')}{self._signature}>"
@@ -94,7 +97,9 @@ class Fused:
         """
         given = (leaf for leaf in leaves_of((args, kwargs)) if isinstance(leaf, Tensor))
         device = next((tensor.device for tensor in given), None)
-        return Frozen(self.__wrapped__, self._parameters, resolve_device(device), args, kwargs)
+        return Frozen(
+            self.__wrapped__, self._parameters, resolve_device(device), args, kwargs, self._repack
+        )
 
     def program(self, *args: Any, **kwargs: Any) -> Program:
         """The program that these arguments would run. Each of its `passes` has its `glsl`."""
@@ -142,6 +147,7 @@ class Fused:
 
         memory_on = functools.partial(self._memory, tuple(kinds))
         with Replay(device or default_device(), memory_on, device is not None) as replay:
+            replay.repack = self._repack
             result = self._run(StandIns(stand_in), named, len(args))
             return replay, replay.finish(results_in(result)), result
 
@@ -166,15 +172,20 @@ def _as_tensor(value: object, name: str, nested: bool) -> object:
 
 
 @overload
-def fuse(function: Callable[..., Any], static: Static = ()) -> Fused: ...
+def fuse(function: Callable[..., Any], static: Static = (), *, repack: bool = True) -> Fused: ...
 @overload
-def fuse(*, static: Static = ()) -> Callable[[Callable[..., Any]], Fused]: ...
-def fuse(function: Callable[..., Any] | None = None, static: Static = ()) -> Any:
+def fuse(*, static: Static = (), repack: bool = True) -> Callable[[Callable[..., Any]], Fused]: ...
+def fuse(
+    function: Callable[..., Any] | None = None, static: Static = (), *, repack: bool = True
+) -> Any:
     """Compile a function of tensors into as few passes as pay.
 
     The function runs on every call, so it gives what it gives unfused, whatever it reads or sets.
     Its ops are only looked up, and it is compiled again only when they differ: new tensors and new
     numbers compile nothing, or once. Arguments named in `static` are always compiled in.
+
+    A large product copies its operands to a layout of the compiler's first. With `repack=False` it
+    reads them as they lie, so that layouts can be compared.
 
     >>> import glab
     >>> @glab.fuse
@@ -184,4 +195,5 @@ def fuse(function: Callable[..., Any] | None = None, static: Static = ()) -> Any
     >>> brighten(x, 2.0).tolist(), len(brighten.program(x, 2.0).passes)
     ([1.0, 0.5], 1)
     """
-    return functools.partial(Fused, static=static) if function is None else Fused(function, static)
+    wrap = functools.partial(Fused, static=static, repack=repack)
+    return wrap if function is None else wrap(function)

@@ -21,7 +21,7 @@ from glab.core.scalars import is_uniform, uniform_value
 from glab.core.static import hashable
 from glab.core.structures import leaves_of
 from glab.core.tensor import Tensor, upload
-from glab.core.trace import MAX_OPS, SMALL, Trace, Traced, active, same_device, scopes
+from glab.core.trace import MAX_OPS, SMALL, Trace, Traced, TracedNumber, active, same_device, scopes
 from glab.gl import Device
 from glab.layout import Layout
 from glab.symbolic import callers
@@ -151,8 +151,8 @@ class Replay(Trace):
 
     def _keys(self, function: object, operands: Sequence[Any]) -> list[tuple[Any, ...]]:
         return [
-            (x.node, x._layout)
-            if type(x) is Traced and x.trace is self
+            (x.node, x._layout, x._weak)
+            if type(x) in (Traced, TracedNumber) and x.trace is self
             else self._outside(x, (self.ops, place, function))
             for place, x in enumerate(operands)
         ]
@@ -252,8 +252,9 @@ class Replay(Trace):
 
     def compute(self, value: Traced) -> Tensor:
         """A value that is kept after the call, or that needs no argument, gets a run of its own."""
-        leaves = (node for node in graph.ordered([value.node]) if not node.sources)
-        if any(self._is_unknown(leaf) for leaf in leaves):
+        nodes = graph.ordered([value.node])
+        arguments = any(isinstance(node, Input) and not node.constant for node in nodes)
+        if graph.open_loops(nodes)[value.node] or (arguments and self.base is not None):
             return super().compute(value)
         token = active.set(self)
         try:
@@ -262,10 +263,6 @@ class Replay(Trace):
             active.reset(token)
         result: Tensor = executable(self.device, self.textures, self.numbers)[0]
         return result
-
-    def _is_unknown(self, leaf: Node) -> bool:
-        running = self.base is not None
-        return running and isinstance(leaf, Input) and not leaf.constant
 
 
 def _argument(x: Traced, name: str) -> Traced:

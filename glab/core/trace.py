@@ -102,7 +102,7 @@ class Traced(Tensor):
 
 
 class TracedNumber(Traced):
-    """A scalar argument of a snapshot, which must serve every value of it."""
+    """A number whose every value one program serves: a snapshot's argument, or a loop's index."""
 
     __slots__ = ("kind",)
 
@@ -122,7 +122,8 @@ class TracedNumber(Traced):
         if not all(isinstance(x, TracedNumber | Expr) or _is_number(x) for x in operands):
             return super()._operate(name, python, *operands)
         parts = [trace.lift(x).node if isinstance(x, Traced) else x for x in operands]
-        if trace.values is None or any(isinstance(x, Expr) for x in parts):
+        in_shader = any(isinstance(x, Expr | Node) and not isinstance(x, Scalar) for x in parts)
+        if trace.values is None or in_shader:
             node = super()._operate(name, python, *operands).node
             weak = all(trace.lift(x)._weak for x in operands)
             zero = node.dtype.type(0)
@@ -163,6 +164,8 @@ class Trace:
     scalars: tuple[Scalar, ...] = ()
     limits: tuple[Limit, ...] = ()
     checks: tuple[Check, ...] = ()
+    raises = True  # whether Python will be there to raise what a check finds
+    repack = True  # whether an operand may be copied to a layout that is quicker to read
 
     def __init__(self, device: Device, target: Target | None = None, fused: bool = False) -> None:
         self.device, self.target = device, target or device.target
@@ -297,7 +300,7 @@ class Trace:
     ) -> Traced:
         if key not in self._lifted:
             known = np.asarray(value) if value.size <= SMALL else None
-            node = self.input(slot, "captured", known, constant=self.fused)
+            node = self.input(slot, "captured", known, constant=True)
             self.captured = self.captured | {node: self._kept(value)}
             self._lifted[key] = value, Traced(node, layout)
         return self._lifted[key][1]

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from glab.compiler.graph import FLOAT32, INT32
-from glab.core import Operand, Tensor, Traced, node_of
+from glab.compiler.graph import FLOAT32, INT32, Tap
+from glab.core import Operand, Tensor, Traced, current, node_of
 from glab.core.operation import operation
 from glab.errors import GlabValueError
 from glab.ops import shapes
 from glab.ops.creation import arange
-from glab.ops.elementwise import astype, clip, exp, floor, isnan, minimum, where
+from glab.ops.elementwise import astype, clip, exp, floor, isnan, where
 from glab.ops.indexing import gather
-from glab.ops.manipulation import broadcast_arrays, pad
+from glab.ops.manipulation import pad
 from glab.ops.products import contract
 from glab.ops.reductions import as_float
 from glab.symbolic import Index, Shape, expr
@@ -60,6 +60,11 @@ def resize(
             f"resize takes size=(height, width) and method 'bilinear' or 'nearest', "
             f"not {size} and {method!r}"
         )
+    if method == "bilinear" and current().target.fast and not align_corners:  # one filtered tap
+        shift = 0.5 * half_pixel_centers
+        scales = zip(lengths, x.shape[first:], strict=False)
+        rows, columns = ((arange(new) + shift) * (old / new) - shift for new, old in scales)
+        return sample(x, rows[:, None], columns)
     result: Tensor = x if method == "nearest" else astype(x, FLOAT32)
     for axis, new in enumerate(lengths, first):
         if not expr.same(new, x.shape[axis]):
@@ -100,36 +105,79 @@ def _resize_axis(
     return _mix(neighbour(0), neighbour(1), Traced(rest) / scale)
 
 
-@operation(3)
-def sample(x: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    """The image at fractional positions, by bilinear sampling, clamped at its edges.
+def sample(
+    x: Operand,
+    rows: Operand,
+    columns: Operand,
+    layers: Operand | None = None,
+    *,
+    method: str = "bilinear",
+    mode: str = "edge",
+) -> Tensor:
+    """The image at fractional positions, by "bilinear" or "nearest" sampling.
 
-    Positions are in pixels, with `x[i, j]` at `(i, j)`. `rows` and `columns` broadcast, and their
-    shape takes the place of the height and width.
+    Positions are in pixels, with `x[i, j]` at `(i, j)`. They broadcast, and their shape takes the
+    place of the height and width. With `layers` too, `x` is a 3-D table, with or without channels,
+    and `x[i, j, k]` is at `(i, j, k)`. `mode` says what lies past the edges, as in `glab.pad`.
 
     >>> sample([[0.0, 10.0], [20.0, 30.0]], [0.5, 1.0], [0.5, 0.0]).tolist()
     [15.0, 20.0]
+    >>> sample([[0.0, 10.0]], 0, [1.5, 2.25], mode="wrap").tolist()
+    [5.0, 2.5]
     """
-    first = _rows_axis(x)
-    source = node_of(x, FLOAT32)
-    grid = broadcast_arrays(rows, columns)[0].shape
-    channels = x.shape[first + 2 :]
-    shape = (*x.shape[:first], *grid, *channels)
-    tables, fractions = [], []
-    for given, n in zip((rows, columns), x.shape[first:], strict=False):
-        at = clip(astype(given, FLOAT32), 0, n - 1).reshape((*given.shape, *[1] * len(channels)))
-        low = astype(where(isnan(at), 0, floor(at)), INT32)
-        tables.append([(node_of(low), n), (node_of(minimum(low + 1, n - 1)), n)])
-        fractions.append(at - low)
+    positions = (rows, columns) if layers is None else (rows, columns, layers)
+    return _sample(x, *positions, method=method, mode=mode)
 
-    def index(own: Shape, found: Sequence[Index]) -> list[Index]:
-        return [*own[:first], *found, *own[first + len(grid) :]]
 
-    lines = []
-    for row in tables[0]:
-        left, right = (Traced(gather(source, shape, [row, column], index)) for column in tables[1])
-        lines.append(_mix(left, right, fractions[1]))
-    return as_float(_mix(lines[0], lines[1], fractions[0]), x)
+@operation(None)
+def _sample(x: Tensor, *given: Tensor, method: str, mode: str) -> Tensor:
+    if method not in ("bilinear", "nearest") or mode not in _BEYOND:
+        raise GlabValueError(
+            f"sample's method is 'bilinear' or 'nearest', and its mode {' or '.join(_BEYOND)}; "
+            f"not {method!r} and {mode!r}"
+        )
+    if len(given) == 3 and (x.ndim not in (3, 4) or any(expr.same(n, 0) for n in x.shape[:3])):
+        raise GlabValueError(f"a table is (rows, columns, layers[, channels]), not {x.shape}")
+    first = _rows_axis(x) if len(given) == 2 else 0
+    end, (border, folded) = first + len(given), _BEYOND[mode]
+    grid = shapes.broadcast_shapes(*(at.shape for at in given))
+    shape = (*x.shape[:first], *grid, *x.shape[end:])
+    positions = [
+        folded(astype(at, FLOAT32), n) for at, n in zip(given, x.shape[first:], strict=False)
+    ]
+    image = pad(x, [border if first <= k < end else (0, 0) for k in range(x.ndim)], mode)
+    if method == "bilinear":
+        tables = (
+            shapes.broadcast(node_of(at), grid) if at.shape else node_of(at) for at in positions
+        )
+        return as_float(Traced(Tap(shape, FLOAT32, (node_of(image, FLOAT32), *tables), first)), x)
+    nearest = []
+    for at, n in zip(positions, image.shape[first:], strict=False):
+        whole = astype(where(isnan(at), 0, clip(floor(at + 0.5), 0, n - 1)), INT32)
+        nearest.append((node_of(whole.reshape((*at.shape, *[1] * (x.ndim - end)))), n))
+    after = first + len(grid)
+    return Traced(
+        gather(node_of(image), shape, nearest, lambda i, found: [*i[:first], *found, *i[after:]])
+    )
+
+
+def _wrapped(at: Tensor, period: Index) -> Tensor:
+    return at - floor(at / period) * period
+
+
+def _mirrored(at: Tensor, n: Index) -> Tensor:
+    """Folded into `0..n`."""
+    return abs(_wrapped(at + n, expr.maximum(2 * n, 1)) - n)
+
+
+# For each mode, the border that the image needs, and a position as one within that.
+_BEYOND: dict[str, tuple[tuple[int, int], Callable[[Tensor, int], Tensor]]] = {
+    "edge": ((0, 0), lambda at, n: at),
+    "wrap": ((0, 1), _wrapped),
+    "reflect": ((0, 0), lambda at, n: _mirrored(at, n - 1)),
+    "symmetric": ((0, 0), lambda at, n: _mirrored(at + 0.5, n) - 0.5),
+    "constant": ((1, 1), lambda at, n: at + 1),
+}
 
 
 def gaussian_blur(

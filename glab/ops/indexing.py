@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from glab.compiler import graph
+from glab.compiler import graph, integers
 from glab.compiler.graph import INT32, Constant, Iota, Node, View
 from glab.core import Operand, Tensor, Traced, dtypes, node_of
 from glab.core.dispatch import serves_method
 from glab.core.operation import operation
 from glab.errors import GlabError, GlabIndexError, GlabValueError, SizeError, UnsupportedError
 from glab.ops import shapes
-from glab.ops.elementwise import check_within, clip, require_within, where
+from glab.ops.elementwise import check_within, require_within, where
 from glab.ops.shapes import one_axis
 from glab.symbolic import Expr, Index, Shape, expr
 
@@ -34,12 +34,13 @@ def gather(
     data: list[Node] = []
     lookups = []
     for node, length in tables:
-        if isinstance(node, Constant) or (isinstance(node, Iota) and not node.shape):
-            found.append(node.value)
+        table = shapes.broadcast(node, shape) if node.shape else node
+        if isinstance(table, Constant | Iota):
+            found.append(table.value)
         else:
             found.append(expr.var(f"lookup{len(data)}", length))
             lookups.append(found[-1])
-            data.append(shapes.broadcast(node, shape) if node.shape else node)
+            data.append(table)
     if not data:
         return graph.view(source, shape, lambda *own: index(own, found))
     mapped = tuple(index(graph.axes(shape), found))
@@ -70,10 +71,13 @@ def _positions(
             raise error(node.value)
         return shapes.iota((), lambda: position), length
     node = node_of(indices, INT32)
-    if not checked:
+    low, high = integers.bounds(node)
+    if not checked and not (isinstance(length, int) and -length <= low and high < length):
         require_within(node, -length, length - 1, error)
-    values = Traced(node)
-    return node_of(clip(where(values < 0, values + length, values), 0, length - 1)), length
+    values: Tensor = Traced(node)
+    if low < 0:
+        values = where(values < 0, values + length, values).clip(0)
+    return node_of(values if high < expr.bounds(length)[0] else values.clip(max=length - 1)), length
 
 
 def _on_host(indices: object, x: Operand, axis: int | None) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -15,9 +15,14 @@ from glab.core.trace import Check
 from glab.errors import GlabTypeError, GlabValueError
 from glab.ops import shapes
 from glab.ops.shapes import ShapeLike
+from glab.symbolic import Shape
 from glab.symbolic.glsl import identifier
 
 __all__ = ["kernel"]
+
+
+def _code(body: str) -> str:
+    return re.sub(r"//[^\n]*|/\*.*?\*/", " ", body, flags=re.DOTALL)
 
 
 def _check_names(names: Sequence[str]) -> None:
@@ -41,6 +46,9 @@ def kernel(
     The result has the shape and dtype of the first tensor, unless you give `dtype`, or `shape`:
     a tuple, or a function of the inputs' shapes, passed by name.
 
+    With `axes` one short, the body returns a whole pixel of up to four channels, such as a `vec4`.
+    `x_pixel(i, j)` reads one, and `x_sample(row, column)` takes a bilinear tap between pixels.
+
     >>> import glab
     >>> slope = glab.kernel("return gain * (x(i + 1) - x(i - 1));", axes="i")
     >>> slope(x=glab.asarray([0.0, 1.0, 4.0, 9.0]), gain=0.5).tolist()
@@ -48,7 +56,7 @@ def kernel(
     """
     if not isinstance(body, str):
         raise GlabTypeError(f"a kernel's body is a string of GLSL, not {type(body).__name__}")
-    if re.search(r"\bdiscard\b", body):
+    if re.search(r"\bdiscard\b", _code(body)):
         raise GlabValueError("a kernel cannot discard, since every element needs a value; return 0")
     own = tuple(axes.replace(",", " ").split() if isinstance(axes, str) else axes)
     _check_names(own)
@@ -79,12 +87,15 @@ def _kernel(
     if len(tensors) > 16 or (shape is None and not tensors):
         raise GlabValueError("a kernel takes up to 16 tensors, and with none it needs shape=")
     size = tensors[0].shape if shape is None else shapes.sizes(shape)
-    if len(size) != len(axes):
+    whole_pixel = len(size) == len(axes) + 1 and _is_pixel(size[-1:])
+    if len(size) != len(axes) and not whole_pixel:
         raise GlabValueError(f"a result of shape {size} needs {len(size)} axes, not {axes}")
     dtype = optional_dtype(dtype, tensors[0].dtype if tensors else graph.FLOAT32)
     returns = {"f": "float", "b": "bool"}.get(dtype.kind, "int")
     trace = current()
-    watched = "llvmpipe" in trace.device.renderer and bool(re.search(r"\b(for|while)\b", body))
+    watched = "llvmpipe" in trace.device.renderer and bool(
+        re.search(r"\b(for|while)\b", _code(body))
+    )
     node = graph.Kernel(
         size,
         graph.FLOAT32 if returns == "float" else graph.INT32,
@@ -94,11 +105,31 @@ def _kernel(
         axes,
         names,
         watched,
+        int(size[-1]) if whole_pixel else 0,
+        _extras(body, dict(zip(names, inputs, strict=True))),
     )
     if watched:
         bits = shapes.combined("float_bits", graph.INT32, node) if returns == "float" else node
         trace.checks += (Check(node_of(Traced(bits) == graph.CUT_SHORT), _cut_short),)
     return Traced(cast(node, dtype))
+
+
+def _is_pixel(channels: Shape) -> bool:
+    return len(channels) == 1 and isinstance(channels[0], int) and 1 <= channels[0] <= 4
+
+
+def _extras(body: str, inputs: Mapping[str, Tensor]) -> frozenset[str]:
+    """The accessors of whole pixels and of taps that the body calls."""
+    called = set(re.findall(r"(\w+)\s*\(", _code(body))) - set(inputs)
+    for name, x in inputs.items():
+        image = x.ndim == 2 or _is_pixel(x.shape[2:])
+        for extra, suits in ((f"{name}_pixel", _is_pixel(x.shape[-1:])), (f"{name}_sample", image)):
+            if extra in called and not suits:
+                raise GlabValueError(
+                    f"{extra} needs an image of up to 4 channels, and {name} has shape {x.shape}; "
+                    f"read it as {name}(...)"
+                )
+    return frozenset(called & {f"{name}_{kind}" for name in inputs for kind in ("pixel", "sample")})
 
 
 def _cut_short() -> GlabValueError:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from glab.compiler import graph
+from glab.compiler import integers as known_integers
 from glab.compiler.graph import Node
 from glab.core import Axes, Operand
 from glab.errors import AxisError, GlabTypeError, GlabValueError, TraceError
@@ -14,6 +15,8 @@ from glab.symbolic import Expr, Index, Shape, expr
 
 ShapeLike = Index | Sequence[Index]
 T = TypeVar("T")
+# For each op, the operands that may be left out when they have this value.
+_NEUTRAL = {"add": {1: 0, 0: 0}, "subtract": {1: 0}, "multiply": {1: 1, 0: 1}, "divide": {1: 1}}
 
 
 def integer(value: Any, what: str) -> Index:
@@ -95,7 +98,15 @@ def broadcast_index(own: Shape, index: Shape) -> list[Index]:
 def combined(op: str, dtype: np.dtype, *nodes: Node) -> Node:
     """An elementwise op on operands that broadcast."""
     shape = broadcast_shapes(*(node.shape for node in nodes))
-    return graph.Map(shape, dtype, tuple(broadcast(n, shape) if n.shape else n for n in nodes), op)
+    sources = tuple(broadcast(n, shape) if n.shape else n for n in nodes)
+    if dtype == graph.INT32:
+        value = known_integers.applied(op, [known_integers.of_index(source) for source in sources])
+        if value is not None and known_integers.fits(value):
+            return graph.Iota(shape, dtype, (), value)
+    for side, neutral in _NEUTRAL.get(op, {}).items():
+        if isinstance(source := sources[side], graph.Constant) and source.value == neutral:
+            return broadcast(sources[1 - side], shape)
+    return graph.Map(shape, dtype, sources, op)
 
 
 def reshaped(node: Node, shape: Shape) -> Node:

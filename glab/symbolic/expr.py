@@ -28,10 +28,11 @@ def _operator(name: str, *, reflected: bool = False) -> Callable[[Expr, object],
 class Expr(Tree):
     """An expression whose value lies in `lo..hi` inclusive. Build one with `var`."""
 
-    __slots__ = ("__weakref__", "digest", "hi", "lo", "variables")
+    __slots__ = ("__weakref__", "digest", "height", "hi", "lo", "variables")
     __array_ufunc__ = None
     lo: int
     hi: int
+    height: int  # of the tree; 0 for a leaf
     digest: int  # orders the terms of a sum the same way in every process
     variables: frozenset[Expr]  # the leaves below; empty for a leaf itself, see `leaves`
 
@@ -115,6 +116,7 @@ def _make(op: str, args: tuple[Any, ...], lo: int, hi: int) -> Index:
         parts = [a.digest if isinstance(a, Expr) else a for a in args]
         e.digest = zlib.crc32(repr((op, parts)).encode())
         e.variables = frozenset().union(*[leaves(a) for a in args if isinstance(a, Expr)])
+        e.height = max((a.height + 1 for a in args if isinstance(a, Expr)), default=0)
         _interned[key] = e
     return e
 
@@ -131,6 +133,10 @@ def size(name: str, lo: int, hi: int) -> Index:
 
 def bounds(e: Index) -> tuple[int, int]:
     return (e.lo, e.hi) if isinstance(e, Expr) else (e, e)
+
+
+def height(e: Index) -> int:
+    return e.height if isinstance(e, Expr) else 0
 
 
 def leaves(e: Index) -> frozenset[Expr]:

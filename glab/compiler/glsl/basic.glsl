@@ -30,6 +30,20 @@ T pick_lane(int lane, T r, T g, T b, T a) {
 
 int clamp_index(int i, int size) { return clamp(i, 0, max(size - 1, 0)); }
 
+// A tap's position on an axis. NaN stays NaN.
+float clamp_position(float at, int size) {
+    float last = float(size - 1), above = at < 0.0 ? 0.0 : at;
+    return above > last ? last : above;
+}
+
+int index_below(float at, int size) { return clamp(int(at), 0, size - 1); }
+
+// At t = 0 this is exactly a, even beside an infinity or a NaN.
+float lerp(float a, float b, float t) {
+    float mixed = a * (1.0 - t) + b * t;
+    return t == 0.0 ? a : mixed;
+}
+
 // `mark`, if loops have been cut short: after 65,535 turns in all, llvmpipe runs each only once.
 T unless_cut_short(T value, T mark) {
     int laps = 0;

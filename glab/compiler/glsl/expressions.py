@@ -6,9 +6,9 @@ import numpy as np
 
 from glab.compiler.glsl.library import find, library, vector_type
 from glab.compiler.statements import Function, Lane, Value, Vector
-from glab.symbolic import Expr, expr
+from glab.symbolic import Expr, Index, expr
 from glab.symbolic.glsl import GLSLNotation
-from glab.symbolic.notation import ATOM, SUM, Tree
+from glab.symbolic.notation import ATOM, SUM, Tree, to_text
 
 # The ops that GLSL gets right on every driver. Any other is `np_<op>` or `<op>` in the library.
 INLINE = {
@@ -26,6 +26,12 @@ INLINE = {
     "float_bits": "floatBitsToInt({})",
     "from_bits": "intBitsToFloat({})",
 }
+# The driver's own, which are rough or undefined in places.
+FAST = {name: name + "({})" for name in ("exp", "log", "log2", "sqrt", "sin", "cos", "tan", "sign")}
+FAST |= {name: name + "({})" for name in ("asin", "acos", "atan", "sinh", "cosh")}
+FAST |= {"atan2": "atan({}, {})", "pow": "pow({}, {})", "remainder": "mod({}, {})"}
+FAST |= {"maximum": "max({}, {})", "minimum": "min({}, {})", "lerp": "mix({}, {}, {})"}
+FAST_NAMES = {text.partition("(")[0] for text in FAST.values()}
 
 
 def number(value: Value) -> str:
@@ -53,8 +59,9 @@ class Expressions(GLSLNotation):
 
     names: dict[Expr, str]
 
-    def __init__(self) -> None:
+    def __init__(self, fast: bool) -> None:
         super().__init__()
+        self.fast = fast
         self.included: dict[str, None] = {}
 
     def include(self, name: str, parameters: Sequence[str], width: int = 1) -> str:
@@ -67,15 +74,16 @@ class Expressions(GLSLNotation):
     def call(self, op: str | Function, operands: Sequence[Vector], width: int) -> str:
         if op in INLINE:
             return INLINE[op].format(*(vector(operand, splat=False) for operand in operands))
+        if self.fast and op in FAST and operands[0][0].scalar == "float":
+            return FAST[op].format(*map(vector, operands))
         arguments = ", ".join(map(vector, operands))
         if isinstance(op, Function):
-            return (
-                f"int({op.name}({arguments}))"
-                if op.returns == "bool"
-                else f"{op.name}({arguments})"
-            )
-        if op in ("copy", "to_float"):
-            return arguments if op == "copy" else f"{vector_type('float', width)}({arguments})"
+            text = f"{op.name}({arguments})"
+            return f"{vector_type('int', width)}({text})" if op.returns == "bool" else text
+        if op == "copy":
+            return arguments
+        if op == "to_float" or (self.fast and op == "to_int"):
+            return f"{vector_type(op[3:], width)}({arguments})"
         name = f"np_{op}" if f"np_{op}" in library() else op
         return f"{self.include(name, [each[0].scalar for each in operands], width)}({arguments})"
 
@@ -85,6 +93,11 @@ class Expressions(GLSLNotation):
             if rest in self.names:
                 return f"{self.names[rest]} {'+' if constant > 0 else '-'} {abs(constant)}", SUM
         return super().show(e)
+
+    def brief(self, e: Index) -> str:
+        """For a comment: in Python's notation, unless that would be too long to help."""
+        text = to_text(e, self.names) if e in self.names or expr.height(e) < 6 else ""
+        return text if 0 < len(text) <= 40 else "?"
 
     def division(self, e: Tree, quotient: bool = False) -> tuple[str, int]:
         a, d = e.args

@@ -2,15 +2,18 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from glab.compiler.glsl.expressions import Expressions, number, vector
 from glab.compiler.glsl.library import library, vector_type
 from glab.compiler.slot import Slot
 from glab.compiler.statements import (
+    Break,
     Call,
     Define,
     Load,
     Loop,
+    Sample,
     Select,
     Shader,
     Statement,
@@ -32,6 +35,7 @@ _FETCH_NEAREST = """{prefix}vec4 fetchNearest({sampler} s, ivec{rank} at, int le
 }}"""
 
 
+@lru_cache(maxsize=256)  # like passes share a shader
 def to_glsl(shader: Shader, target: Target, epilogue: str = "") -> str:
     """All but the `#version` line. A host's `epilogue` goes at the end of `main`."""
     return _Printer(shader, target).text(epilogue)
@@ -39,7 +43,7 @@ def to_glsl(shader: Shader, target: Target, epilogue: str = "") -> str:
 
 class _Printer:
     def __init__(self, shader: Shader, target: Target) -> None:
-        self.shader, self.target, self.spell = shader, target, Expressions()
+        self.shader, self.target, self.spell = shader, target, Expressions(shader.fast)
         # Mesa 26 does not carry `invariant` back through a comparison, and `precise` holds there.
         # It slows a matmul by a sixth, so it goes only with library calls, which compare.
         calls = (each.op for each in walk(shader.main) if isinstance(each, Call))
@@ -48,8 +52,11 @@ class _Printer:
     def text(self, epilogue: str) -> str:
         shader, functions = self.shader, []
         for each in shader.functions:
-            head = f"{each.returns} {each.name}({', '.join(f'int {p}' for p in each.parameters)})"
-            end = f"return {each.returns}({number(each.result)});" if each.result else ""
+            kind = vector_type(each.returns, each.width)
+            head = (
+                f"{kind} {each.name}({', '.join(f'{p.scalar} {p.name}' for p in each.parameters)})"
+            )
+            end = f"return {kind}({vector(each.result)});" if each.result else ""
             functions.append(self.function(head, [], each.body, end))
         start = ["int x = int(gl_FragCoord.x), y = int(gl_FragCoord.y);  // the texel to write"]
         if shader.compute:
@@ -76,7 +83,8 @@ class _Printer:
         if not shader.compute:
             for k, name in enumerate(shader.outputs):
                 # `invariant` stops Mesa from reordering float arithmetic as if it were exact.
-                yield f"layout(location = {k}) out {_prefix(out)}vec4 {name}; invariant {name};"
+                exact = "" if shader.fast else f" invariant {name};"
+                yield f"layout(location = {k}) out {_prefix(out)}vec4 {name};{exact}"
             return
         yield f"layout(local_size_x = {GROUP_SIZE}) in;"
         image = f"layout({_IMAGE_FORMATS[out.format]}) writeonly uniform {_prefix(out)}image2D"
@@ -98,8 +106,14 @@ class _Printer:
                     yield self.let(result, twin or spell.integer(value))
                     if not expr.is_condition(value):  # which stays a bool elsewhere
                         spell.names[value] = result.name
-                case Load(result, slot):
-                    yield self.let(result, self.load(statement)) + _comment(f"load {slot.name}")
+                case Load(result):
+                    yield self.let(result, self.load(statement)) + _comment(self.indices(statement))
+                case Sample(result, slot, at):
+                    name = self.shader.reads[slot]
+                    uv = f"({vector(at)} + 0.5) / vec2(textureSize({name}, 0))"
+                    yield self.let(result, f"textureLod({name}, {uv}, 0.0)") + "  // a filtered tap"
+                case Break(conditions):
+                    yield f"if ({' && '.join(f'{number(c)} != 0' for c in conditions)}) break;"
                 case Call(result, op, operands, updates):
                     text = spell.call(op, operands, result.width)
                     yield f"{result.name} = {text};" if updates else self.let(result, text)
@@ -131,6 +145,15 @@ class _Printer:
         if _prefix(slot) == "i" and load.result.scalar == "float":
             return f"intBitsToFloat({text})"
         return f"ivec4({text})" if _prefix(slot) == "u" else text
+
+    def indices(self, load: Load) -> str:
+        """Which elements a load is for, as Python would index them."""
+        name = self.shader.reads[load.slot].replace("_texture", "").replace("_buffer", "")
+        if not load.elements:
+            return f"{name}, at this texel's own indices" if self.shader.any_shape else name
+        first, last = ([self.spell.brief(i) for i in element] for element in load.elements)
+        spans = (a if a == b else f"{a} .. {b}" for a, b in zip(first, last, strict=True))
+        return f"{name}[{', '.join(spans)}]"
 
     def store(self, store: Store) -> Iterator[str]:
         shader, slot, text = self.shader, self.shader.writes, vector(store.values)

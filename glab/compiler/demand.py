@@ -1,0 +1,92 @@
+"""Follows what one fragment asks of a node back to its sources, as lowering will.
+
+Equal indices are computed once, so counting the distinct ones counts work by texel: a coordinate
+that four lanes share is one element, and a tap in a loop is one element with a weight.
+"""
+
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
+
+from glab.compiler import graph
+from glab.compiler.graph import Element, Final, Kernel, Loop, Node, Reduce, Select, Tap, View
+from glab.symbolic import Expr, Index, expr
+
+Wanted = Iterator[tuple[Node, Iterable[Element]]]
+
+
+class Demand:
+    def __init__(self, turns: Mapping[Node, int]) -> None:
+        self.turns = turns  # for a node in a loop's body, how often a fragment computes it
+        self._variables: dict[Hashable, Index] = {}
+        self._weights: dict[Expr, int] = {}
+
+    def weight(self, node: Node, element: Element) -> int:
+        """How many times a fragment computes this element."""
+        weights = (self._weights.get(leaf, 1) for i in element for leaf in expr.leaves(i))
+        return max((self.turns.get(node, 1), *weights))
+
+    def of_sources(self, node: Node, elements: Set[Element]) -> Wanted:
+        match node:
+            case View():
+                yield from self._view(node, elements)
+            case Select():
+                for source, never in zip(node.sources, (0, 1), strict=True):
+                    conditions = ((e, graph.at(node.condition, node, e)) for e in elements)
+                    yield source, [e for e, holds in conditions if not expr.same(holds, never)]
+            case Reduce():
+                terms = self._terms(node, elements)
+                yield node.sources[0], [element + term for element in elements for term in terms]
+            case Tap():
+                yield from self._tap(node, elements)
+            case Final():
+                yield node.loop, [element[: node.loop.pixel_rank(node)] for element in elements]
+            case Loop() if node.pixels is not None:
+                yield from ((source, node.state(source, elements)) for source in node.sources)
+            case Loop() | Kernel():  # its sources are written by passes of their own
+                pass
+            case _:
+                yield from ((each, elements if each.shape else [()]) for each in node.sources)
+
+    def _variable(self, key: Hashable, extent: Index, weight: int) -> Index:
+        if key not in self._variables:
+            variable = self._variables[key] = expr.var(f"v{len(self._variables)}", extent)
+            if isinstance(variable, Expr):
+                self._weights[variable] = weight
+        return self._variables[key]
+
+    def _found(self, table: Node, element: Element, extent: Index) -> Index:
+        """The index that is looked up in a table. Through a broadcast, lanes share one."""
+        element = element[: len(table.shape)]
+        while isinstance(table, View) and not table.lookups:
+            element, table = graph.moved(table, element), table.sources[0]
+        return self._variable((table, element), extent, self.weight(table, element))
+
+    def _view(self, node: View, elements: Set[Element]) -> Wanted:
+        source, *tables = node.sources
+        yield from ((table, elements if table.shape else [()]) for table in tables)
+        extents = [expr.bounds(lookup)[1] + 1 for lookup in node.lookups]
+        found = (map(self._found, tables, itertools.repeat(e), extents) for e in elements)
+        yield source, [graph.moved(node, (*e, *f)) for e, f in zip(elements, found, strict=True)]
+
+    def _terms(self, node: Reduce, elements: Set[Element]) -> list[Element]:
+        if not node.loops:
+            return graph.positions(node.extents)
+        weight = max((self.weight(node, element) for element in elements), default=1)
+        counters = []
+        for axis, n in enumerate(node.extents[: node.looped]):
+            turns = n // node.stride if axis == node.looped - 1 else n
+            weight *= max(expr.typical(turns), 1)
+            counters.append(self._variable((node, axis, weight), turns, weight))
+        *outer, k = counters
+        inner = graph.positions(node.extents[node.looped :])
+        return [(*outer, k * node.stride + u, *rest) for u in range(node.stride) for rest in inner]
+
+    def _tap(self, node: Tap, elements: Set[Element]) -> Wanted:
+        image, *tables = node.sources
+        for before, grid, after in map(node.split, elements):
+            yield from ((table, [grid[: len(table.shape)]]) for table in tables)
+            lows = map(self._found, tables, itertools.repeat(grid), node.extents)
+            sides = [
+                (i, expr.minimum(i + 1, n - 1)) for i, n in zip(lows, node.extents, strict=True)
+            ]
+            yield image, [before + corner + after for corner in itertools.product(*sides)]

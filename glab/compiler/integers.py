@@ -1,0 +1,81 @@
+"""What is known of int32 nodes before a run: their arithmetic as index expressions, and ranges.
+
+So `x[clip(arange(n) + 1, 0, n - 1)]` is the same view as padding and slicing gives.
+"""
+
+from collections.abc import Callable
+
+from glab.compiler import graph
+from glab.compiler.graph import INT32, Carry, Constant, Input, Iota, Map, Node, Scalar, View
+from glab.symbolic import Index, expr
+
+LOWEST, HIGHEST = -(2**31), 2**31 - 1
+_OPS: dict[str, Callable[..., Index]] = {
+    "add": expr.add,
+    "subtract": expr.subtract,
+    "multiply": expr.multiply,
+    "floor_divide": expr.divide,
+    "remainder": expr.modulo,
+    "minimum": expr.minimum,
+    "maximum": expr.maximum,
+    "negative": lambda a: -a,
+    "abs": abs,
+}
+
+
+def applied(op: str, operands: list[Index | None]) -> Index | None:
+    """An op on index expressions; None if it is no such op, or might divide by less than 1."""
+    known = [e for e in operands if e is not None]
+    if op not in _OPS or len(known) < len(operands):
+        return None
+    divides_badly = op in ("floor_divide", "remainder") and expr.bounds(known[1])[0] < 1
+    return None if divides_badly else _OPS[op](*known)
+
+
+def fits(e: Index) -> bool:
+    return expr.bounds(e)[0] >= LOWEST and expr.bounds(e)[1] <= HIGHEST
+
+
+def of_index(node: Node) -> Index | None:
+    """An int32 node's value in terms of its own index, if nothing else goes into it."""
+    if node.dtype != INT32 or not isinstance(node, Constant | Iota):
+        return None
+    value: Index = node.value
+    return value if expr.height(value) < graph.SHALLOW else None
+
+
+def on_host(node: Node, name_of: Callable[[Carry], str]) -> Index | None:
+    """An int32 of rank 0 in terms of sizes, scalars and turns; None if only a shader knows it."""
+    if node.shape or node.dtype != INT32:
+        return None
+    match node:
+        case Scalar():
+            return expr.size(f"scalar{node.position}", LOWEST, HIGHEST)
+        case Carry(bounds=(low, high)):
+            return expr.size(name_of(node), low, high)
+        case Map():
+            return applied(node.op, [on_host(source, name_of) for source in node.sources])
+        case Constant(value=value) | Iota(value=value):
+            return value
+    return None
+
+
+def bounds(node: Node, depth: int = 8) -> tuple[int, int]:
+    """A range that holds every value of an int32 node. It looks `depth` nodes back."""
+    match node:
+        case Constant() | Iota():
+            return expr.bounds(node.value)
+        case Input(known=known) if known is not None and known.size:
+            return int(known.min()), int(known.max())
+        case Carry(bounds=(low, high)):
+            return low, high
+        case View() if depth:
+            return bounds(node.sources[0], depth - 1)
+        case Map(op="cast") if node.sources[0].dtype.kind in "bu":
+            return 0, 1 if node.sources[0].dtype.kind == "b" else 255
+        case Map() if depth and node.op in _OPS:
+            ranges = (bounds(source, depth - 1) for source in node.sources)
+            found = applied(node.op, [expr.size(f"n{k}", *each) for k, each in enumerate(ranges)])
+            if found is not None and fits(found):
+                return expr.bounds(found)
+    return LOWEST, HIGHEST

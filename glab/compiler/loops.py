@@ -1,0 +1,112 @@
+"""Lowers the nodes that loop within a shader: reductions, and loops with a carry."""
+
+from collections.abc import Sequence
+
+from glab.compiler import graph
+from glab.compiler.arithmetic import batches
+from glab.compiler.evaluation import Evaluation, Evaluator
+from glab.compiler.graph import Element, Final, Loop, Reduce
+from glab.compiler.statements import Break, Call, Value
+from glab.symbolic import expr
+
+
+def reduce(lowering: Evaluator, node: Reduce, wanted: list[Element]) -> Evaluation:
+    builder, elements = lowering.builder, _whole_pixels(node, wanted) if node.loops else wanted
+
+    def fold(terms: Sequence[Element]) -> Evaluation:
+        """The source at these positions along the reduced axes, combined pairwise."""
+        if len(terms) == 1:
+            return (yield node.sources[0], [element + terms[0] for element in elements])
+        middle = len(terms) // 2
+        halves = [(yield from fold(terms[:middle])), (yield from fold(terms[middle:]))]
+        return lowering.arithmetic.apply(node.op, halves, node.dtype)
+
+    def accumulate(terms: Sequence[Element]) -> Evaluation:
+        values = yield from fold(terms)
+        for total, batch in zip(totals, batches(values), strict=True):
+            builder.add(Call(total, node.op, [total.lanes, batch], updates=True))
+        return []
+
+    def walk(outer: Element) -> Evaluation:
+        n, last = node.extents[len(outer)], len(outer) == node.looped - 1
+        stride, inner = node.stride if last else 1, node.extents[node.looped :]
+        with builder.loop(n // stride) as k:
+            if last:
+                run = [(*outer, k * stride + u) for u in range(stride)]
+                yield from accumulate([i + rest for i in run for rest in graph.positions(inner)])
+            else:
+                yield from walk((*outer, k))
+        if stride > 1 and n % stride:
+            yield from accumulate([(*outer, u) for u in range(n - n % stride, n)])
+        return []
+
+    initial = builder.literal(node.initial, node.dtype)
+    if not node.loops:
+        terms = graph.positions(node.extents)
+        return (yield from fold(terms)) if terms else [initial] * len(elements)
+    with builder.outside(lowering.depth_of(node, elements)):
+        totals = [builder.mutable([initial] * len(batch), "total") for batch in batches(elements)]
+        yield from walk(())
+    known = lowering.known[node]
+    known.update(zip(elements, (value for total in totals for value in total.lanes), strict=True))
+    return [known[element] for element in wanted]
+
+
+def _whole_pixels(node: Reduce, elements: list[Element]) -> list[Element]:
+    """With the other channels too, so that asking for them later does not take another loop."""
+    channels = node.shape[-1] if node.shape else 0
+    few = isinstance(channels, int) and 1 < channels <= 4
+    if not few or not all(isinstance(element[-1], int) for element in elements):
+        return elements
+    others = ((*element[:-1], k) for element in elements for k in range(channels))
+    return list(dict.fromkeys([*others, *elements]))
+
+
+def final(lowering: Evaluator, node: Final, elements: list[Element]) -> Evaluation:
+    """A carry after the loop, which is run once for all the carries of these pixels."""
+    builder, loop = lowering.builder, node.loop
+    rank, results = loop.pixel_rank(node), lowering.known.setdefault(loop, {})
+    tail = graph.positions(node.shape[rank:])
+    pixels = [
+        tuple(0 if expr.same(n, 1) else i for i, n in zip(element[:rank], node.shape, strict=False))
+        for element in elements
+    ]
+    if new := [p for p in dict.fromkeys(pixels) if (node.which, *p, *tail[0]) not in results]:
+        with builder.outside(lowering.depth_of(loop, new)):
+            yield from _run(lowering, loop, new)
+    return [
+        builder.choose(
+            expr.ravel(element[rank:], node.shape[rank:]),
+            [results[node.which, *pixel, *rest] for rest in tail],
+        )
+        for pixel, element in zip(pixels, elements, strict=True)
+    ]
+
+
+def _run(lowering: Evaluator, loop: Loop, pixels: list[Element]) -> Evaluation:
+    builder, known = lowering.builder, lowering.known
+    (first,), (count,) = (yield loop.sources[0], [()]), (yield loop.sources[1], [()])
+    states = [loop.state(carry, pixels) for carry in loop.carries]
+    variables = []
+    for init, state in zip(loop.inits, states, strict=True):
+        variables.append([builder.mutable(part, "carry") for part in batches((yield init, state))])
+    with builder.loop(builder.as_index(count, loop.most + 1)) as k:
+        lowering.depths |= dict.fromkeys(loop.body, builder.depth)
+        turn = [[builder.as_value(k)], [first]]
+        known[loop.turn] = {(): lowering.arithmetic.apply("add", turn, graph.INT32)[0]}
+        for carry, state, own in zip(loop.carries, states, variables, strict=True):
+            copies = (builder.mutable(variable.lanes, "last") for variable in own)
+            known[carry] = dict(zip(state, (v for each in copies for v in each.lanes), strict=True))
+        for done in loop.done:
+            if state := loop.state(done, pixels):
+                builder.add(Break((yield done, state)))
+        for source, state, own in zip(loop.nexts, states, variables, strict=True):
+            values: list[Value] = yield source, state
+            for variable, batch in zip(own, batches(values), strict=True):
+                builder.add(Call(variable, "copy", [batch], updates=True))
+    for node in loop.body:
+        known.pop(node, None)
+    for which, (state, own) in enumerate(zip(states, variables, strict=True)):
+        lanes = (value for variable in own for value in variable.lanes)
+        known[loop].update(zip(((which, *element) for element in state), lanes, strict=True))
+    return []

@@ -1,0 +1,50 @@
+"""Stores more nodes wherever a pass would read too many textures."""
+
+from collections.abc import Container, Sequence
+
+from glab.compiler.graph import Carry, Final, Input, Loop, Node, View
+
+MAX_SAMPLERS = 16  # the least that GL 3.3 and WebGL2 promise
+
+
+def cut_for_samplers(
+    nodes: Sequence[Node],
+    roots: set[Node],
+    stored: set[Node],
+    pinned: Container[Node],
+    largest: int,
+) -> None:
+    """Adds to `stored`. What a shader's loop computes is `pinned`, and cannot be stored."""
+    textures: dict[Node, set[Node]] = {}
+
+    def seen_from(node: Node) -> set[Node]:
+        repeated = isinstance(node, Final) and node.loop.pixels is None
+        given = isinstance(node, Input) or (isinstance(node, Carry) and node not in pinned)
+        return {node} if repeated or given or node in roots or node in stored else textures[node]
+
+    def count(node: Node) -> None:
+        repeated = isinstance(node, Loop) and node.pixels is None
+        textures[node] = set() if repeated else set().union(*map(seen_from, node.sources))
+
+    def cut(node: Node, needed: bool) -> bool:
+        """Store the busiest source, or better something behind it. Returns whether it could."""
+        for source in sorted(node.sources, key=lambda each: -len(seen_from(each))):
+            if len(seen_from(source)) < 2:
+                break
+            fixed = source in pinned or isinstance(source, Loop)
+            awkward = isinstance(source, View) or source.size > largest
+            if not ((fixed or awkward) and cut(source, needed and fixed)):
+                if fixed or (awkward and not needed):
+                    continue
+                stored.add(source)
+            count(node)
+            return True
+        return False
+
+    before = -1
+    while before != len(stored):  # a cut within one node may have added a texture to another
+        before = len(stored)
+        for node in nodes:
+            count(node)
+            while len(textures[node]) > MAX_SAMPLERS and cut(node, True):
+                pass
