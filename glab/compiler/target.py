@@ -27,6 +27,8 @@ class Target:
     samples: bool = False  # load by sampling at texel centres, which saves llvmpipe a third
     precise: bool = False  # whether its GLSL has `precise`, which WebGL2's lacks
     fast: bool = False  # allows the sampler's filter, half floats and the driver's own functions
+    webgl: bool = False  # whether a browser translates it, and so may drop `invariant`
+    max_draw_work: int = 1 << 33  # in additions: about 0.4 s on llvmpipe, and less on any GPU
     reserved: frozenset[str] = frozenset()  # names that the host declares in every shader
     costs: Costs = Costs()  # noqa: RUF009
 
@@ -38,5 +40,6 @@ class Target:
     def format(self, dtype: np.dtype) -> str:
         """The texture format for a tensor, as a moderngl dtype."""
         if dtype.kind == "f":
-            return f"f{min(self.float_bits // 8, dtype.itemsize if self.half_floats else 4)}"
+            size = min(self.float_bits // 8, dtype.itemsize)
+            return "f4" if size == 2 and not self.half_floats else f"f{size}"
         return "i4" if dtype.kind == "i" else "u1"

@@ -33,7 +33,8 @@ from glab.symbolic.assumptions import Assumptions, assuming
 
 PIXELS = Layout("h w c -> y=h x=w lane=c")
 # SwiftShader turns infinities into NaN when it draws to half floats, so effects use none.
-WEBGL2 = Target(max_texture_size=8192, max_layers=256, max_targets=4, half_floats=False)
+# Older Apple GPUs draw to 32 bytes at a time, which is two targets.
+WEBGL2 = Target(max_texture_size=8192, max_layers=256, max_targets=2, half_floats=False, webgl=True)
 # Heights and widths at which a question about the size is tried. The first is the typical one.
 _USUAL = [(720, 1280), (64, 67), (131, 90), (1001, 1001), (2161, 4099), (192, 7680), (7680, 192)]
 _SMALL = [(1, 1), (9, 8)]
@@ -158,7 +159,11 @@ def _compile(
             elif parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 named[parameter.name] = argument(parameter)
         result = flip(as_rgba(function(*given, **named), height, width), 0)
-        program, _ = build(trace.inputs, [(node_of(result), PIXELS)], target)
+        # Some phones draw to no float32 texture. Built as for them, a program keeps float32 between
+        # its passes as bits in integer textures, so only its inputs and result are ever rounded.
+        program, _ = build(
+            trace.inputs, [(node_of(result), PIXELS)], replace(target, float_bits=16)
+        )
 
     read = {slot for pass_ in program.passes for slot in pass_.reads.values()}
     constants = tuple(

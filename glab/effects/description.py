@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from glab.compiler import Program
 from glab.compiler.build import build
+from glab.compiler.work import draw_side
 from glab.core import Tensor, Trace, Traced, node_of
 from glab.effects.compiling import PIXELS, WEBGL2, FrameProgram, as_rgba
 from glab.effects.parameters import Slider
@@ -30,7 +32,7 @@ def describe(name: str, effect: FrameProgram, sliders: Iterable[Slider]) -> dict
         "name": name,
         "width": width,
         "height": height,
-        "program": program.to_json(),
+        "program": runnable(program),
         "inputs": [asdict(each) for each in effect.inputs],
         "textures": effect.textures,
         "constants": [None if c is None else c.tobytes() for c in effect.constants],
@@ -54,7 +56,15 @@ def viewer(effect: FrameProgram, index: int) -> dict[str, Any] | None:
             image = pad(image, ((0, 0), (0, 0), (0, 1)))
         pixels = flip(as_rgba(image, height, width), 0)
         program, _ = build(trace.inputs, [(node_of(pixels), PIXELS)], WEBGL2)
-    return {"slot": written, "program": program.to_json()}
+    return {"slot": written, "program": runnable(program)}
+
+
+def runnable(program: Program) -> dict[str, Any]:
+    """`Program` in widgets/src/runner/program.ts, with each pass as suits its target."""
+    data = program.to_json()
+    for entry, pass_ in zip(data["passes"], program.passes, strict=True):
+        entry.update(glsl=pass_.tuned_glsl, side=draw_side(pass_))
+    return data
 
 
 def _image_shape(shape: tuple[int, ...]) -> tuple[int, int, int]:

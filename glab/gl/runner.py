@@ -11,6 +11,7 @@ import moderngl
 
 from glab.compiler import Pass, Program
 from glab.compiler.glsl.printer import KERNEL_BEGINS, KERNEL_ENDS
+from glab.compiler.work import draw_side
 from glab.errors import DeviceError, ShaderError
 from glab.gl import contexts, raw, state
 from glab.gl.pool import Pool, Storage, format_of
@@ -45,6 +46,7 @@ class Runner:
         self.abandoned: Callable[[], bool] = lambda: False
         self.programs: OrderedDict[str, Compiled] = OrderedDict()
         self.compiles = 0
+        self._queued = 0.0  # work not waited for, as a share of what one draw may do
         self._attached = 0
         self._drawing_to: tuple[Any, int, int] | None = None
         self._framebuffer, self._sampler, self._geometry = (ctypes.c_uint() for _ in range(3))
@@ -78,9 +80,9 @@ class Runner:
         self, program: Program, inputs: Sequence[Storage | None], scalars: Sequence[float]
     ) -> Held:
         held: Held = [*inputs, *[None] * (len(program.slots) - len(inputs))]
+        self._queued = 0.0
         for pass_, expiring in zip(program.passes, program.expiring, strict=True):
-            if self.abandoned():
-                raise DeviceError("interrupted")
+            self._heed_interrupt()
             self.run_pass(program, pass_, held, scalars)
             for slot in expiring:
                 held[slot] = None
@@ -106,7 +108,8 @@ class Runner:
         if pass_.scalars:
             shader.set({name: scalars[position] for name, position in pass_.scalars.items()})
         target = held[pass_.writes] = self.pool.take(format_of(program.slots[pass_.writes]))
-        self.draw(shader, [held[slot] for slot in pass_.reads.values()], target, pass_.targets)
+        sources = [held[slot] for slot in pass_.reads.values()]
+        self.draw(shader, sources, target, pass_.targets, draw_side(pass_))
 
     def compile(self, glsl: str, samplers: Collection[str] = (), compute: bool = False) -> Compiled:
         """A fragment or compute shader, given without its `#version` line."""
@@ -127,16 +130,25 @@ class Runner:
         return compiled
 
     def draw(
-        self, shader: Compiled, sources: Sequence[Storage], target: Storage, targets: int = 1
+        self,
+        shader: Compiled,
+        sources: Sequence[Storage],
+        target: Storage,
+        targets: int = 1,
+        side: int = 1 << 30,
     ) -> None:
+        """Cover `target`, in draws of at most `side` texels squared."""
         self.bind(sources)
         self.gl.UseProgram(shader.program.glo)
-        self.gl.Viewport(0, 0, target.format.width, target.format.height)
+        boxes = _boxes(target.format.width, target.format.height, side)
         for layer in range(0, target.format.layers, targets):
             self.attach(target, layer, targets)
             if "layer" in shader.uniforms and target.format.layered:
                 shader.uniforms["layer"].value = layer
-            self.gl.DrawArrays(moderngl.TRIANGLES, 0, 3)  # unlike moderngl, this frees the GIL
+            for box in boxes:
+                self._pace(box[2] * box[3] / side**2)
+                self.gl.Viewport(*box)  # which does not move gl_FragCoord
+                self.gl.DrawArrays(moderngl.TRIANGLES, 0, 3)  # unlike moderngl, this frees the GIL
 
     def bind(self, sources: Sequence[Storage]) -> None:
         for unit, source in enumerate(sources):
@@ -159,9 +171,28 @@ class Runner:
             self._attached = count
         self._drawing_to = (target.texture, layer, count)
 
+    def _pace(self, share: float) -> None:
+        """Wait for the GPU once it has a full draw's work. What is queued cannot be interrupted."""
+        self._queued += share
+        if self._queued > 1:
+            self.gl.Finish()
+            self._queued = share
+            self._heed_interrupt()
+
+    def _heed_interrupt(self) -> None:
+        if self.abandoned():
+            raise DeviceError("interrupted")
+
     def _evict(self, keep: int) -> None:
         while len(self.programs) > keep:
             contexts.release(self.programs.popitem(last=False)[1].program)
+
+
+def _boxes(width: int, height: int, side: int) -> list[tuple[int, int, int, int]]:
+    if width * height <= side**2:
+        return [(0, 0, width, height)]
+    corners = ((x, y) for y in range(0, height, side) for x in range(0, width, side))
+    return [(x, y, min(side, width - x), min(side, height - y)) for x, y in corners]
 
 
 def _explain(log: str, source: str) -> str:

@@ -15,6 +15,9 @@ DRIVERS = {
     "swiftshader": ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
     "llvmpipe": ["--use-angle=gl-egl", "--ignore-gpu-blocklist"],
 }
+# OpenGL ES 3.0, less the extensions that phones lack.
+_PHONE = "-GL_EXT_float_blend -GL_OES_texture_float_linear"
+PHONES = {"phone": _PHONE, "old-phone": f"{_PHONE} -GL_EXT_color_buffer_float"}
 FLAGS = [
     "--disable-quic",
     "--no-first-run",
@@ -37,11 +40,13 @@ RENDERER = """() => {
 def launch(playwright, driver):
     path = os.environ.get("GLAB_CHROMIUM") or shutil.which("chromium")
     assert path, "no Chromium: put `chromium` on the PATH, or its path in GLAB_CHROMIUM"
-    with playwright.chromium.launch(
-        executable_path=path,
-        args=FLAGS + DRIVERS[driver],
-        env={**os.environ, "LIBGL_ALWAYS_SOFTWARE": "1"},
-    ) as browser:
+    env = {**os.environ, "LIBGL_ALWAYS_SOFTWARE": "1"}
+    if driver in PHONES:
+        env |= {"MESA_GLES_VERSION_OVERRIDE": "3.0", "MESA_EXTENSION_OVERRIDE": PHONES[driver]}
+        flags, driver = ["--use-angle=gles-egl", "--ignore-gpu-blocklist"], "opengl es 3.0"
+    else:
+        flags = DRIVERS[driver]
+    with playwright.chromium.launch(executable_path=path, args=FLAGS + flags, env=env) as browser:
         with browser.new_page() as page:
             renderer = page.evaluate(RENDERER)
         assert driver in renderer.lower(), f"asked for {driver}; Chromium fell back to {renderer}"

@@ -2,8 +2,11 @@
 
 Nothing here skips: without a browser or GL, the tests fail. The scope is the package and not the
 session, because Playwright keeps an event loop running, which would break `asyncio.run` elsewhere.
+
+`GLAB_BROWSER` puts another browser in the place of every Chromium: see scripts/test-platforms.
 """
 
+import os
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -28,6 +31,11 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="package")
 def browsers():
     """`browsers(driver)` is the shared Chromium whose WebGL runs on that driver."""
+    if name := os.environ.get("GLAB_BROWSER"):
+        from tests.browser.webdriver import Browser  # only then is selenium needed
+
+        yield lambda driver: Browser(name)
+        return
     with sync_playwright() as playwright, ExitStack() as stack:
         yield cache(lambda driver: stack.enter_context(chromium.launch(playwright, driver)))
 

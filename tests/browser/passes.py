@@ -2,16 +2,19 @@
 
 import base64
 import json
+from dataclasses import replace
 
 import numpy as np
 
+from glab.effects.compiling import WEBGL2
+from glab.effects.description import runnable
 from glab.effects.textures import assign_textures
 from tests.browser.chromium import load_module
 
 # Bytes travel as base64 and the rest as one string: Playwright is slow to send nested values.
 RUN = """request => {
   const { program, inputs, scalars, sizes, textures } = JSON.parse(request);
-  window.runner ??= new passes.Runner(new OffscreenCanvas(1, 1).getContext("webgl2"));
+  window.runner ??= new passes.Runner(document.createElement("canvas").getContext("webgl2"));
   return runner.session(() => {
     const plan = new passes.Plan(runner, program, sizes, textures);
     const format = (slot) => passes.formatOf(program.slots[slot], sizes);
@@ -36,14 +39,15 @@ READ_AS = {"f4": "f4", "f2": "f4", "f1": "u1", "i4": "i4", "u1": "u4"}
 
 
 class BrowserRunner:
-    def __init__(self, page):
-        self.page = page
+    def __init__(self, page, target=WEBGL2):
+        self.page, self.target = page, target
         load_module(page, "runner/index.ts", "passes")
 
     def run(self, program, inputs, scalars, sizes=None):
         """The texels of each output slot, or None for an empty one. Shaders are cached."""
+        passes = tuple(replace(pass_, target=self.target) for pass_ in program.passes)
         request = {
-            "program": program.to_json(),
+            "program": runnable(replace(program, passes=passes)),
             "inputs": [
                 None if texels is None else _encode(texels, slot.format)
                 for texels, slot in zip(inputs, program.slots, strict=False)

@@ -1,5 +1,6 @@
 """Prints a shader's statements as GLSL. Nothing reads or changes the text afterwards."""
 
+import itertools
 import textwrap
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -33,6 +34,12 @@ _FETCH_NEAREST = """{prefix}vec4 fetchNearest({sampler} s, ivec{rank} at, int le
     vec2 uv = (vec2(at.xy) + 0.5) * (1.0 / vec2(textureSize(s, 0).xy));
     return textureLod(s, {position}, 0.0);
 }}"""
+_NO_FAST_MATH = "if (isnan(gl_FragCoord.x)) x = 0;  // never, but isnan turns Metal's fast-math off"
+_EXACT = """#ifdef NO_INVARIANT  // as in Firefox: hide each result from the driver's algebra
+#define EXACT(a) intBitsToFloat(floatBitsToInt(a) ^ int(gl_FragCoord.x < 0.0))
+#else
+#define EXACT(a) (a)
+#endif"""
 
 
 @lru_cache(maxsize=256)  # like passes share a shader
@@ -44,6 +51,7 @@ def to_glsl(shader: Shader, target: Target, epilogue: str = "") -> str:
 class _Printer:
     def __init__(self, shader: Shader, target: Target) -> None:
         self.shader, self.target, self.spell = shader, target, Expressions(shader.fast)
+        self.hides, self.twins = target.webgl and not shader.fast, itertools.count()
         # Mesa 26 does not carry `invariant` back through a comparison, and `precise` holds there.
         # It slows a matmul by a sixth, so it goes only with library calls, which compare.
         calls = (each.op for each in walk(shader.main) if isinstance(each, Call))
@@ -59,6 +67,7 @@ class _Printer:
             end = f"return {kind}({vector(each.result)});" if each.result else ""
             functions.append(self.function(head, [], each.body, end))
         start = ["int x = int(gl_FragCoord.x), y = int(gl_FragCoord.y);  // the texel to write"]
+        start += [] if self.target.precise or shader.fast else [_NO_FAST_MATH]
         if shader.compute:
             start = ["int texel = first + int(gl_GlobalInvocationID.x);  // the texel to write"]
             start += [f"if (texel >= {shader.writes.texels}) return;"]
@@ -114,9 +123,8 @@ class _Printer:
                     yield self.let(result, f"textureLod({name}, {uv}, 0.0)") + "  // a filtered tap"
                 case Break(conditions):
                     yield f"if ({' && '.join(f'{number(c)} != 0' for c in conditions)}) break;"
-                case Call(result, op, operands, updates):
-                    text = spell.call(op, operands, result.width)
-                    yield f"{result.name} = {text};" if updates else self.let(result, text)
+                case Call():
+                    yield from self.call(statement)
                 case Select(result, condition, a, b):
                     yield self.let(
                         result, f"{spell.condition(condition)} ? {vector(a)} : {vector(b)}"
@@ -129,6 +137,21 @@ class _Printer:
                     yield from self.store(statement)
                 case UserCode():
                     yield from self.user_code(statement)
+
+    def call(self, call: Call) -> Iterator[str]:
+        result, operands = call.result, call.operands
+        if self.hides and _may_cancel(call):  # or x - x would be 0, even for a NaN
+            twin = Variable(f"twin{next(self.twins)}", "float", len(operands[1]))
+            yield self.let(twin, self.exact(vector(operands[1])))
+            operands = [operands[0], twin.lanes]
+        text = self.spell.call(call.op, operands, result.width)
+        if self.hides and result.scalar == "float" and call.op != "copy":
+            text = self.exact(text)
+        yield f"{result.name} = {text};" if call.updates else self.let(result, text)
+
+    def exact(self, text: str) -> str:
+        self.spell.included[_EXACT] = None
+        return f"EXACT({text})"
 
     def let(self, result: Variable, text: str) -> str:
         precise = "precise " * (self.precise and result.scalar == "float")
@@ -183,6 +206,13 @@ class _Printer:
         yield from (f"#define {name} {alias}" for name, alias in aliases.items())
         yield from (KERNEL_BEGINS, *textwrap.dedent(code.text).split("\n"), KERNEL_ENDS)
         yield from (f"#undef {name}" for name in aliases)
+
+
+def _may_cancel(call: Call) -> bool:
+    """Whether it sets a float against itself."""
+    if len(call.operands) != 2 or call.op in ("add", "multiply"):
+        return False
+    return any(a == b and a.scalar == "float" for a, b in zip(*call.operands, strict=False))
 
 
 def _prefix(slot: Slot) -> str:

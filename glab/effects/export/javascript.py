@@ -13,6 +13,7 @@ import numpy as np
 
 from glab.compiler import Pass, Slot
 from glab.compiler.glsl.printer import to_glsl
+from glab.compiler.work import draw_side
 from glab.effects.compiling import FrameProgram
 from glab.effects.parameters import Number
 from glab.symbolic import Expr
@@ -92,7 +93,11 @@ def _pass(pass_: Pass, names: Mapping[int, str], scalars: list[str]) -> str:
         },
     }
     lines = [f"{key}: {_inline(table)}," for key, table in tables.items() if table]
-    lines += [f'writes: "{names[pass_.writes]}",', "glsl: /* glsl */ `"]
+    lines += [
+        f'writes: "{names[pass_.writes]}",',
+        f"side: {draw_side(pass_)},",
+        "glsl: /* glsl */ `",
+    ]
     last = names[pass_.writes] == "result"
     glsl = to_glsl(pass_.shader, pass_.target, _CONVERSION.format(*pass_.shader.outputs) * last)
     glsl = re.sub(r"\\|`|\$(?={)", r"\\\g<0>", glsl)

@@ -18,7 +18,8 @@ const CONSTANTS = $constants;
 // The textures between passes. A size is [width, height, layers] in texels.
 const TARGETS = $targets;
 
-// The passes, in order. The last one writes the result.
+// The passes, in order. The last one writes the result. One draw covers at most `side` texels
+// squared, since Windows resets a GPU whose draw takes two seconds.
 const PASSES = $passes;
 
 /**
@@ -97,9 +98,9 @@ export default class $name extends Pass {
     const { autoClear } = renderer;
     const targets = this._targets;
     const output = this.renderToScreen ? null : writeBuffer;
-    // The last pass draws straight to the output, unless its result must be kept or stretched.
+    // The last pass draws straight to the output, unless it must be kept, stretched or split.
     const fits = output !== null || this._fitsScreen(renderer);
-    const direct = fits && !INPUTS.result;
+    const direct = fits && !INPUTS.result && width * height <= PASSES.at(-1).side ** 2;
     renderer.autoClear = false;
     try {
       this._textures[INPUTS.colour].value = readBuffer.texture;
@@ -110,9 +111,9 @@ export default class $name extends Pass {
         this._textures[INPUTS.result].value = targets[INPUTS.result].texture;
       }
       for (let i = 0; i < PASSES.length; i++) {
-        const { writes } = PASSES[i];
+        const { writes, side } = PASSES[i];
         const target = direct && writes === "result" ? output : targets[writes];
-        this._draw(renderer, this._materials[i], target);
+        this._draw(renderer, this._materials[i], target, side);
       }
       if (!direct) {
         this._copy.uniforms.map.value = targets.result.texture;
@@ -140,7 +141,13 @@ export default class $name extends Pass {
     for (const [text, holds] of Object.entries(CONDITIONS)) {
       if (!holds(width, height)) refuse(`it needs ${text}`);
     }
+    const floats = renderer.extensions.has("EXT_color_buffer_float");
+    if (!floats && !renderer.extensions.has("EXT_color_buffer_half_float")) {
+      refuse("this device has neither EXT_color_buffer_float nor EXT_color_buffer_half_float");
+    }
     for (const [name, target] of Object.entries(this._targets)) {
+      const { texture } = target;
+      if (!floats && texture.type === THREE.FloatType) texture.type = THREE.HalfFloatType;
       const size = target.sizeFor(width, height).map((n) => Math.max(n, 1));
       if (Math.max(...size) > renderer.capabilities.maxTextureSize) {
         refuse(`${name} would take ${size.join("x")} texels, which is past this device's limit`);
@@ -162,13 +169,29 @@ export default class $name extends Pass {
     return x === 0 && y === 0 && spare.every((n) => n === 0 || n === 1);
   }
 
-  _draw(renderer, material, target) {
+  _draw(renderer, material, target, side = Infinity) {
     this._quad.material = material;
+    const split = target !== null && target.width * target.height > side ** 2;
     for (let layer = 0; layer < (target?.depth ?? 1); layer++) {
       if (material.uniforms.layer) material.uniforms.layer.value = layer;
-      renderer.setRenderTarget(target, layer);
-      this._quad.render(renderer);
+      if (split) this._drawSquares(renderer, target, layer, side);
+      else {
+        renderer.setRenderTarget(target, layer);
+        this._quad.render(renderer);
+      }
     }
+  }
+
+  _drawSquares(renderer, target, layer, side) {
+    for (let y = 0; y < target.height; y += side) {
+      for (let x = 0; x < target.width; x += side) {
+        target.viewport.set(x, y, side, side); // which does not move gl_FragCoord
+        renderer.setRenderTarget(target, layer);
+        this._quad.render(renderer);
+        renderer.getContext().flush();
+      }
+    }
+    target.viewport.set(0, 0, target.width, target.height);
   }
 
   _findDepth(renderer, writeBuffer, readBuffer) {
@@ -265,7 +288,7 @@ function material(glsl, uniforms, convert = false) {
     uniforms,
     vertexShader: VERTEX,
     fragmentShader: glsl,
-    defines: { CONVERT: convert },
+    defines: { CONVERT: convert, NO_INVARIANT: navigator.userAgent.includes("Firefox") },
     blending: THREE.NoBlending,
     depthTest: false,
     depthWrite: false,

@@ -2,7 +2,7 @@
 import { type Env, evaluate } from "../expr";
 import { formatOf, type Program } from "./program";
 import type { Runner, Uniforms } from "./runner";
-import { createTexture, type Format, type Texture } from "./textures";
+import { createTexture, drawable, type Format, type Texture } from "./textures";
 
 export class Plan {
   /** The texture in each slot. The caller fills the inputs' slots before `run`. */
@@ -52,13 +52,15 @@ export class Plan {
         this.held[slot] ??= this.own(placeholder(this.program, slot));
         uniforms[name] = this.held[slot];
       }
-      this.runner.draw(pass.glsl, uniforms, this.held[pass.writes] as Texture, pass.targets);
+      const target = this.held[pass.writes] as Texture;
+      this.runner.draw(pass.glsl, uniforms, target, pass.targets, pass.side);
     });
   }
 
   /** A texture that is deleted with the plan. */
   own(format: Format, texels?: ArrayBufferView): Texture {
-    const texture = createTexture(this.runner.gl, format, texels);
+    const { gl } = this.runner;
+    const texture = createTexture(gl, texels ? format : drawable(gl, format), texels);
     this.owned.push(texture);
     return texture;
   }

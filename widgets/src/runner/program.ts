@@ -1,4 +1,4 @@
-/** A compiled computation, as `Program.to_json()` writes it. Sizes may be named. */
+/** A compiled computation, as `glab/effects/description.py` writes it. Sizes may be named. */
 import { type Env, type Expr, evaluate } from "../expr";
 import type { Format, FormatCode } from "./textures";
 
@@ -20,6 +20,7 @@ export interface Pass {
   reads: Record<string, number>; // sampler name -> slot
   writes: number;
   targets: number; // layers written by each draw
+  side?: number; // one draw covers at most this many texels squared
   scalars: Record<string, number>; // uniform name -> position among the scalars
   sizes: Record<string, Expr>;
 }

@@ -1,12 +1,13 @@
 /** Draws full-screen passes with raw WebGL2, so it can work inside anybody's context. */
-import { checkContext, readTexels, type Texture, targetOf } from "./textures";
+import { checkContext, floatTargets, readTexels, type Texture, targetOf } from "./textures";
 
 type GL = WebGL2RenderingContext;
 
 const MAX_SHADERS = 256;
 const SAMPLERS = ["", "i", "u"].flatMap((kind) => [`${kind}sampler2D`, `${kind}sampler2DArray`]);
 const PRECISIONS = ["float", "int", ...SAMPLERS].map((type) => `precision highp ${type};`);
-const HEADER = `#version 300 es\n${PRECISIONS.join(" ")}\n#line 1\n`;
+const QUIRKS = navigator.userAgent.includes("Firefox") ? "#define NO_INVARIANT\n" : "";
+const HEADER = `#version 300 es\n${QUIRKS}${PRECISIONS.join(" ")}\n#line 1\n`;
 // One triangle that covers the target.
 const VERTEX = `void main() {
     gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, 0.0, 1.0);
@@ -46,10 +47,7 @@ export class Runner {
   private units = 0;
 
   constructor(readonly gl: GL) {
-    checkContext(gl);
-    if (!gl.getExtension("EXT_color_buffer_float")) {
-      throw new Error("this browser's WebGL2 cannot draw to float textures");
-    }
+    floatTargets(gl);
     this.framebuffer = gl.createFramebuffer();
     this.vertices = gl.createVertexArray();
     this.sampler = gl.createSampler();
@@ -77,15 +75,25 @@ export class Runner {
     }
   }
 
-  /** Draws a fragment shader over every texel of `target`, `targets` layers at a time. */
-  draw(glsl: string, uniforms: Uniforms, target: Texture, targets = 1): void {
+  /**
+   * Draws a fragment shader over every texel of `target`, `targets` layers at a time. One draw
+   * covers at most `side` texels squared, since Windows resets a GPU whose draw takes two seconds.
+   */
+  draw(glsl: string, uniforms: Uniforms, target: Texture, targets = 1, side = Infinity): void {
     const { gl } = this;
     const layer = this.use(glsl, uniforms);
-    gl.viewport(0, 0, target.width, target.height);
+    const split = target.width * target.height > side ** 2;
+    const [across, up] = split ? [side, side] : [target.width, target.height];
     for (let first = 0; first < target.layers; first += targets) {
       this.attach(target, first, targets);
       if (layer && target.layered) gl.uniform1i(layer, first);
-      gl.drawArrays(gl.TRIANGLES, 0, 3);
+      for (let y = 0; y < target.height; y += up) {
+        for (let x = 0; x < target.width; x += across) {
+          gl.viewport(x, y, across, up); // which does not move gl_FragCoord
+          gl.drawArrays(gl.TRIANGLES, 0, 3);
+          if (split) gl.flush();
+        }
+      }
     }
   }
 

@@ -37,6 +37,22 @@ export function pixels(width: number, height: number, code: FormatCode = "f4"): 
   return { width, height, layers: 1, lanes: 4, code, layered: false };
 }
 
+/** The widest floats that the context can draw to. Asking for an extension also switches it on. */
+export function floatTargets(gl: GL): "f4" | "f2" {
+  if (gl.getExtension("EXT_color_buffer_float")) return "f4";
+  if (gl.getExtension("EXT_color_buffer_half_float")) return "f2";
+  checkContext(gl);
+  throw new Error(
+    "this device's WebGL2 cannot draw to float textures: it has neither EXT_color_buffer_float " +
+      "nor EXT_color_buffer_half_float. Try another browser or device",
+  );
+}
+
+/** The format, with half floats for float32 where only they can be drawn to, as on some phones. */
+export function drawable(gl: GL, format: Format): Format {
+  return format.code === "f4" ? { ...format, code: floatTargets(gl) } : format;
+}
+
 export function targetOf(gl: GL, format: Format): GLenum {
   return format.layered ? gl.TEXTURE_2D_ARRAY : gl.TEXTURE_2D;
 }

@@ -1,13 +1,14 @@
 /** The WebGL2 contexts. Browsers allow few, so all widgets share one for each three.js. */
 import { WebGLRenderer } from "three";
-import { preserving } from "../runner";
+import { floatTargets, preserving } from "../runner";
 
 export interface Host<Renderer = unknown> {
   gl: WebGL2RenderingContext;
   renderer: Renderer;
   /** Does raw GL work without leaving the renderer's idea of the state wrong. */
   raw<T>(work: () => T): T;
-  samples: number; // for antialiasing a float target; 0 if the driver cannot
+  /** What a scene is drawn to: the widest floats that can be blended, as transparency needs. */
+  colour: { code: "f4" | "f2"; format: GLenum; samples: number }; // 0 if it cannot antialias
 }
 
 /** Fires "lost" when any of the contexts is. */
@@ -16,17 +17,17 @@ export const contexts = new EventTarget();
 function open<R>(make: (options: object) => R, raw: (renderer: R) => Host["raw"]): Host<R> {
   const canvas = document.createElement("canvas");
   const gl = canvas.getContext("webgl2", { antialias: false, depth: false });
-  if (!gl?.getExtension("EXT_color_buffer_float")) {
-    throw new Error("this browser has no WebGL2 that can draw to float textures");
-  }
-  gl.getExtension("EXT_float_blend");
+  if (!gl) throw new Error("this browser has no WebGL2; switch it on, or try another browser");
+  const code = floatTargets(gl) === "f4" && gl.getExtension("EXT_float_blend") ? "f4" : "f2";
+  const format = code === "f4" ? gl.RGBA32F : gl.RGBA16F;
   canvas.addEventListener("webglcontextlost", (event) => {
     event.stopImmediatePropagation(); // or three.js would have it restored, next to its replacement
     contexts.dispatchEvent(new Event("lost"));
   });
-  const counts = gl.getInternalformatParameter(gl.RENDERBUFFER, gl.RGBA32F, gl.SAMPLES) ?? [];
+  const counts = gl.getInternalformatParameter(gl.RENDERBUFFER, format, gl.SAMPLES) ?? [];
+  const samples = Math.min(4, Math.max(0, ...counts));
   const renderer = make({ canvas, context: gl, alpha: true });
-  return { gl, renderer, raw: raw(renderer), samples: Math.min(4, Math.max(0, ...counts)) };
+  return { gl, renderer, raw: raw(renderer), colour: { code, format, samples } };
 }
 
 let current: Host<WebGLRenderer> | undefined;

@@ -2,6 +2,7 @@
 import DISTANCE from "../../../glab/effects/distance.glsl";
 import {
   createTexture,
+  drawable,
   formatOf,
   Plan,
   type Program,
@@ -197,7 +198,8 @@ export class Pipeline {
 
   private linear({ colour, encoded, alpha }: Shot): Texture {
     const { width, height } = this;
-    if (!encoded && colour.width === width && colour.height === height) return colour;
+    const readable = drawable(this.host.gl, colour).code === colour.code;
+    if (readable && !encoded && colour.width === width && colour.height === height) return colour;
     const flags = { encoded: Number(encoded), opaque: Number(alpha === "opaque") };
     const target = this.texture("linear");
     this.runner.draw(LINEAR, { ...this.look(), ...flags, colour, width, height }, target);
@@ -217,8 +219,9 @@ export class Pipeline {
   }
 
   private texture(name: string): Texture {
+    const { gl } = this.host;
     const texture =
-      this.own.get(name) ?? createTexture(this.host.gl, pixels(this.width, this.height));
+      this.own.get(name) ?? createTexture(gl, drawable(gl, pixels(this.width, this.height)));
     this.own.set(name, texture);
     return texture;
   }

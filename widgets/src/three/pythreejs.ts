@@ -134,18 +134,18 @@ class Target {
   ) {
     const { gl, renderer } = host;
     this.viewport = this.scissor = { x: 0, y: 0, z: width, w: height };
-    this.colour = createTexture(gl, pixels(width, height));
+    this.colour = createTexture(gl, pixels(width, height, host.colour.code));
     this.depth = { ...this.colour, handle: gl.createTexture() };
     gl.bindTexture(gl.TEXTURE_2D, this.depth.handle);
     gl.texStorage2D(gl.TEXTURE_2D, 1, gl.DEPTH_COMPONENT32F, width, height);
     [this.drawn, this.resolved] = [gl.createFramebuffer(), gl.createFramebuffer()];
     const parts = [
-      [gl.COLOR_ATTACHMENT0, gl.RGBA32F, this.colour],
+      [gl.COLOR_ATTACHMENT0, host.colour.format, this.colour],
       [gl.DEPTH_ATTACHMENT, gl.DEPTH_COMPONENT32F, this.depth],
     ] as const;
     this.buffers = parts.map(([point, format, texture]) => {
       const buffer = gl.createRenderbuffer();
-      const samples = antialias ? host.samples : 0;
+      const samples = antialias ? host.colour.samples : 0;
       gl.bindRenderbuffer(gl.RENDERBUFFER, buffer);
       gl.renderbufferStorageMultisample(gl.RENDERBUFFER, samples, format, width, height);
       gl.bindFramebuffer(gl.FRAMEBUFFER, this.drawn);

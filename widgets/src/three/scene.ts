@@ -177,16 +177,16 @@ export class SceneSource extends FrameSource {
     return building === this.building ? host : this.prepare();
   }
 
-  feed({ gl, renderer, samples }: ThreeHost, width: number, height: number): Feed {
+  feed({ gl, renderer, colour }: ThreeHost, width: number, height: number): Feed {
     const target = new THREE.WebGLRenderTarget(width, height, {
-      type: THREE.FloatType,
+      type: colour.code === "f4" ? THREE.FloatType : THREE.HalfFloatType,
       minFilter: THREE.NearestFilter,
       magFilter: THREE.NearestFilter,
       depthTexture: new THREE.DepthTexture(width, height, THREE.FloatType),
-      samples: this.model.get("antialias") ? samples : 0,
+      samples: this.model.get("antialias") ? colour.samples : 0,
     });
     const raw = (texture: unknown) => ({
-      ...pixels(width, height),
+      ...pixels(width, height, colour.code),
       handle: (renderer.properties.get(texture) as { __webglTexture: WebGLTexture }).__webglTexture,
     });
     renderer.initRenderTarget(target);
