@@ -1,5 +1,6 @@
 # The names in `glab` whose modules are loaded on first use. lazy_loader reads this file.
 from . import effects as effects
+from . import locality as locality
 from . import plot as plot
 from . import puzzles as puzzles
 from . import samples as samples

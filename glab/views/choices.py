@@ -5,22 +5,10 @@ from typing import Any
 
 from glab.core import Tensor
 from glab.errors import GlabValueError, LayoutError
-from glab.layout import BUILT_IN, NAMED, Layout, place, resolve
+from glab.layout import BUILT_IN, NAMED, Layout, place
+from glab.layout.labels import including as including
 from glab.layout.named import TABLE
 from glab.views import captions
-
-
-def including(choices: Mapping[str, Layout], wanted: Any) -> tuple[dict[str, Layout], str]:
-    """`choices` with one more layout, unless it is among them, and that layout's name."""
-    layout = resolve(choices.get(wanted, wanted) if isinstance(wanted, str) else wanted)
-    for name, other in choices.items():
-        if other == layout:
-            return dict(choices), name
-    name, count = str(layout), 1
-    while name in choices:  # the same pattern with other sizes
-        count += 1
-        name = f"{layout} ({count})"
-    return {**choices, name: layout}, name
 
 
 def buttons(tensor: Tensor, choices: Mapping[str, Layout]) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ from .explorer import show as show
 from .history import PixelHistory as PixelHistory
 from .identification import Identification as Identification
 from .identification import identify as identify
+from .locality import LocalityPlayer as LocalityPlayer
 from .pixels import TensorTexture as TensorTexture
 from .sources import Canvas as Canvas
 from .sources import Picture as Picture

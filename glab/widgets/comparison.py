@@ -9,7 +9,8 @@ import numpy as np
 import traitlets
 
 from glab.errors import GlabTypeError, GlabValueError
-from glab.layout import BUILT_IN, Layout, integers, resolve
+from glab.layout import BUILT_IN, Layout, integers
+from glab.layout.labels import labelled
 from glab.views import choices, sheets
 from glab.views.comparison import ACCESSES, ComparedLayouts, accessed, reaches
 from glab.views.readback import tensor_or_shape
@@ -92,7 +93,7 @@ class LayoutComparison(ViewWidget[ComparedLayouts]):
         tensor = tensor_or_shape(wanted["tensor"])
         if changed == "shape" and (shape := integers(wanted["shape"], "a shape")) != tensor.shape:
             tensor = tensor_or_shape(shape).to_device(tensor.device)
-        layouts, channels_last = _named(wanted["layouts"]), wanted["channels_last"]
+        layouts, channels_last = labelled(wanted["layouts"]), wanted["channels_last"]
         if not isinstance(channels_last, bool):
             raise GlabTypeError(f"channels_last is True or False, not {channels_last!r}")
         most = tensor.device.capabilities.max_texture_size
@@ -140,14 +141,3 @@ class LayoutComparison(ViewWidget[ComparedLayouts]):
         if not isinstance(proposal.value, str) or proposal.value not in ACCESSES:
             raise GlabValueError(f"access is one of {', '.join(ACCESSES)}, not {proposal.value!r}")
         return proposal.value
-
-
-def _named(layouts: object) -> dict[str, Layout]:
-    if not isinstance(layouts, list | tuple | Mapping) or not layouts:
-        raise GlabValueError(f"layouts is a list such as ['packed', 'dense'], not {layouts!r}")
-    if isinstance(layouts, Mapping):
-        return {str(name): resolve(layout) for name, layout in layouts.items()}
-    named: dict[str, Layout] = {}
-    for layout in layouts:
-        named = choices.including(named, layout)[0]
-    return named

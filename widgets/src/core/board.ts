@@ -11,6 +11,8 @@ export interface Face {
   elementAt(offset: number): number;
   /** Outlines besides the one around the element itself. */
   marks?(focus: Focus): Mark[];
+  /** Outlines that stay, whatever is pointed at. */
+  fixed?: Mark[];
 }
 
 /** A cell of the face at that position on the board, and the element that it holds. */
@@ -92,6 +94,7 @@ export class Board {
       if (focus) add(focus, focus.pinned ? "pinned" : "pointed");
       if (pinned && !focus?.pinned) add(pinned, "pinned");
       if (focus && face.marks) marks.push(...face.marks(focus));
+      marks.push(...(face.fixed ?? []));
       this.panes[i].mark(marks.filter(({ offset }) => offset >= 0));
     });
   }

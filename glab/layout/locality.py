@@ -1,0 +1,211 @@
+"""A model of what an access costs in a layout: cache lines and misses, sectors, bank conflicts.
+
+It takes a texture for plain memory, with layers, rows and texels one after another from address 0.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glab.errors import GlabTypeError, GlabValueError
+from glab.layout.accesses import as_access, positive
+from glab.layout.placement import Placement
+
+NOTHING = -1
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The model's sizes. The cache drops the line that was used longest ago.
+
+    With `ways`, a line can go only into set `line % (cache_lines // ways)`, which holds that many.
+
+    >>> Memory(line_bytes=64).sector_bytes
+    32
+    """
+
+    line_bytes: int = 128
+    cache_lines: int = 16
+    ways: int | None = None
+    sector_bytes: int = 32
+    warp: int = 32
+    banks: int = 32
+    bank_bytes: int = 4
+    element_bytes: int = 4
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).copy().items():
+            if name != "ways" or value is not None:
+                object.__setattr__(self, name, positive(value, name))
+        for name in ("line_bytes", "sector_bytes", "bank_bytes"):
+            if (size := getattr(self, name)) % self.element_bytes:
+                raise GlabValueError(
+                    f"{name}={size} would cut an element of {self.element_bytes} bytes in two; "
+                    f"make it a multiple of {self.element_bytes}"
+                )
+        if self.cache_lines % (self.ways or 1):
+            raise GlabValueError(f"ways={self.ways} must divide cache_lines={self.cache_lines}")
+
+    @classmethod
+    def of(cls, sizes: dict[str, Any]) -> Memory:
+        names = [each.name for each in fields(cls)]
+        if unknown := sorted(set(sizes) - set(names)):
+            raise GlabTypeError(f"there is no size {unknown[0]!r}; use {', '.join(names)}")
+        return cls(**sizes)
+
+
+class Counts(NamedTuple):
+    """What an access costs. A *request* is what one warp reads at one step."""
+
+    reads: int
+    lines: int  # distinct cache lines
+    misses: int
+    requests: int
+    sectors: int  # distinct within each request, summed over the requests
+    conflicts: (
+        int  # the turns that requests take beyond their first, as a bank serves a word a turn
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """An access in one placement, read by read. Make one with `trace`."""
+
+    placement: Placement
+    memory: Memory
+    element: np.ndarray  # for each read, counted in row-major order
+    request: np.ndarray
+
+    @cached_property
+    def address(self) -> np.ndarray:
+        """For each read, in bytes."""
+        shape = self.placement.shape
+        if not self.element.size or not shape:
+            return np.zeros_like(self.element)
+        offsets = self.placement.offsets(*np.unravel_index(self.element, shape))
+        return np.asarray(offsets * self.memory.element_bytes)
+
+    @property
+    def line(self) -> np.ndarray:
+        return np.asarray(self.address // self.memory.line_bytes)
+
+    @property
+    def bank(self) -> np.ndarray:
+        return np.asarray(self.address // self.memory.bank_bytes % self.memory.banks)
+
+    @property
+    def hit(self) -> np.ndarray:
+        """For each read, whether the cache held its line."""
+        return self._cache[0]
+
+    @property
+    def evicted(self) -> np.ndarray:
+        """For each read, the line that made room for its own, or -1."""
+        return self._cache[1]
+
+    @cached_property
+    def opens_sector(self) -> np.ndarray:
+        """For each read, whether it is the first of its request in its sector."""
+        return self._first(self.address // self.memory.sector_bytes)
+
+    @cached_property
+    def turn(self) -> np.ndarray:
+        """For each read, how many other words its bank serves first. One word is served once."""
+        words = self.address // self.memory.bank_bytes
+        _, first, word = np.unique(self._within(words), return_index=True, return_inverse=True)
+        queues = self._within(self.bank)[first]
+        order = np.lexsort((first, queues))
+        turns = np.empty(len(first), np.int64)
+        turns[order] = np.arange(len(first)) - np.searchsorted(queues[order], queues[order])
+        return turns[word]
+
+    @property
+    def sectors(self) -> np.ndarray:
+        """For each request."""
+        return np.bincount(self.request[self.opens_sector])
+
+    @property
+    def turns(self) -> np.ndarray:
+        """For each request, the most words that one bank serves: 1 if there is no conflict."""
+        turns = np.zeros(len(self.sectors), np.int64)
+        np.maximum.at(turns, self.request, self.turn + 1)
+        return turns
+
+    @property
+    def counts(self) -> Counts:
+        lines, turns = len(np.unique(self.line)), self.turns
+        misses, sectors = int(np.count_nonzero(~self.hit)), int(self.sectors.sum())
+        return Counts(self.element.size, lines, misses, len(turns), sectors, int((turns - 1).sum()))
+
+    def held(self, reads: int | None = None) -> list[int]:
+        """The lines in the cache after that many reads, by default all. The oldest comes first."""
+        slots: dict[int, None] = {}
+        for line, evicted in zip(self.line[:reads].tolist(), self.evicted.tolist(), strict=False):
+            slots.pop(line if evicted == NOTHING else evicted, None)
+            slots[line] = None
+        return list(slots)
+
+    @cached_property
+    def _cache(self) -> tuple[np.ndarray, np.ndarray]:
+        ways = self.memory.ways or self.memory.cache_lines
+        count = self.memory.cache_lines // ways
+        sets: dict[int, OrderedDict[int, None]] = defaultdict(OrderedDict)
+        hit, evicted = np.zeros(self.element.size, bool), np.full(self.element.size, NOTHING)
+        for read, line in enumerate(self.line.tolist()):
+            held = sets[line % count]
+            hit[read] = line in held
+            held[line] = None
+            held.move_to_end(line)
+            if len(held) > ways:
+                evicted[read] = held.popitem(last=False)[0]
+        return hit, evicted
+
+    def _within(self, values: np.ndarray) -> np.ndarray:
+        """Keys that are equal just for equal values in one request."""
+        return np.asarray(self.request * (values.max(initial=0) + 1) + values)
+
+    def _first(self, values: np.ndarray) -> np.ndarray:
+        first = np.zeros(len(values), bool)
+        first[np.unique(self._within(values), return_index=True)[1]] = True
+        return first
+
+
+def trace(
+    placement: Placement, access: Any, at: Sequence[int] | int | None = None, **sizes: Any
+) -> Trace:
+    """Play an access on the model, which starts empty. `sizes` are the fields of `Memory`.
+
+    `at` is the element that a row, a column or a window goes through; by default the first.
+
+    >>> from glab import place
+    >>> trace(place((2, 4), "unpacked"), "row", line_bytes=8).hit.tolist()
+    [False, True, False, True]
+    """
+    if not isinstance(placement, Placement):
+        raise GlabTypeError(
+            f"expected a placement, not {type(placement).__name__}; "
+            "pass glab.place(shape, layout) or tensor.placement"
+        )
+    memory, shape = Memory.of(sizes), placement.shape
+    start = (0,) * len(shape) if at is None else placement.checked(at)
+    return Trace(
+        placement, memory, *as_access(access, memory.warp).reads(shape, start, memory.warp)
+    )
+
+
+def count(
+    placement: Placement, access: Any, at: Sequence[int] | int | None = None, **sizes: Any
+) -> Counts:
+    """The totals of `trace`.
+
+    >>> from glab import place
+    >>> count(place((32, 32), "unpacked"), "column")
+    Counts(reads=32, lines=32, misses=32, requests=1, sectors=32, conflicts=31)
+    """
+    return trace(placement, access, at, **sizes).counts

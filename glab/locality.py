@@ -1,0 +1,111 @@
+"""Why layouts matter: what an access costs in a model of memory, and what a real shader fetches.
+
+>>> compare((32, 32), ["unpacked", "Morton"], "window")
+layout    reads  lines  misses  requests  sectors  conflicts
+unpacked     64      8       8         2        8          6
+Morton       64      2       2         2        8          0
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from html import escape
+from typing import Any, NamedTuple, TypeVar
+
+from glab.core.fusion import fuse
+from glab.layout import Layout, place
+from glab.layout.accesses import Access, column, convolution, indexed, matmul, row, window
+from glab.layout.labels import labelled
+from glab.layout.locality import Counts, Memory, Trace, count, trace
+from glab.ops import asarray
+
+__all__ = [
+    "Access",
+    "Counts",
+    "Measured",
+    "Memory",
+    "Table",
+    "Trace",
+    "compare",
+    "count",
+    "measure",
+    "trace",
+]
+__all__ += ["column", "convolution", "indexed", "matmul", "row", "window"]
+
+Layouts = Sequence[Layout | str] | Mapping[str, Layout | str]
+RUNS = 3  # the quickest is kept, since other work can only add to a time
+
+
+class Measured(NamedTuple):
+    """What a function's shaders cost on the device."""
+
+    passes: int
+    fetches: int
+    milliseconds: float
+
+
+Row = TypeVar("Row", bound=Counts | Measured)
+
+
+class Table(dict[str, Row]):
+    """A row for each layout, by its label."""
+
+    def _cells(self) -> list[list[str]]:
+        def text(value: float) -> str:
+            return f"{value:,.2f}" if isinstance(value, float) else f"{value:,}"
+
+        heading = [["layout", *row._fields] for row in self.values()][:1]
+        return heading + [[label, *map(text, row)] for label, row in self.items()]
+
+    def __repr__(self) -> str:
+        cells = self._cells()
+        widths = [max(map(len, each)) for each in zip(*cells, strict=True)]
+        return "\n".join(
+            "  ".join([label.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+            for label, *rest in cells
+        )
+
+    def _repr_html_(self) -> str:
+        tags = ["th", *["td"] * len(self)]
+        rows = (
+            "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
+            for tag, cells in zip(tags, self._cells(), strict=False)
+        )
+        return f"<table>{''.join(f'<tr>{each}</tr>' for each in rows)}</table>"
+
+
+def compare(
+    shape: Sequence[int] | int,
+    layouts: Layouts,
+    access: Any,
+    at: Sequence[int] | int | None = None,
+    **sizes: Any,
+) -> Table[Counts]:
+    """`count` in each of several layouts, as a dict that shows as a table.
+
+    >>> compare((32, 32), ["unpacked", "XOR swizzle 32"], "column")["XOR swizzle 32"].conflicts
+    0
+    """
+    placed = {label: place(shape, each, overlap=True) for label, each in labelled(layouts).items()}
+    return Table({label: count(each, access, at, **sizes) for label, each in placed.items()})
+
+
+def measure(function: Callable[..., Any], x: Any, layouts: Layouts, *more: Any) -> Table[Measured]:
+    """Run `function(x, *more)` with `x` in each layout, read as it lies, and count and time it.
+
+    >>> found = measure(lambda x: x + 1, [[1.0] * 4] * 4, ["unpacked", "packed"])
+    >>> [each.fetches for each in found.values()]
+    [16, 4]
+    """
+    fused = fuse(function, repack=False)
+    given = asarray(x)
+
+    def measured(layout: Layout) -> Measured:
+        arguments = (given.to_layout(layout), *more)
+        summary = fused.program(*arguments).summary()
+        runs = (fused.history(*arguments).steps for _ in range(RUNS))
+        seconds = min(sum(each.seconds for each in steps) for steps in runs)
+        return Measured(summary.passes, summary.fetches, 1000 * seconds)
+
+    return Table({label: measured(layout) for label, layout in labelled(layouts).items()})

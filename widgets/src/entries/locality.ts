@@ -1,0 +1,4 @@
+import { entry } from "../core/view";
+import { Locality } from "../views/locality";
+
+export default entry("locality", Locality);
