@@ -29,6 +29,7 @@ class Explanation:
     placement: Placement = field(repr=False)
     texels: np.ndarray = field(repr=False)  # the dump as (layers, height, width, lanes)
     usual_size: bool = field(repr=False)  # whether the texture is the size that glab would choose
+    origin: tuple[int, int] = field(repr=False)  # the dump's first column and row that it takes
     mismatches: int = 0
 
     @property
@@ -48,6 +49,11 @@ class Explanation:
     def __str__(self) -> str:
         return ", ".join([self.name, *self.departures])
 
+    @property
+    def row_zero(self) -> int:
+        """The dump's row that holds the layout's first."""
+        return self.origin[1] + (self.placement.height - 1) * self.flip_y
+
     def slots(self, elements: np.ndarray) -> np.ndarray:
         """From offsets in the array to offsets in the dump."""
         return self._slots(_locate(self.placement, elements))
@@ -61,7 +67,7 @@ class Explanation:
     def _slots(self, location: tuple[np.ndarray, ...]) -> np.ndarray:
         x, y, layer, lane = location
         _, height, width, lanes = self.texels.shape
-        row = height - 1 - y if self.flip_y else y
+        row, x = self.row_zero + (-y if self.flip_y else y), self.origin[0] + x
         return np.asarray(((layer * height + row) * width + x) * lanes + np.take(self.lanes, lane))
 
 
@@ -69,9 +75,18 @@ class Explanation:
 class Tolerance:
     rtol: float
     atol: float
+    forgiving: bool = True  # whether a value that was saturated or flushed to zero agrees
 
     def agree(self, found: np.ndarray, expected: np.ndarray, precision: str) -> np.ndarray:
         """Whether each decoded value is what a texture of that precision would hold."""
+        rounded = self._rounded(found, expected, precision)
+        return (
+            rounded
+            if self.forgiving
+            else rounded & ~np.logical_or(*_lost(found, expected, precision))
+        )
+
+    def _rounded(self, found: np.ndarray, expected: np.ndarray, precision: str) -> np.ndarray:
         with np.errstate(all="ignore"):
             a, b = found.astype(np.float64), expected.astype(np.float64)
             slack = self.atol + (self.rtol * abs(b) if expected.dtype.kind == "f" else 0)
@@ -83,6 +98,48 @@ class Tolerance:
                 rounded = (abs(a - b) < step + slack) | ((a == 0) & (abs(b) < 2**-14))
                 same |= (a == a.astype(np.float16)) & (rounded | (a == b.astype(np.float16)))
             return np.asarray(same | ((abs(a - b) <= slack) & np.isfinite(b)))
+
+
+def _lost(found: np.ndarray, expected: np.ndarray, precision: str) -> tuple[np.ndarray, np.ndarray]:
+    """Which values were saturated, and which were flushed to zero."""
+    saturated = np.isinf(found) & np.isfinite(expected)
+    if precision == "byte":
+        saturated = abs(expected - expected.clip(0, 1)) > 1 / 255
+    return saturated, (found == 0) & (expected != 0) & ~saturated
+
+
+@dataclass(frozen=True)
+class Loss:
+    """What an explanation accepts only because the dump can no longer show it."""
+
+    saturated: int
+    flushed: int
+    constant: bool  # whether values that should differ are all one
+    kept: int  # the values, other than 0, that can be compared
+
+    @classmethod
+    def of(cls, guess: Explanation, expected: np.ndarray, within: Tolerance) -> "Loss":
+        found = guess.decode()
+        agrees = within.agree(found, expected, guess.precision)
+        counts = [
+            np.count_nonzero(agrees & lost) for lost in _lost(found, expected, guess.precision)
+        ]
+        constant = is_constant(found) and not is_constant(expected)
+        return cls(
+            int(counts[0]), int(counts[1]), constant, int(np.count_nonzero(expected) - sum(counts))
+        )
+
+    @property
+    def grave(self) -> bool:
+        return self.constant or self.saturated + self.flushed > self.kept
+
+    def __str__(self) -> str:
+        counts = {"saturated": self.saturated, "flushed to zero": self.flushed}
+        return " and ".join(f"{n:,} {fate}" for fate, n in counts.items() if n)
+
+
+def is_constant(values: np.ndarray) -> bool:
+    return bool((values == values.flat[0]).all() or np.isnan(values).all())
 
 
 def known_layouts(rank: int) -> dict[str, Layout]:
@@ -131,6 +188,8 @@ def rank_explanations(
 def differences(guess: Explanation, expected: np.ndarray, within: Tolerance) -> np.ndarray:
     """The offsets of the elements that an explanation gets wrong."""
     found, flat = guess.decode().reshape(-1), expected.reshape(-1)
+    if not within.forgiving and is_constant(found):
+        return np.arange(flat.size)
     parts = _blocks(flat.size)
     return np.concatenate([p[~within.agree(found[p], flat[p], guess.precision)] for p in parts])
 
@@ -178,10 +237,12 @@ def _geometries(
         def wrap(count: Index, width: int = width) -> tuple[Index, Index]:
             return expr.ceil_divide(count, width), width
 
-        placement = from_mapping(shape, layout, map_shape(layout, shape, wrap))
-        n, h, w, _ = placement.texel_shape
-        if w <= width and h <= height and n <= layers and _lanes_used(placement) <= lanes:
-            yield placement, dump.reshape(size), own.texel_shape == size == (stated or size)
+        # The layout may wrap at the dump's width, or keep its own size in a corner of the dump.
+        wrapped = from_mapping(shape, layout, map_shape(layout, shape, wrap))
+        for placement in {p.texel_shape: p for p in (own, wrapped)}.values():
+            n, h, w, _ = placement.texel_shape
+            if w <= width and h <= height and n <= layers and _lanes_used(placement) <= lanes:
+                yield placement, dump.reshape(size), own.texel_shape == size == (stated or size)
 
 
 def _lanes_used(placement: Placement) -> int:
@@ -200,7 +261,10 @@ def _variants(
         precisions = ["half"] if texels.dtype == np.float16 else ["full", "half"]
     elif texels.dtype == np.uint8 and expected.kind == "f":
         precisions = ["full", "byte"]
-    _, height, _, lanes = texels.shape
+    _, height, width, lanes = texels.shape
     orders = itertools.permutations("RGBA"[:lanes], _lanes_used(placement))
-    for order, flip_y, precision in itertools.product(orders, (False, True)[:height], precisions):
-        yield Explanation(name, "".join(order), flip_y, precision, placement, texels, usual)
+    columns = dict.fromkeys((0, width - placement.width if height > 1 else 0))
+    corners = list(itertools.product(columns, dict.fromkeys((0, height - placement.height))))
+    flips = (False, True)[:height]
+    for order, flip_y, precision, corner in itertools.product(orders, flips, precisions, corners):
+        yield Explanation(name, "".join(order), flip_y, precision, placement, texels, usual, corner)

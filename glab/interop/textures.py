@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 import math
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -17,8 +18,8 @@ from glab.core import DType, Tensor, Trace, Traced, dtypes, node_of
 from glab.core.dispatch import serves_method
 from glab.core.executable import Executable
 from glab.core.trace import active
-from glab.errors import GlabOverflowError, GlabTypeError, GlabValueError, TraceError
-from glab.gl import Device, Format, Texture, resolve_device
+from glab.errors import GlabOverflowError, GlabTypeError, GlabValueError, ReleasedError, TraceError
+from glab.gl import Device, Format, Texture, contexts, resolve_device
 from glab.gl.texture import holding, source_of
 from glab.layout import Layout, check_shape, map_shape, resolve
 from glab.ops import shapes
@@ -53,7 +54,7 @@ def from_texture(
     *,
     layout: Layout | str | None = None,
 ) -> Tensor:
-    """A tensor copied on the GPU from a moderngl texture or a `glab.Texture`.
+    """A tensor copied on the GPU from a moderngl 2-D, array or 3-D texture, or a `glab.Texture`.
 
     Texels are read in GL's row order (`flip_y` reverses it), and each gives the `channels` named,
     in that order. The default shape is `(height, width * len(channels))`; a smaller one takes the
@@ -71,6 +72,9 @@ def from_texture(
             "a frozen function would show this frame of the texture for ever; call from_texture "
             "before it, and pass the tensor"
         )
+    if type(texture).__name__ == "Texture3D":
+        with _as_array(texture) as layers:
+            return from_texture(layers, channels, shape, dtype, flip_y, layout=layout)
     storage, device = source_of(texture)
     format = storage.format
     available = "RGBA"[: format.lanes]
@@ -92,6 +96,36 @@ def from_texture(
     program = _importer(device.key, format, lanes, shape, wanted, bool(flip_y), held_as)
     result: Tensor = program(device, [storage], [])
     return result
+
+
+@contextmanager
+def _as_array(volume: Any) -> Iterator[Any]:
+    """A moderngl 3-D texture as a texture array, copied on the GPU through a pixel buffer."""
+    ctx, device = volume.ctx, Device(volume.ctx)
+    if contexts.is_released(volume):
+        raise ReleasedError("this texture was released; read it before calling release()")
+    width, height, depth = volume.size
+    format = Format(depth, height, width, volume.components, volume.dtype, True).checked()
+    if depth > device.capabilities.max_layers:
+        raise GlabValueError(
+            f"the texture is {depth} deep, and this device has {device.capabilities.max_layers} "
+            "layers; copy it in parts"
+        )
+
+    def copy(made: ExitStack) -> Any:
+        buffer = ctx.buffer(reserve=format.nbytes)
+        made.callback(device._call, contexts.release, buffer)
+        layers = ctx.texture_array(volume.size, volume.components, dtype=volume.dtype)
+        made.callback(device._call, contexts.release, layers)
+        if device.capabilities.compute_shaders:  # a user's shader may have written it as an image
+            ctx.memory_barrier()
+        volume.read_into(buffer)
+        layers.write(buffer)
+        device._runner.gl.check("copying a 3-D texture")
+        return layers
+
+    with ExitStack() as made:
+        yield device._call(copy, made)
 
 
 @lru_cache(maxsize=256)

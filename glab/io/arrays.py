@@ -1,4 +1,4 @@
-"""`load`, and NumPy's `.npy` and `.npz` formats."""
+"""`load`, NumPy's `.npy` and `.npz` formats, and `.safetensors`."""
 
 from __future__ import annotations
 
@@ -8,18 +8,21 @@ import zipfile
 from typing import IO, Any
 
 import numpy as np
+import safetensors
 from numpy.lib import format as npy
 
 from glab.core import Tensor, upload
-from glab.errors import FileError
+from glab.errors import FileError, UnsupportedError
 from glab.gl import Device, resolve_device
 from glab.io import files, images
 
 _PICKLED = "it holds pickled objects, which glab never loads; save plain arrays with numpy.save"
+_SAFETENSORS = {"BOOL": "?", "BF16": "<u2", "F16": "<f2", "F32": "<f4", "F64": "<f8"}
+_SAFETENSORS |= {f"{kind}{8 * n}": f"<{kind.lower()}{n}" for kind in "IU" for n in (1, 2, 4, 8)}
 
 
 def load(path: files.Source, *, device: Device | None = None) -> Any:
-    """The tensor in a `.npy` or image file, or a dict of those in a `.npz` file.
+    """The tensor in a `.npy` or image file, or a dict of those in a `.npz` or `.safetensors`.
 
     The content decides, not the extension. Bytes and binary files work too. Images load as with
     `from_image`, and 64-bit values are narrowed as with `asarray`.
@@ -31,18 +34,21 @@ def load(path: files.Source, *, device: Device | None = None) -> Any:
     """
     device = resolve_device(device)
     with files.reading(path) as stream:
-        start, size = stream.read(8), stream.seek(0, io.SEEK_END)
+        start, size = stream.read(9), stream.seek(0, io.SEEK_END)
         stream.seek(0)
         if start.startswith(npy.MAGIC_PREFIX):
             _check(stream, size, device)
             return _read(stream, device)
+        if start[4:] == b"\0\0\0\0{":  # a header's length, which may look like any other mark
+            files.check_total([size])
+            return _read_safetensors(stream.read(), device)
         if start.startswith(b"PK"):
             return _read_archive(stream, device)
         if start.startswith((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")):
             raise FileError(_PICKLED)
         if start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
             raise FileError("it looks like JSON; for a tfjs model use glab.load_tfjs_weights")
-        return images.decode(stream, None, device, "a .npy file, a .npz file or an image")
+        return images.decode(stream, None, device, "a .npy, .npz, .safetensors or image file")
 
 
 def _read_archive(stream: IO[bytes], device: Device) -> dict[str, Tensor]:
@@ -63,6 +69,24 @@ def _read_archive(stream: IO[bytes], device: Device) -> dict[str, Tensor]:
             with files.naming(member.filename), archive.open(member) as part:
                 tensors[name] = _read(part, device)
         return tensors
+
+
+def _read_safetensors(content: bytes, device: Device) -> dict[str, Tensor]:
+    arrays = {}
+    for name, entry in sorted(safetensors.deserialize(content)):  # type: ignore[no-untyped-call]
+        with files.naming(name):
+            if entry["dtype"] not in _SAFETENSORS:
+                raise UnsupportedError(f"glab cannot read {entry['dtype']}; save it as F16 or F32")
+            array = np.frombuffer(entry["data"], _SAFETENSORS[entry["dtype"]])
+            if entry["dtype"] == "BF16":  # the upper half of a float32
+                array = (array.astype(np.uint32) << 16).view(np.float32)
+            arrays[name] = array.reshape(entry["shape"])
+    files.check_total(files.texture_bytes(a.shape, a.dtype, device) for a in arrays.values())
+    tensors = {}
+    for name, array in arrays.items():
+        with files.naming(name):
+            tensors[name] = upload(array, None, device)
+    return tensors
 
 
 def _check(stream: IO[bytes], size: int, device: Device) -> int:

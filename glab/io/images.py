@@ -1,23 +1,21 @@
-"""Images in and out, through Pillow."""
+"""Images in and out. Pillow reads and writes those of 8 bits."""
 
 from __future__ import annotations
 
 import io
-import sys
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from glab.core import Tensor, dtypes, upload
 from glab.errors import FileError, GlabTypeError, GlabValueError, TooLargeError
 from glab.gl import Device, resolve_device
 from glab.interop.textures import parse_channels
-from glab.io import files
+from glab.io import deep, files
 
 _GREY_MODES = ("1", "L", "LA", "La")
-_LOW_BYTE = {"16B": "16L", "16L": "16B", "16N": "16B" if sys.byteorder == "little" else "16L"}
 
 
 def from_image(
@@ -38,27 +36,46 @@ def from_image(
         raise GlabTypeError("from_image takes a path, bytes or a PIL image; use glab.asarray")
     if isinstance(source, Image.Image):
         with files.naming(getattr(source, "filename", None) or "the image given"):
+            if (content := _undecoded(source)) is not None:
+                if source.tell() == 0:
+                    return decode(content, lanes, device, "an image")
+                frame, source = source.tell(), Image.open(content)
+                source.seek(frame)
             _check_size(source, lanes, device)
             return upload(_select(_values(source), lanes), None, device)
     with files.reading(source) as stream:
         return decode(stream, lanes, device, "an image")
 
 
+def _undecoded(image: Image.Image) -> IO[bytes] | None:
+    """The file of a PNG or TIFF that is only opened. Pillow garbles a turned TIFF that it maps."""
+    if (
+        isinstance(image, ImageFile.ImageFile)
+        and image.format in ("PNG", "TIFF")
+        and image.tile
+        and image.fp
+    ):
+        image.fp.seek(0)
+        return io.BytesIO(image.fp.read())
+    return None
+
+
 def decode(
     stream: IO[bytes], lanes: tuple[int, ...] | None, device: Device, expected: str
 ) -> Tensor:
+    values = deep.read(stream, lambda *shape: files.texture_bytes(shape, np.float32, device))
+    if values is not None:
+        return upload(_select(values, lanes), None, device)
     try:
         image = Image.open(stream)
     except UnidentifiedImageError:
         if stream.seek(0, io.SEEK_END) == 0:
             raise FileError("it is empty") from None
-        raise FileError(f"it is not {expected} that Pillow reads, or is cut short") from None
+        raise FileError(f"it is not {expected} that glab reads, or is cut short") from None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise TooLargeError(f"it is too large; scale it down first ({error})") from None
     _check_size(image, lanes, device)
-    deep = _sixteen_bit_colour(image, stream)
-    values = _values(image) if deep is None else _scaled(deep, image)
-    return upload(_select(values, lanes), None, device)
+    return upload(_select(_values(image), lanes), None, device)
 
 
 def _check_size(image: Image.Image, lanes: tuple[int, ...] | None, device: Device) -> None:
@@ -74,53 +91,13 @@ def _plain_mode(image: Image.Image) -> str:
 
 def _values(image: Image.Image) -> np.ndarray:
     """Floats of shape (height, width, 1 to 4)."""
+    photometric = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation)
     image = ImageOps.exif_transpose(image)
-    if image.mode == "F":
-        return np.asarray(image)[..., None]
-    if image.mode[0] == "I":  # Pillow's own conversion would clip these at 255
-        return _scaled(np.asarray(image)[..., None], image)
-    return np.atleast_3d(np.asarray(image.convert(_plain_mode(image)), np.float32)) / 255
-
-
-def _scaled(samples: np.ndarray, image: Image.Image) -> np.ndarray:
-    """16-bit samples as floats, with an alpha channel if one colour stands for transparent."""
-    if samples.size and not 0 <= samples.min() <= samples.max() <= 65535:
-        raise FileError(
-            f"its values run from {samples.min()} to {samples.max()}, outside 16 bits; "
-            "read it with glab.asarray(numpy.asarray(image))"
-        )
-    values = samples.astype(np.float32) / np.float32(65535)
-    if (key := image.info.get("transparency")) is None:
-        return values
-    return np.dstack([values, (samples != key).any(axis=-1)])
-
-
-def _sixteen_bit_colour(image: Any, stream: IO[bytes]) -> np.ndarray | None:
-    """Pillow keeps only the high byte of such samples, so decode again for the low one."""
-    packings = {_packing(tile.args) for tile in image.tile}
-    bands, _, depth = packings.pop().partition(";") if len(packings) == 1 else ("", "", "")
-    if bands not in ("LA", "RGB", "RGBA") or depth not in _LOW_BYTE:
-        return None
-
-    def unpacked_as(packing: str) -> np.ndarray:
-        again: Any = Image.open(stream)
-        again.tile = [
-            tile._replace(args=packing if isinstance(tile.args, str) else (packing, *tile.args[1:]))
-            for tile in again.tile
-        ]
-        return np.asarray(ImageOps.exif_transpose(again), np.uint16)
-
-    if bands == "LA":  # its four bytes fit one RGBA pixel
-        parts = unpacked_as("RGBA")
-        high, low = parts[..., 0::2], parts[..., 1::2]
-    else:
-        high, low = (unpacked_as(f"{bands};{order}") for order in (depth, _LOW_BYTE[depth]))
-    return np.asarray(high << 8 | low)
-
-
-def _packing(arguments: Any) -> str:
-    """The "raw mode" among a Pillow decoder's arguments."""
-    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
+    if image.mode[0] not in "IF":  # Pillow's own conversion would clip those at 255
+        return np.atleast_3d(np.asarray(image.convert(_plain_mode(image)), np.float32)) / 255
+    samples = np.asarray(image)[..., None]
+    values, key = deep.scaled(samples, photometric), image.info.get("transparency")
+    return values if key is None else np.dstack([values, samples != key])
 
 
 def _select(values: np.ndarray, lanes: tuple[int, ...] | None) -> np.ndarray:

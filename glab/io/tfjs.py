@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import math
 import os
@@ -11,13 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glab.core import Tensor, upload
+from glab.core import upload
 from glab.errors import FileError, TooLargeError, UnsupportedError
 from glab.gl import Device, resolve_device
 from glab.io import files
 
 MAX_MANIFEST_BYTES = 256 << 20
-_STORED = {"float32": "<f4", "int32": "<i4", "bool": "u1"}
+_STORED = {"float32": "<f4", "int32": "<i4", "bool": "u1", "string": "<u4"}  # a string's length
 _QUANTISED = {"uint8": "u1", "uint16": "<u2", "float16": "<f2"}
 _KINDS: dict[type, str] = {list: "a list", dict: "an object", str: "a string"}
 
@@ -31,29 +32,49 @@ class _Weight(NamedTuple):
 
     @property
     def nbytes(self) -> int:
+        """For strings, the least that they can take."""
         return math.prod(self.shape) * self.stored.itemsize
 
-    def decode(self, content: np.ndarray) -> np.ndarray:
-        values: np.ndarray = content.view(self.stored).reshape(self.shape)
+    def decode(self, content: np.ndarray) -> tuple[np.ndarray, int]:
+        """The values that `content` begins with, and how many bytes they take."""
+        if self.dtype.kind == "U":
+            return self._strings(content)
+        values: np.ndarray = _part(content, 0, self.nbytes).view(self.stored).reshape(self.shape)
         if self.affine is not None:
             values = values * self.affine[0] + self.affine[1]  # in float64, as JavaScript does
             values = np.floor(values + 0.5) if self.dtype.kind == "i" else values
-        return values
+        return values, self.nbytes
+
+    def _strings(self, content: np.ndarray) -> tuple[np.ndarray, int]:
+        strings, end = [], 0
+        for _ in range(math.prod(self.shape)):
+            length = int.from_bytes(_part(content, end, 4).tobytes(), "little")
+            strings.append(_part(content, end + 4, length).tobytes().decode(errors="replace"))
+            end += 4 + length
+        return np.array(strings, np.dtypes.StringDType()).reshape(self.shape), end
+
+
+def _part(content: np.ndarray, start: int, length: int) -> np.ndarray:
+    if start + length > len(content):
+        raise FileError("its data is truncated")
+    return content[start : start + length]
 
 
 class _Group(NamedTuple):
-    """Weights that lie end to end in the shards, which may be cut anywhere."""
+    """Weights that lie end to end in the shards, which may be cut anywhere, or in the manifest."""
 
     weights: list[_Weight]
     shards: list[tuple[Path, int]]  # with their sizes
+    inline: bytes = b""
 
 
 def load_tfjs_weights(
     path: str | os.PathLike[str], *, device: Device | None = None
-) -> dict[str, Tensor]:
+) -> dict[str, Any]:
     """The weights of a TensorFlow.js model by name, with any quantisation undone.
 
-    `path` is a `model.json`, the folder that holds one, or a bare weights manifest.
+    `path` is a `model.json`, the folder that holds one, or a bare weights manifest. Each weight is
+    a tensor, except that strings come as a NumPy array.
 
     >>> import tempfile
     >>> weight = {"name": "bias", "shape": [2], "dtype": "int32"}
@@ -69,26 +90,41 @@ def load_tfjs_weights(
         manifest = manifest / "model.json" if manifest.is_dir() else manifest
     with files.naming(manifest):
         folder = manifest.parent.resolve()
-        groups = [_group(entry, folder, device) for entry in _manifest(manifest)]
+        groups = _groups(_document(manifest), folder, device)
         weights = [weight for group in groups for weight in group.weights]
         for name, count in Counter(weight.name for weight in weights).items():
             if count > 1:
                 raise FileError(f"{count} weights are named {name!r}")
-        files.check_total(files.texture_bytes(w.shape, w.dtype, device) for w in weights)
+        numeric = [weight for weight in weights if weight.dtype.kind != "U"]
+        files.check_total(files.texture_bytes(w.shape, w.dtype, device) for w in numeric)
         return {name: t for group in groups for name, t in _read(group, device).items()}
 
 
-def _manifest(path: Path) -> list[Any]:
+def _document(path: Path) -> Any:
     if (size := files.file_size(path)) > MAX_MANIFEST_BYTES:
         raise TooLargeError(f"it has {size:,} bytes, too many for a manifest; name the model.json")
     try:
-        document = json.loads(path.read_bytes())  # given bytes, json finds the encoding and BOM
+        return json.loads(path.read_bytes())  # given bytes, json finds the encoding and BOM
     except (ValueError, RecursionError) as error:
         raise FileError(f"it is not JSON, or is truncated ({error})") from None
-    groups: list[Any] = (
-        document if isinstance(document, list) else _field(document, "weightsManifest", list)
-    )
-    return groups
+
+
+def _groups(document: Any, folder: Path, device: Device) -> list[_Group]:
+    if (
+        isinstance(document, dict)
+        and "weightSpecs" in document
+        and "weightsManifest" not in document
+    ):
+        weights = [_weight(spec, device) for spec in _field(document, "weightSpecs", list)]
+        text = "".join(_field(document, "weightData", str).split())
+        try:
+            return [
+                _Group(weights, [], base64.b64decode(text + "=" * (-len(text) % 4), validate=True))
+            ]
+        except ValueError as error:
+            raise FileError(f"its 'weightData' is not base64 ({error})") from None
+    entries = document if isinstance(document, list) else _field(document, "weightsManifest", list)
+    return [_group(entry, folder, device) for entry in entries]
 
 
 def _field(entry: Any, key: str, kind: type) -> Any:
@@ -104,10 +140,11 @@ def _group(entry: Any, folder: Path, device: Device) -> _Group:
     names = _field(entry, "paths", list)
     shards = [_shard(name, folder) for name in names]
     needed, held = sum(weight.nbytes for weight in weights), sum(size for _, size in shards)
-    if held != needed:
-        fault = "a shard is truncated" if held < needed else "a shard is too long for this manifest"
+    if held < needed:
         sizes = ", ".join(f"{name} has {n}" for name, (_, n) in zip(names, shards, strict=True))
-        raise FileError(f"{fault}: the weights take {needed} bytes, not {held} ({sizes})")
+        raise FileError(
+            f"a shard is truncated: the weights take {needed} bytes, not {held} ({sizes})"
+        )
     return _Group(weights, shards)
 
 
@@ -131,6 +168,8 @@ def _weight(spec: Any, device: Device) -> _Weight:
         shape = tuple(map(int, sizes))  # JavaScript takes 3.0 for 3
         if dtype not in _STORED:
             raise UnsupportedError(f"it is {dtype!r}, and glab reads only {', '.join(_STORED)}")
+        if dtype == "string":
+            return _Weight(name, shape, np.dtype(str), np.dtype(_STORED[dtype]), None)
         files.texture_bytes(shape, dtype, device)
         if spec.get("quantization") is None:
             return _Weight(name, shape, np.dtype(dtype), np.dtype(_STORED[dtype]), None)
@@ -151,17 +190,38 @@ def _number(quantisation: dict[str, Any], key: str) -> float:
     return float(value)
 
 
-def _read(group: _Group, device: Device) -> dict[str, Tensor]:
+def _content(group: _Group) -> np.ndarray:
+    if not group.shards:
+        return np.frombuffer(group.inline, np.uint8)
+    files.check_total(size for _, size in group.shards)
     content, start = np.empty(sum(size for _, size in group.shards), np.uint8), 0
     for path, size in group.shards:
         with files.naming(f"shard {path.name!r}"), path.open("rb") as stream:
             if stream.readinto(content[start : start + size].data) != size:
                 raise FileError("it was cut short while being read")
         start += size
-    tensors, start = {}, 0
+    return content
+
+
+def _read(group: _Group, device: Device) -> dict[str, Any]:
+    content, start = _content(group), 0
+    found: dict[str, Any] = {}
     for weight in group.weights:
         with files.naming(f"weight {weight.name!r}"):
-            values = weight.decode(content[start : start + weight.nbytes])
-            tensors[weight.name] = upload(values, weight.dtype, device)
-        start += weight.nbytes
-    return tensors
+            values, taken = weight.decode(content[start:])
+            text = weight.dtype.kind == "U"
+            found[weight.name] = values if text else upload(values, weight.dtype, device)
+        start += taken
+    _check_spare(len(content) - start, group.shards)
+    return found
+
+
+def _check_spare(spare: int, shards: list[tuple[Path, int]]) -> None:
+    """tfjs ignores bytes after the last weight. In an earlier shard they would shift the values.
+
+    Writers cut shards of one size, so uneven ones show that this has happened.
+    """
+    sizes = [size for _, size in shards]
+    if spare and len(sizes) > 1 and (spare > sizes[-1] or len(set(sizes[:-1])) > 1):
+        listed = ", ".join(f"{path.name} has {size}" for path, size in shards)
+        raise FileError(f"a shard before the last is {spare} bytes too long ({listed})")

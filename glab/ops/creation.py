@@ -16,7 +16,7 @@ from glab.core.operation import operation
 from glab.core.trace import active
 from glab.errors import GlabTypeError, GlabValueError
 from glab.gl import Device, resolve_device
-from glab.layout import DENSE, Layout, resolve
+from glab.layout import DENSE, Layout, check_shape, resolve
 from glab.ops import shapes
 from glab.ops.elementwise import astype, where
 from glab.ops.manipulation import stack
@@ -306,11 +306,12 @@ def linspace(
     if np.ndim(start) or np.ndim(stop):
         raise GlabValueError("linspace takes one start and one stop; scale its result to get more")
     dtype, gaps = optional_dtype(dtype, FLOAT32), expr.maximum(count - 1 if endpoint else count, 1)
-    whole = all(isinstance(v, int) for v in (start, stop, count))
-    if dtype.kind in "iu" and whole and abs(stop - start) * count < 2**31:
-        dtypes.check_fits(start, stop, dtype)
-        positions = arange(count, device=device, layout=layout)
-        return astype(positions * (stop - start) // gaps + start, dtype)
+    if dtype.kind in "iu" and not any(isinstance(v, Tensor | Expr) for v in (start, stop, count)):
+        # Which side of an integer a value falls on is decided by float64's rounding.
+        check_shape((int(count),))
+        return asarray(
+            np.floor(np.linspace(start, stop, int(count), endpoint)), dtype, device, layout
+        )
     step = (stop - start) / gaps
     base, origin = start, 0
     if not isinstance(step, Tensor):

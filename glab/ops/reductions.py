@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import builtins
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from glab.compiler.graph import BOOL, FLOAT32, INT32, Node
-from glab.core import Axes, DType, Operand, Tensor, Traced, cast, node_of, optional_dtype
+from glab.compiler.graph import BOOL, FLOAT32, INT32, UINT8, Node
+from glab.core import Axes, DType, Operand, Tensor, Traced, cast, current, node_of, optional_dtype
 from glab.core.operation import operation
-from glab.errors import GlabValueError
+from glab.core.trace import Check
+from glab.errors import GlabOverflowError, GlabValueError
 from glab.ops import shapes
 from glab.ops.elementwise import astype, isfinite, isnan, log2, sqrt, where
 from glab.ops.folding import fold, neutral, scan
@@ -48,6 +50,36 @@ def _count(x: Tensor, axis: Axes) -> int:
     return math.prod(x.shape[k] for k in many_axes(axis, x.ndim))
 
 
+def _unwrapped(
+    op: str, total: Tensor, x: Tensor, dtype: DType, terms: int, add: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """Have the program raise if a total of bytes passes int32, where NumPy would use 64 bits.
+
+    Up to 2**32 such a total is negative, and from there an estimate in floats shows it.
+    """
+    chosen = dtype is not None and np.dtype(dtype).itemsize < 8
+    if chosen or x.dtype not in (UINT8, BOOL) or total.dtype != INT32 or not isinstance(terms, int):
+        return total
+    most = 255 if x.dtype == UINT8 else 1
+    if (most * terms if op == "add" else most ** builtins.min(terms, 4)) >= 2**31:
+        values = astype(x, FLOAT32)
+        estimate = log2(add(values)) if op == "add" else add(log2(values))
+        message = (
+            f"this {'sum' if op == 'add' else 'product'} of {x.dtype} values does not fit int32; "
+            "pass dtype=glab.float32, or take it over fewer elements"
+        )
+        failed = node_of((total < 0) | (estimate > 31.5))
+        current().checks += (Check(failed, lambda: GlabOverflowError(message)),)
+    return total
+
+
+def _total(op: str, x: Tensor, axis: Axes, dtype: DType, keepdims: bool) -> Tensor:
+    total = _reduce(op, x, axis, keepdims, _total_dtype(x, dtype))
+    return _unwrapped(
+        op, total, x, dtype, _count(x, axis), lambda v: sum(v, axis, keepdims=keepdims)
+    )
+
+
 def _extreme(op: str, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
     if expr.same(_count(x, axis), 0):
         raise GlabValueError(f"an empty axis of shape {x.shape} has no {op}")
@@ -56,12 +88,12 @@ def _extreme(op: str, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
 
 @operation()
 def sum(x: Tensor, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False) -> Tensor:
-    """The sum over some axes, or all. Sums of bool and uint8 are int32.
+    """The sum over some axes, or all. Sums of bool and uint8 are int32, and must fit.
 
     >>> sum([[1, 2], [3, 4]], axis=0).tolist()
     [4, 6]
     """
-    return _reduce("add", x, axis, keepdims, _total_dtype(x, dtype))
+    return _total("add", x, axis, dtype, keepdims)
 
 
 @operation()
@@ -71,7 +103,7 @@ def prod(x: Tensor, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool
     >>> prod([2, 3, 4]).item()
     24
     """
-    result = _reduce("multiply", x, axis, keepdims, _total_dtype(x, dtype))
+    result = _total("multiply", x, axis, dtype, keepdims)
     if result.dtype.kind != "f":
         return result
     # Part of a product may overflow before it meets a zero, which would make it NaN.
@@ -224,12 +256,13 @@ def _running(op: str, x: Tensor, axis: int | None, dtype: DType, include_initial
     if axis is None and x.ndim > 1:
         raise GlabValueError(f"shape {x.shape} has several axes; pass axis=, or reshape to -1")
     x = x if x.ndim else reshape(x, 1)
-    at, dtype = one_axis(axis or 0, x.ndim), _total_dtype(x, dtype)
+    at, asked, dtype = one_axis(axis or 0, x.ndim), dtype, _total_dtype(x, dtype)
     source = widened(x, dtype)
     scaled = op == "multiply" and dtype.kind == "f"
     result: Tensor = Traced(
         cast(_scaled_products(source, at) if scaled else scan(op, source, at), dtype)
     )
+    result = _unwrapped(op, result, x, asked, x.shape[at], lambda v: cumulative_sum(v, at))
     if include_initial:
         widths = shapes.replaced([(0, 0)] * x.ndim, at, (1, 0))
         result = pad(result, widths, constant_values=neutral(op, dtype))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,8 +15,10 @@ from glab.errors import GlabTypeError, GlabValueError
 from glab.gl import Texture
 from glab.interop.dumps import (
     Explanation,
+    Loss,
     Tolerance,
     differences,
+    is_constant,
     known_layouts,
     rank_explanations,
 )
@@ -37,7 +40,8 @@ class Identification(ViewWidget[np.ndarray]):
     explanations: the best first. Each has `layout`, `channels`, `flip_y`, `precision`,
         `mismatches` and `decode()`.
     best: the first of them, or None if the dump is too small for any layout.
-    fits: whether the best has no mismatches. `verdict` says so in words.
+    fits: whether the best has no mismatches, and the dump still shows most of the values.
+        `verdict` says so in words.
     choice: a trait, the position of the explanation shown. `differences` are its wrong indices.
     """
 
@@ -47,13 +51,17 @@ class Identification(ViewWidget[np.ndarray]):
     choice = Setting().tag(sync=True)
 
     def __init__(
-        self, explanations: Sequence[Explanation], expected: np.ndarray, within: Tolerance
+        self,
+        explanations: Sequence[Explanation],
+        expected: np.ndarray,
+        within: Tolerance,
+        loss: Loss | None = None,
     ) -> None:
         self.explanations = tuple(explanations)
         self.best = explanations[0] if explanations else None
-        self.fits = self.best is not None and self.best.mismatches == 0
+        self.fits = self.best is not None and self.best.mismatches == 0 and within.forgiving
         self._expected, self._within, self._stats = expected, within, Statistics.of(expected)
-        self.verdict = self._judge()
+        self.verdict = self._judge(loss)
         super().__init__({"choice": 0})
 
     @property
@@ -84,19 +92,34 @@ class Identification(ViewWidget[np.ndarray]):
     def __repr__(self) -> str:
         return self.verdict
 
-    def _judge(self) -> str:
+    def _judge(self, loss: Loss | None) -> str:
         best, flat = self.best, self._expected.reshape(-1)
         if best is None:
             return (
                 f"No explanation fits: the dump has too few values for shape "
                 f"{self._expected.shape} in any layout tried."
             )
+        if not self.fits and is_constant(best.texels):
+            return (
+                f"No explanation fits. The dump is constant, with {best.texels.flat[0]:g} in every "
+                "lane. It is blank, saturated or flushed to zero, so it shows no layout."
+            )
+        if loss and not self._within.forgiving:
+            gone = (
+                f"of {flat.size:,} values it has {loss}" if str(loss) else "its values are constant"
+            )
+            return (
+                f"No explanation fits. The information is gone: if the dump is {best}, {gone}. "
+                "Scale the values into the texture's range, or use a float32 texture."
+            )
         if self.fits:
             rivals = [str(each) for each in self.explanations[1:] if each.mismatches == 0]
             more = " and others" * (len(rivals) > 2)
             tie = f" It cannot be told from: {'; '.join(rivals[:2])}{more}." if rivals else ""
             all_of_them = f"all {flat.size:,} values match" if flat.size > 1 else "it matches"
-            return f"The dump is {best}: {all_of_them}.{tie}"
+            lost = f", with {loss}" if loss and str(loss) else ""
+            where = " It starts at column {}, row {}.".format(*best.origin) * any(best.origin)
+            return f"The dump is {best}: {all_of_them}{lost}.{where}{tie}"
         # A constant guess gets the commonest value right, so a real lead must do much better.
         by_chance = flat.size - np.unique(flat, return_counts=True)[1].max()
         closest = f"{best}, where {best.mismatches:,} of {flat.size:,} values differ"
@@ -162,8 +185,14 @@ def identify(
     for layout in layouts if isinstance(layouts, list | tuple) else [layouts]:
         tried = choices.including(tried, layout)[0]
     tried |= {k: v for k, v in known_layouts(wanted.ndim).items() if k not in tried}
-    within = Tolerance(rtol, atol)
-    return Identification(rank_explanations(_dumps(texels), wanted, tried, within), wanted, within)
+    dumps, within = _dumps(texels), Tolerance(rtol, atol)
+    ranked = rank_explanations(dumps, wanted, tried, within)
+    loss = Loss.of(ranked[0], wanted, within) if ranked else None
+    if loss and loss.grave and ranked[0].mismatches < wanted.size / 2:
+        within = Tolerance(rtol, atol, forgiving=False)  # so that what is gone counts as wrong
+        counted = (replace(e, mismatches=len(differences(e, wanted, within))) for e in ranked)
+        ranked = list(counted)
+    return Identification(ranked, wanted, within, loss)
 
 
 def _numbers(given: Any, name: str) -> np.ndarray:
@@ -202,15 +231,27 @@ def _placement_data(guess: Explanation) -> dict[str, Any]:
         terms: list[Any] = [["*", ["==", "lane", k], value] for k, value in table.items()]
         return {"name": "lane", "expr": functools.reduce(lambda a, b: ["+", a, b], terms)}
 
-    flip = [{"name": "y", "expr": ["-", sizes["height"] - 1, "y"]}] * guess.flip_y
+    def move(name: str, op: str, a: object, b: object) -> dict[str, Any]:
+        return {"name": name, "expr": [op, a, b]}
+
+    column, row = guess.origin[0], guess.row_zero
+    rows = [move("y", "-", row, "y")] if guess.flip_y else [move("y", "+", "y", row)] * (row > 0)
+    there = [move("x", "+", "x", column)] * (column > 0) + rows
+    rows = rows if guess.flip_y else [move("y", "-", "y", row)] * (row > 0)
+    home = [move("x", "-", "x", column)] * (column > 0) + rows
     back = {k: guess.lanes.index(k) if k in guess.lanes else 4 for k in range(sizes["lanes"])}
     room = {"x": data["width"], "y": data["height"], "layer": data["layers"], "lane": 4}
     return (
         data
         | sizes
         | {
-            "forward": [*data["forward"], *flip, lane(dict(enumerate(guess.lanes)))],
-            "backward": [*flip, lane(back), *data["backward"]],
-            "valid": [*data["valid"], *(["<", name, n] for name, n in room.items())],
+            "forward": [*data["forward"], *there, lane(dict(enumerate(guess.lanes)))],
+            "backward": [*home, lane(back), *data["backward"]],
+            "valid": [
+                *data["valid"],
+                *(["<", name, n] for name, n in room.items()),
+                ["<", -1, "x"],
+                ["<", -1, "y"],
+            ],
         }
     )

@@ -189,3 +189,20 @@ def test_normalised_bytes_out_and_in():
     assert texture.read().ravel().tolist() == [0, 51, 255, 0]
     tensor = glab.from_texture(texture, shape=(1, 1, 4), dtype="uint8", layout="dhwc4")
     assert tensor.tolist() == [[[0, 51, 255, 0]]]
+
+
+@pytest.mark.parametrize(
+    ("code", "dtype"), [("f4", "f4"), ("f2", "f2"), ("u1", "u1"), ("i4", "i4")]
+)
+@pytest.mark.parametrize("components", [1, 3, 4])
+def test_a_3d_texture_reads_as_an_array_does(ctx, code, dtype, components):
+    values = np.arange(2 * 3 * 5 * components).astype(dtype).reshape(2, 3, 5 * components)
+    volume = ctx.texture3d((5, 3, 2), components, values.tobytes(), dtype=code)
+    assert glab.from_texture(volume).tolist() == values.tolist()
+    assert (
+        glab.from_texture(volume, "R", flip_y=True).tolist()
+        == values[:, ::-1, ::components].tolist()
+    )
+    volume.release()
+    with pytest.raises(glab.GlabError, match="released"):
+        glab.from_texture(volume)

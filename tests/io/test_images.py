@@ -4,6 +4,7 @@ import zlib
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import glab
@@ -74,6 +75,91 @@ def test_a_sixteen_bit_colour_tiff(mark, order, deflated):
     check(glab.load(head.ljust(128, b"\0") + strip), DEEP[..., :3] / 65535)
 
 
+def tiff(samples, **options):
+    stream = io.BytesIO()
+    tifffile.imwrite(stream, samples, **options)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("byteorder", "<>")
+@pytest.mark.parametrize("compression", [None, "deflate"])
+@pytest.mark.parametrize("dtype", ["u2", "f2", "f4", "f8"])
+def test_deep_tiffs_however_they_are_stored(dtype, compression, byteorder):
+    samples = DEEP if dtype == "u2" else (DEEP / 64 - 100).astype(dtype)
+    values = samples / (65535 if dtype == "u2" else 1)
+    how = {"compression": compression, "byteorder": byteorder}
+    colour, planes = {"photometric": "rgb", **how}, np.moveaxis(samples[..., :3], -1, 0)
+    check(glab.load(tiff(samples[..., 0], **how)), values[..., :1])
+    check(glab.load(tiff(planes, planarconfig="separate", **colour)), values[..., :3])
+    check(glab.load(tiff(samples, extrasamples=["unassalpha"], **colour)), values)
+    if dtype != "f8":
+        check(
+            glab.load(tiff(samples[..., :3], tile=(16, 16), bigtiff=True, **colour)),
+            values[..., :3],
+        )
+
+
+@pytest.mark.parametrize(("samples", "most"), [(DEEP[..., 0], 65535), (RGBA[..., 0], 255)])
+def test_a_tiff_in_which_zero_is_white(samples, most):
+    content = tiff(samples, photometric="miniswhite")
+    for source in (content, Image.open(io.BytesIO(content))):
+        check(glab.from_image(source), (most - samples[..., None]) / most)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("samples", [RGBA[..., 0], RGBA[..., :3], RGBA, DEEP[..., 0]])
+def test_a_turned_tiff_is_upright_by_any_route(tmp_path, samples, orientation):
+    s, path = np.atleast_3d(samples) / np.iinfo(samples.dtype).max, tmp_path / "turned.tif"
+    flips = [s, s[:, ::-1], s[::-1, ::-1], s[::-1], s.swapaxes(0, 1)]
+    upright = [*flips, np.rot90(s, -1), np.rot90(s, 2).swapaxes(0, 1), np.rot90(s)][orientation - 1]
+    path.write_bytes(tiff(samples, extratags=[(274, "H", 1, orientation)]))
+    check(glab.load(path), upright)
+    for source in (path, io.BytesIO(path.read_bytes())):
+        with Image.open(source) as image:
+            check(glab.from_image(image), upright)
+            check(glab.from_image(image), upright)
+
+
+def exr(**planes):
+    """An uncompressed OpenEXR file of half floats, written from its specification."""
+    height, width = next(iter(planes.values())).shape
+    names, box = sorted(planes), struct.pack("<4i", 0, 0, width - 1, height - 1)
+    listed = b"".join(name.encode() + struct.pack("<xi4x2i", 1, 1, 1) for name in names)
+    fields = {
+        "channels\0chlist": listed + b"\0",
+        "compression\0compression": b"\0",
+        "dataWindow\0box2i": box,
+        "displayWindow\0box2i": box,
+        "lineOrder\0lineOrder": b"\0",
+        "pixelAspectRatio\0float": struct.pack("<f", 1),
+        "screenWindowCenter\0v2f": bytes(8),
+        "screenWindowWidth\0float": struct.pack("<f", 1),
+    }
+    head = b"v/1\1\2\0\0\0"
+    head += b"".join(k.encode() + struct.pack("<xi", len(v)) + v for k, v in fields.items()) + b"\0"
+    rows = [b"".join(planes[n][y].astype("<f2").tobytes() for n in names) for y in range(height)]
+    rows = [struct.pack("<2i", y, len(row)) + row for y, row in enumerate(rows)]
+    offsets = len(head) + 8 * height + np.arange(height, dtype="<u8") * len(rows[0])
+    return head + offsets.tobytes() + b"".join(rows)
+
+
+BRIGHT = RGBA * 4.0
+EXR = exr(Z=BRIGHT[..., 0] + 1, **dict(zip("RGBA", np.moveaxis(BRIGHT, -1, 0), strict=True)))
+RADIANCE = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 2 +X 1\n\x80\x40\0\x84\0\0\x80\x80"
+
+
+def test_high_dynamic_range():
+    check(glab.load(EXR), BRIGHT)
+    check(glab.load(exr(depth=BRIGHT[..., 0])), BRIGHT[..., :1])
+    check(glab.load(RADIANCE), [[[8, 4, 0]], [[0, 0, 0.5]]])
+    bottom_first = BRIGHT[::-1, :, :3].astype("<f4").tobytes()
+    check(glab.load(b"PF\n5 3\n-1.0\n" + bottom_first), BRIGHT[..., :3])
+    check(
+        glab.load(b"P6\n5 3\n65535\n" + DEEP[..., :3].astype(">u2").tobytes()),
+        DEEP[..., :3] / 65535,
+    )
+
+
 def test_channels_by_letter():
     check(glab.from_image(Image.fromarray(RGBA), "aB"), RGBA[..., [3, 2]] / 255)
     check(glab.from_image(Image.fromarray(RGBA[..., :2]), "RGBA"), RGBA[..., [0, 0, 0, 1]] / 255)
@@ -132,8 +218,25 @@ def test_the_name_does_not_matter(tmp_path, name):
         (png(10**5, 10**5, 8, 6, []), MemoryError, "too large"),
         (png(12000, 12000, 8, 6, []), MemoryError, "2 GiB"),
         (encoded(Image.new("I", (1, 1), -5), "TIFF"), ValueError, "outside 16 bits"),
+        (EXR[:-20], ValueError, "OpenEXR file is truncated"),
+        (RADIANCE[:-3], ValueError, "Radiance file is truncated"),
+        (tiff(DEEP)[:-9], ValueError, "TIFF file is truncated"),
+        (exr(U=BRIGHT[..., 0], V=BRIGHT[..., 1]), TypeError, "channels are U, V"),
+        (tiff(BRIGHT, tile=(16, 16)), TypeError, "tiled TIFF of 64 bits"),
     ],
-    ids=["short", "short and deep", "html", "vast", "large", "signed"],
+    ids=[
+        "short",
+        "short and deep",
+        "html",
+        "vast",
+        "large",
+        "signed",
+        "exr",
+        "hdr",
+        "tiff",
+        "uv",
+        "f8",
+    ],
 )
 def test_errors_name_the_file_and_the_cause(tmp_path, content, error, words):
     (tmp_path / "bad.png").write_bytes(content)

@@ -1,3 +1,4 @@
+import base64
 import copy
 import json
 import shutil
@@ -68,6 +69,34 @@ def test_groups_split_shards_and_quantisation_decode_as_in_tfjs(folder, encoding
     check(glab.load_tfjs_weights(folder / "manifest.json"), EXPECTED["manifest"])
 
 
+def test_bytes_after_the_last_weight_are_ignored(folder):
+    for name in ("group1-shard1of1.bin", "group2-shard2of2.bin"):
+        (folder / name).write_bytes((folder / name).read_bytes() + b"\r\n\0")
+    check(glab.load_tfjs_weights(folder / "manifest.json"), EXPECTED["manifest"])
+
+
+def test_weights_inside_the_model_file(folder):
+    model = json.loads((folder / "model.json").read_text())
+    model["weightSpecs"] = model.pop("weightsManifest")[0]["weights"]
+    for encode in (base64.b64encode, base64.encodebytes):
+        model["weightData"] = encode((folder / "weights.bin").read_bytes()).decode()
+        (folder / "model.json").write_text(json.dumps(model))
+        check(glab.load_tfjs_weights(folder), EXPECTED["model"]["weights"])
+
+
+def test_strings_come_as_an_array_and_what_follows_them_is_in_place(tmp_path):
+    specs = [{"name": "labels", "shape": [2], "dtype": "string"}]
+    specs += [{"name": "bias", "shape": [], "dtype": "float32"}]
+    (tmp_path / "model.json").write_text(json.dumps([{"paths": ["w"], "weights": specs}]))
+    content = b"\5\0\0\0caf\xc3\xa9\0\0\0\0" + np.float32(2.5).tobytes()
+    (tmp_path / "w").write_bytes(content)
+    weights = glab.load_tfjs_weights(tmp_path)
+    assert (weights["labels"].tolist(), weights["bias"].item()) == (["café", ""], 2.5)
+    (tmp_path / "w").write_bytes(content[:-1])
+    with pytest.raises(glab.GlabError, match=r"'bias'.*truncated"):
+        glab.load_tfjs_weights(tmp_path)
+
+
 def test_a_size_written_with_a_point(folder):
     path = edited(folder, (0, "weights", 0, "shape"), [3.0])
     check(glab.load_tfjs_weights(path), EXPECTED["manifest"])
@@ -99,12 +128,13 @@ def test_a_shard_that_leaves_the_folder_is_refused(folder):
             ValueError,
             "truncated.*30 bytes.*1of1.bin has 7",
         ),
-        ((1, "paths", 1), "weights.bin", ValueError, "too long.*weights.bin has 332"),
+        ((1, "paths", 0), "weights.bin", ValueError, "too long.*weights.bin has 332"),
         ((1, "weights", 0, "shape"), [10**6, 10**6], MemoryError, "'bytes'.*limit"),
         ((1, "weights", 0, "shape"), [10**8], ValueError, "truncated"),
         ((1, "weights", 0, "shape"), [-5, -1], ValueError, "shape"),
         ((1, "weights", 0, "name"), "mask", ValueError, "2 weights are named 'mask'"),
-        ((1, "weights", 0, "dtype"), "string", TypeError, "'bytes'.*'string'"),
+        ((1, "weights", 0, "dtype"), "complex64", TypeError, "'bytes'.*'complex64'"),
+        ((), {"weightSpecs": [], "weightData": "a*b="}, ValueError, "not base64"),
         ((1, "weights", 0, "quantization", "scale"), ..., ValueError, "'scale'"),
         ((1, "weights", 0, "quantization", "dtype"), "int4", ValueError, "'int4'"),
         ((1, "weights", 3, "quantization", "scale"), 1e9, OverflowError, "'counts'"),

@@ -100,6 +100,46 @@ def test_it_says_so_when_none_fits_or_several_do():
     assert "cannot be told from" in glab.identify(np.ones((4, 4, 4)), np.ones((4, 4))).verdict
 
 
+RAMP = np.arange(1.0, 106).reshape(5, 7, 3)
+
+
+@pytest.mark.parametrize(
+    ("dump", "expected", "words"),
+    [
+        (np.full((6, 5, 4), 255, "u1"), RAMP, "dump is constant"),
+        (np.zeros((6, 5, 4), "u1"), -RAMP, "dump is constant"),
+        (np.zeros((6, 5, 4), "u1"), RAMP * 1e-5, "dump is constant"),
+        (np.zeros((6, 5, 4), "f4"), RAMP * 1e-9, "dump is constant"),
+        (np.full((6, 5, 4), np.nan), RAMP, "dump is constant"),
+        (packed(np.full(RAMP.shape, np.inf), "packed"), RAMP * 1e6, "105 saturated"),
+        (packed(np.uint8(RAMP > 9) * 255, "dhwc4"), (RAMP > 9) * RAMP, "96 saturated"),
+        (packed(np.float16(RAMP < 4), "dense"), np.where(RAMP < 4, 1, 1e-9), "102 flushed to zero"),
+        (packed(np.full(RAMP.shape, 128, "u1"), "packed"), 0.501 + RAMP * 1e-5, "are constant"),
+    ],
+)
+def test_a_dump_whose_information_is_gone_is_no_match(dump, expected, words):
+    found = glab.identify(dump, expected)
+    assert not found.fits
+    assert found.verdict.startswith("No explanation fits")
+    assert words in found.verdict
+
+
+def test_a_few_lost_values_are_counted():
+    assert "with 1 saturated and 1 flushed to zero" in glab.identify(*FORMS["specials"][:2]).verdict
+
+
+@pytest.mark.parametrize("layout", ["packed", "dense", "unpacked", "dhwc4"])
+@pytest.mark.parametrize("flipped", [False, True])
+@pytest.mark.parametrize("room", [((0, 5), (0, 3)), ((5, 0), (0, 3)), ((2, 0), (4, 0))])
+def test_a_texture_in_a_corner_of_a_larger_one(layout, flipped, room):
+    x = X[0, :4, :6] if layout == "dhwc4" else X[0, 0, :4]
+    texels = packed(x, layout)[:, :: -1 if flipped else 1]
+    found = glab.identify(np.pad(texels, [(0, 0), *room, (0, 0)], constant_values=7), x)
+    assert found.fits
+    assert (found.best.name, found.best.flip_y) == (layout, flipped)
+    np.testing.assert_array_equal(found.best.decode(), x)
+
+
 def test_tolerances_are_for_floats():
     assert not glab.identify(X + 1e-3, X).fits
     assert glab.identify(X + 1e-3, X, atol=2e-3).fits
