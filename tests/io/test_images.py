@@ -220,9 +220,9 @@ def test_the_name_does_not_matter(tmp_path, name):
         (encoded(Image.new("I", (1, 1), -5), "TIFF"), ValueError, "outside 16 bits"),
         (EXR[:-20], ValueError, "OpenEXR file is truncated"),
         (RADIANCE[:-3], ValueError, "Radiance file is truncated"),
-        (tiff(DEEP)[:-9], ValueError, "TIFF file is truncated"),
+        (tiff(DEEP[..., 0])[:-9], ValueError, "TIFF file is truncated"),
         (exr(U=BRIGHT[..., 0], V=BRIGHT[..., 1]), TypeError, "channels are U, V"),
-        (tiff(BRIGHT, tile=(16, 16)), TypeError, "tiled TIFF of 64 bits"),
+        (tiff(BRIGHT[..., 0], tile=(16, 16)), TypeError, "tiled TIFF of 64 bits"),
     ],
     ids=[
         "short",
