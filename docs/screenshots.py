@@ -24,6 +24,7 @@ WIDGETS = {
     "comparison": "LayoutComparison((4, 6, 3))",
     "coordinates": 'CoordinateMap((2, 2, 3, 4, 5), names="ndhwc", selection=(1, 0, 2, 3, 4))',
     "editor": "LayoutEditor((3, 4, 6), selection=(1, 2, 4))",
+    "locality": "glab.widgets.LocalityPlayer(selection=(8, 10))",
     "history": "PixelHistory(classify, rng.random((4, 6)), rng.random((6, 5)), selection=(1, 2))",
     "identify": "glab.identify(dump, expected)",
 }

@@ -12,14 +12,14 @@ from glab.compiler.graph import FLOAT32, INT32
 from glab.core import DType, Tensor, dtypes
 from glab.core.dispatch import serves_method
 from glab.core.tensor import slot_for
-from glab.errors import DeviceError, GlabError, GlabTypeError, GlabValueError, LayoutError
+from glab.errors import DeviceError, GlabError, GlabTypeError, GlabValueError
 from glab.gl import Device, buffers, resolve_device
-from glab.layout import BUILT_IN, DENSE, Layout, check_shape, integers, map_shape, resolve
+from glab.layout import DENSE, NAMED, Layout, check_shape, integers, map_shape, resolve
 
 __all__ = ["can_convert_buffer", "convert_buffer", "from_buffer"]
 
 Shape = tuple[int, ...]
-_LAYOUTS = {"bhwc": BUILT_IN["unpacked"], **BUILT_IN}
+_LAYOUTS = {"bhwc": NAMED["unpacked"], **NAMED}
 
 
 def convert_buffer(
@@ -177,11 +177,7 @@ def _word(dtype: DType) -> np.dtype:
 
 
 def _layout(layout: Layout | str) -> Layout:
-    if not isinstance(layout, str) or "->" in layout:
-        return resolve(layout)
-    if layout not in _LAYOUTS:
-        raise LayoutError(f"unknown layout {layout!r}; use {', '.join(_LAYOUTS)} or a glab.Layout")
-    return _LAYOUTS[layout]
+    return resolve(layout, _LAYOUTS)
 
 
 def _buffer_slot(shape: Shape, layout: Layout | str, dtype: np.dtype = INT32) -> Slot:

@@ -149,8 +149,9 @@ def _derived(
 def from_functions(
     source: Functions, shape: Sequence[int], names: Sequence[str] | None = None
 ) -> TexelMapping:
-    if not all(isinstance(n, int) for n in shape):
-        raise LayoutError("index functions need sizes that are plain numbers; use a pattern")
+    shape = tuple(
+        map(int, shape)
+    )  # a named size refuses, and an effect is then traced for one size
     axes = axis_names(names or [f"i{axis}" for axis in range(len(shape))])
     index = tuple(expr.var(name, n) for name, n in zip(axes, shape, strict=True))
     where = _trace(source.locate, index, shape)

@@ -172,19 +172,19 @@ BUILT_IN = {name: NAMED[name] for name in ("unpacked", "packed", "dense", "dhwc4
 DENSE = NAMED["dense"]
 
 
-def resolve(layout: Layout | str) -> Layout:
+def resolve(layout: Layout | str, names: Mapping[str, Layout] = NAMED) -> Layout:
     """A `Layout` from itself, its name, its strides, or a pattern that needs no sizes."""
     if isinstance(layout, Layout):
         return layout
     if not isinstance(layout, str):
         raise GlabTypeError(f"a layout is a name or a glab.Layout, not {type(layout).__name__}")
-    if layout in NAMED:
-        return NAMED[layout]
+    if layout in names:
+        return names[layout]
     if "->" in layout:
         return Layout(layout)
     if ":" in layout:
         return Layout.from_strides(layout)
-    raise LayoutError(f"unknown layout {layout!r}; use {', '.join(NAMED)} or a glab.Layout")
+    raise LayoutError(f"unknown layout {layout!r}; use {', '.join(names)} or a glab.Layout")
 
 
 def with_narrow(layout: Layout, narrow: wrapping.Narrow) -> Layout:

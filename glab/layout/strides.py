@@ -166,7 +166,7 @@ def from_strides(
     names: Sequence[str] | None = None,
 ) -> TexelMapping:
     """One element to a texel, so that a texel's number is an offset in memory."""
-    if not expr.same_shape(shape, strides.shape):
+    if tuple(map(int, shape)) != strides.shape:
         raise LayoutError(f"these strides are for shape {strides.shape}")
     wanted = list(names or [f"i{axis}" for axis in range(len(shape))])
     wanted += [f"{wanted[a]}_{k}" for a, axis in enumerate(strides.axes) for k in range(len(axis))]

@@ -199,6 +199,24 @@ def test_a_typed_pattern_is_shown_and_its_mistakes_are_marked(lab, show):
     expect(view.answer).to_have_text(f"t[1, 2, 3] = 23 → texel (x={3 ^ 2}, y=2, layer=1).R")
 
 
+def test_a_name_is_chosen_from_the_menu_and_typed_strides_light_what_shares_a_cell(lab, show):
+    view = show("editor", "LayoutEditor((2, 3, 4))")
+    view.root.get_by_role("combobox", name="more layouts").select_option("mnn-image")
+    lab.expect_value("w.texel_layout.name", "mnn-image")
+    view.root.get_by_role("textbox", name="pattern").fill("(4,3):(1,1)")
+    lab.expect_value("w.tensor.shape", (4, 3))
+    view.settle()
+    view.mouse.move(*view.element((2, 0)))
+    expect(view.answer).to_have_text("t[2, 0] = 6 → texel (x=0, y=1).Rshared by 3 elements")
+    lit = """(canvas, [x, y]) => {
+      const box = canvas.getBoundingClientRect();
+      return canvas.getContext("2d").getImageData(x - box.x, y - box.y, 1, 1).data[3] > 0;
+    }"""
+    lamp = view.root.locator("[data-pane=tensor] .glab-lamp canvas")
+    found = [at for at in np.ndindex(4, 3) if lamp.evaluate(lit, list(view.element(at)))]
+    assert found == [(0, 2), (1, 1), (2, 0)]
+
+
 def test_a_click_lights_what_was_read_and_the_first_nan_is_found(lab, show):
     x, w = np.arange(12.0).reshape(3, 4) - 6, np.ones((4, 5))
     code = "lambda x, w: glab.sqrt(-x @ w) @ w.T, np.arange(12.).reshape(3, 4) - 6, np.ones((4, 5))"

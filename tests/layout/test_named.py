@@ -97,3 +97,12 @@ def test_every_name_works_in_ops_pickles_and_identify(name):
     assert pickle.loads(pickle.dumps(x)).layout is NAMED[name]
     found = glab.identify(x.texels(), values)
     assert name in [each.name for each in found.explanations if not each.mismatches]
+
+
+@pytest.mark.parametrize("name", ["tflite-buffer", "nChw8c"])
+def test_a_buffer_is_converted_by_name(name):
+    values = np.arange(180, dtype=np.float32).reshape(2, 3, 5, 6)
+    offsets = RANK_4[name](*np.indices(values.shape), values.shape)
+    buffer = np.empty(-(-(offsets.max() + 1) // 8) * 8, np.float32)
+    glab.convert_buffer(values, buffer, values.shape, "bhwc", name)
+    np.testing.assert_array_equal(buffer[offsets], values)

@@ -82,6 +82,7 @@ const BESIDES_PANES = 352; // pixels of the window: JupyterLab's own bars, and t
 /** An access played read by read, on the tensor as each layout divides it. */
 export class Locality extends View<LocalityTraits> {
   private reads: Reads = { element: new Int32Array(), request: new Int32Array() };
+  private shown: Data | null = null;
   private columns: Column[] = [];
   private readonly board = new Board(
     this.selectionIn(() => this.get("_data").shape),
@@ -106,6 +107,7 @@ export class Locality extends View<LocalityTraits> {
     this.set("measure", !this.get("measure")),
   );
   private readonly tiles = element("div", "tiles");
+  private readonly note = element("div", "hint note");
   private readonly keys = element("span", "legend");
 
   start(): void {
@@ -120,7 +122,7 @@ export class Locality extends View<LocalityTraits> {
       this.keys,
       element("span", "choices", this.shader),
     );
-    fill(this.root, element("div", "toolbar", ...toolbar, this.error), this.tiles, foot);
+    fill(this.root, element("div", "toolbar", ...toolbar, this.error), this.tiles, this.note, foot);
     this.follow(["_data", "view"], () => this.showLayouts());
     this.follow(["_data", "view", "access", "measure", "_error"], () => this.showControls());
     this.follow(["step"], () => this.transport.show(this.reads.request, this.get("step")));
@@ -129,7 +131,7 @@ export class Locality extends View<LocalityTraits> {
   }
 
   protected arrange(): void {
-    const room = innerHeight - BESIDES_PANES - (this.get("_data").measured ? 16 : 0);
+    const room = innerHeight - BESIDES_PANES - (this.get("_data").measured ? 34 : 0);
     Pane.arrange(this.board.panes, Math.min(Math.max(room, 96), 288));
   }
 
@@ -152,6 +154,7 @@ export class Locality extends View<LocalityTraits> {
       root.hidden = !ASPECTS[view].sizes.includes(size);
     }
     Object.assign(this.shader, { ariaPressed: String(this.get("measure")), title: data.op });
+    Object.assign(this.note, { textContent: `${data.op}.`, hidden: !data.measured });
     const keys = Object.entries(data.keys[view]);
     const swatches = keys.map(([kind, text]) => swatch(data.colours[kind as Kind], text));
     fill(this.keys, ...swatches, element("span", "hint caveat", data.caveat));
@@ -160,6 +163,8 @@ export class Locality extends View<LocalityTraits> {
   private showLayouts(): void {
     const data = this.get("_data");
     const before = this.columns.map(({ name }) => name);
+    const fresh = data !== this.shown;
+    this.shown = data;
     this.reads = { element: ints(data.element), request: ints(data.request) };
     this.columns = data.layouts.map((layout, k) => {
       const replay = new Replay(this.reads, layout, this.get("view"));
@@ -177,12 +182,13 @@ export class Locality extends View<LocalityTraits> {
       const found = data.measured?.[name];
       const fetches = found && `${found.fetches.toLocaleString("en")} fetches`;
       const text = found ? `shader: ${fetches}, ${found.milliseconds.toFixed(2)} ms` : "no shader";
-      const shader = Object.assign(element("div", "shader", text), { title: data.op });
+      const shader = element("div", "shader", text);
       const facts = [parts.score, parts.strip, parts.outcome, data.measured !== null && shader];
       fill(tile.lastElementChild as Element, ...facts);
     });
     this.root.classList.toggle("glab-matrix", data.sheet.grid.plane === 0);
-    this.transport.show(this.reads.request, this.get("step"));
+    if (fresh) this.transport.show(this.reads.request, this.get("step"));
+    else this.showStep(); // another aspect of the same reads, which go on playing
     this.arrange();
   }
 
