@@ -19,8 +19,7 @@ class Reader:
 
     def __init__(self, builder: Builder, slot: Slot) -> None:
         self.builder, self.slot = builder, slot
-        # Not the slot's own name, which would make like passes differ.
-        self.name = "earlier" if slot.working else slot.name
+        self.name = slot.role
         if slot not in builder.shader.reads:
             kind = "buffer" if slot.buffer else "texture"
             builder.shader.reads[slot] = builder.name(f"{self.name}_{kind}")
@@ -182,7 +181,7 @@ class Writer:
                     if isinstance(valid, Expr):
                         padding.setdefault(valid, []).append(lane)
                         builder.index(valid)
-            if slot.format == "f2" and slot.dtype.itemsize == 4:
+            if slot.format == "f2" and slot.dtype.itemsize == 4 and not builder.shader.fast:
                 lanes = builder.call("to_half", [lanes], Variable("rounded", "float", 4))
             builder.shader.outputs.append(builder.name("result"))
             builder.add(Store(target, lanes, padding))

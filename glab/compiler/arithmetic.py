@@ -13,6 +13,8 @@ from glab.compiler.statements import Lane, Literal, Value, Variable
 T = TypeVar("T")
 _RESULT_NAMES = {"add": "sum", "subtract": "difference", "multiply": "product", "divide": "ratio"}
 _RESULT_NAMES |= {"lerp": "mixed", "to_float": "as_float", "to_int": "as_int", "where": "chosen"}
+# For each op, the operands that can be left out where they have this value.
+_NEUTRAL = {"add": {1: 0, 0: 0}, "subtract": {1: 0}, "multiply": {1: 1, 0: 1}, "divide": {1: 1}}
 
 
 def batches(items: list[T]) -> list[list[T]]:
@@ -44,6 +46,9 @@ class Arithmetic:
         return self._narrow(self.apply(op, operands, dtype), dtype)
 
     def apply(self, op: str, operands: list[list[Value]], dtype: np.dtype) -> list[Value]:
+        for side, neutral in _NEUTRAL.get(op, {}).items():
+            if all(isinstance(v, Literal) and v.number == neutral for v in operands[side]):
+                return operands[1 - side]
         rows = list(zip(*operands, strict=True))
         results: dict[tuple[Value, ...], Value] = {}
         for batch in batches(list(dict.fromkeys(rows))):

@@ -61,7 +61,9 @@ class _Passes:
         self._lowered: dict[Hashable, tuple[Lowered, dict[Node, int]]] = {}
 
     def repack(self, node: Input) -> None:
-        slot = self.stored[node] = working_slot("captured", node, self.plan)
+        slot = working_slot("captured", node, self.plan)
+        slot = slot if slot.filtered else dataclasses.replace(slot, format=node.slot.format)
+        self.stored[node] = slot
         self.slots = {slot if old is node.slot else old: k for old, k in self.slots.items()}
         self.plan.stored.remove(node)
 
@@ -187,7 +189,7 @@ class _Passes:
 
 def _like(slot: Slot) -> Hashable:
     """Equal for slots that a shader treats alike."""
-    return slot.working or slot.name, slot.shape, slot.dtype, slot.layout, slot.storage
+    return slot.role, slot.shape, slot.dtype, slot.layout, slot.storage
 
 
 def _fetches(slot: Slot, pass_: Pass | None) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -40,11 +40,16 @@ class Pass:
         """The scope that it serves, or else the function and line of Python that it comes from."""
         return self.origin.scope or self.origin.place or self.name
 
+    @property
+    def heading(self) -> str:
+        """Where it comes from, as a line of comment."""
+        text = "  ".join(filter(None, self.origin))
+        return f"// {printable(text)}\n" if text else ""
+
     @cached_property
     def glsl(self) -> str:
         """Valid as GLSL 3.30 and as GLSL ES 3.00, once a `#version` header is put before it."""
-        heading = "  ".join(filter(None, self.origin))
-        return f"// {printable(heading)}\n" * bool(heading) + to_glsl(self.shader, Target())
+        return self.heading + to_glsl(self.shader, Target())
 
     @cached_property
     def tuned_glsl(self) -> str:
@@ -52,10 +57,9 @@ class Pass:
         return to_glsl(self.shader, self.target)
 
     def to_json(self) -> dict[str, Any]:
-        names = ("name", "label", "reads", "writes", "targets", "scalars", "turns")
-        glsl = to_glsl(self.shader, Target())
+        names = ("name", "reads", "writes", "targets", "scalars", "turns")
         sizes = {name: to_json(n) for name, n in self.sizes.items()}
-        extra = {"sizes": sizes, "glsl": glsl, "filters": self.shader.filters}
+        extra = {"sizes": sizes, "glsl": self.tuned_glsl, "filters": self.shader.filters}
         return {name: getattr(self, name) for name in names} | extra
 
 
@@ -103,23 +107,39 @@ class Program:
         names |= {f"turn{k}": turn for k, turn in enumerate(turns)}
         return int(expr.evaluate(self.repeats[repeat].turns, names))
 
-    def summary(self, **sizes: int) -> Summary:
+    def at(self, **sizes: int) -> Program:
+        """This program with its named sizes given, so that the kernel can run it."""
+
+        def known(e: Index) -> Index:
+            names = {n: sizes[n.args[0]] for n in expr.leaves(e) if n.args[0] in sizes}
+            return expr.substitute(e, dict(names))
+
+        def slot(s: Slot) -> Slot:
+            width, height, layers, lanes = map(known, s.mapping.extents)
+            mapping = replace(s.mapping, extents=(width, height, layers, lanes))
+            return replace(s, shape=tuple(map(known, s.shape)), mapping=mapping)
+
+        def passes(own: tuple[Pass, ...]) -> tuple[Pass, ...]:
+            return tuple(replace(p, sizes={k: known(n) for k, n in p.sizes.items()}) for p in own)
+
+        repeats = tuple(repeat._replace(turns=known(repeat.turns)) for repeat in self.repeats)
+        slots, setup = tuple(map(slot, self.slots)), passes(self.setup)
+        return Program(passes(self.passes), slots, self.inputs, self.outputs, setup, repeats)
+
+    def summary(self) -> Summary:
         """Each pass's label, ops, fetches and bytes; a table in a notebook."""
-        rows = [self._row(pass_, "once", sizes) for pass_ in self.setup]
+        rows = [self._row(pass_, "once") for pass_ in self.setup]
         for k, pass_ in enumerate(self.passes):
             counts = [r.turns for r in self.repeats if r.start <= k < r.stop]
             drawn = str(math.prod(counts)) if all(isinstance(n, int) for n in counts) else "varies"
-            rows.append(self._row(pass_, drawn, sizes))
+            rows.append(self._row(pass_, drawn))
         owners = {self.textures[pass_.writes] for pass_ in self.setup + self.passes}
-        return Summary(tuple(rows), sum(self.slots[slot].nbytes(sizes) for slot in owners))
+        return Summary(tuple(rows), sum(self.slots[slot].nbytes for slot in owners))
 
-    def _row(self, pass_: Pass, drawn: str, sizes: Mapping[str, int]) -> Row:
+    def _row(self, pass_: Pass, drawn: str) -> Row:
         slot = self.slots[pass_.writes]
-        shape = tuple(int(expr.evaluate(n, sizes)) for n in slot.shape)
-        fetches = (
-            pass_.shader.fetches(sizes) * slot.nbytes(sizes) // slot.texel_bytes // pass_.targets
-        )
-        return Row(pass_.label, pass_.name, shape, drawn, fetches, slot.nbytes(sizes))
+        fetches = pass_.shader.fetches(pass_.sizes) * slot.texels // pass_.targets
+        return Row(pass_.label, pass_.name, slot.placement.shape, drawn, fetches, slot.nbytes)
 
     @cached_property
     def setup_program(self) -> Program:
@@ -168,6 +188,7 @@ class Program:
             "setup": [pass_.to_json() for pass_ in self.setup],
             "repeats": [r._asdict() | {"turns": to_json(r.turns)} for r in self.repeats],
             "slots": [slot.to_json() for slot in self.slots],
+            "textures": self.textures,
             "inputs": self.inputs,
             "outputs": list(self.outputs),
         }

@@ -1,7 +1,7 @@
 """`Slot`: a texture or buffer that a program uses, and how a tensor lies in it."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -31,6 +31,11 @@ class Slot:
     buffer: bool = False  # a storage buffer holds its texels one after another, row by row
 
     @property
+    def role(self) -> str:
+        """Its name in a shader. That of a value between passes would make like passes differ."""
+        return "earlier" if self.working and self.name != "captured" else self.name
+
+    @property
     def texels(self) -> int:
         """With named sizes, the typical number."""
         return math.prod(map(expr.typical, self.mapping.extents[:3]))
@@ -40,12 +45,8 @@ class Slot:
         return int(self.mapping.extents[3])
 
     @property
-    def texel_bytes(self) -> int:
-        return self.lanes * int(self.format[-1])
-
-    def nbytes(self, sizes: Mapping[str, int]) -> int:
-        extents = (int(expr.evaluate(n, sizes)) for n in self.mapping.extents[:3])
-        return math.prod(extents) * self.texel_bytes
+    def nbytes(self) -> int:
+        return self.texels * self.lanes * int(self.format[-1])
 
     @property
     def storage(self) -> Hashable:

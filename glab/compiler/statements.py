@@ -165,15 +165,14 @@ class Shader:
             {self.reads[each.slot] for each in self.statements if isinstance(each, Sample)}
         )
 
-    def fetches(self, sizes: Mapping[str, int]) -> int:
+    def fetches(self, sizes: Mapping[str, Index]) -> int:
         """The most texels that a fragment fetches. A kernel counts each accessor once."""
 
         def count(statement: Statement) -> int:
             if not isinstance(statement, Loop):
                 return isinstance(statement, Load | Sample)
-            turns = expr.substitute(
-                statement.turns, {n: sizes.get(n.args[0], n) for n in self.sizes}
-            )
+            known = {n: sizes[uniform.name] for n, uniform in self.sizes.items()}
+            turns = expr.substitute(statement.turns, known)
             return expr.bounds(turns)[1] * sum(map(count, statement.body))
 
         return sum(map(count, [*self.main, *(s for each in self.functions for s in each.body)]))

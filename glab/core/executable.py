@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from glab.compiler.build import build
+from glab.core.progress import progress
 from glab.core.structures import leaves_of, mapped
 from glab.core.tensor import Tensor, slot_for, upload
 from glab.core.trace import Trace, Traced, node_of
@@ -30,9 +31,11 @@ class Executable:
         self.slots = [
             slot_for(node.shape, node.dtype, layout, trace.target) for node, layout in outputs
         ]
-        self.program, self.nodes = build(
-            trace.inputs, outputs, trace.target, hoist=trace.fused, repack=trace.repack
-        )
+        with progress(lambda: "writing shaders"):
+            self.program, self.nodes = build(
+                trace.inputs, outputs, trace.target, hoist=trace.fused, repack=trace.repack
+            )
+        self._has_run = False
         self.errors, self.limits = [check.error for check in checks], trace.limits
         self.lone = isinstance(self.structure, int) and not self.errors
         passes = self.program.setup + self.program.passes
@@ -69,8 +72,19 @@ class Executable:
             self._set_up = sources, results
         return held + [results.get(slot) for slot in range(len(held), max(results) + 1)]
 
+    def _first_run(self, device: Device, given: Textures, scalars: Sequence[Any]) -> list[Any]:
+        shaders = len({pass_.shader for pass_ in self.program.setup + self.program.passes})
+        before = device.compiles
+        with progress(lambda: f"compiling shader {max(device.compiles - before, 1)} of {shaders}"):
+            held = device.run(self.program, self.inputs(device, given, scalars), scalars)
+        self._has_run = True
+        return held
+
     def __call__(self, device: Device, given: Textures, scalars: Sequence[Any]) -> Any:
-        held = device.run(self.program, self.inputs(device, given, scalars), scalars)
+        if self._has_run:
+            held = device.run(self.program, self.inputs(device, given, scalars), scalars)
+        else:
+            held = self._first_run(device, given, scalars)
         if self.lone:  # most ops, which should start quickly
             return Tensor(self.slots[0], held[self.program.outputs[0]], device)
         outputs = zip(self.slots, self.program.outputs, strict=True)

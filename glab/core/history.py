@@ -48,11 +48,14 @@ class History:
 
     @cached_property
     def steps(self) -> tuple[DrawnPass, ...]:
-        """Each pass in order, with its result."""
-        held, times = self._device.profile(self.program, self._inputs, self._scalars)
+        """Each pass that is drawn, in order, with its result: in a loop, that of the last turn."""
+        drawn, passes = (
+            self._device.profile(self.program, self._inputs, self._scalars),
+            self.program.passes,
+        )
         return tuple(
-            DrawnPass(pass_, self._tensor(pass_.writes, held[pass_.writes]), seconds)
-            for pass_, seconds in zip(self.program.passes, times, strict=True)
+            DrawnPass(passes[k], self._tensor(passes[k].writes, storage), seconds)
+            for k, (storage, seconds) in sorted(drawn.items())
         )
 
     def _tensor(self, index: int, storage: Storage) -> Tensor:

@@ -86,7 +86,7 @@ class Replay(Trace):
         if self.depth:
             return True
         for operand in operands:
-            if isinstance(operand, Tensor) and getattr(operand, "trace", None) is not self:
+            if isinstance(operand, Tensor) and not self.owns(operand):
                 device = device or operand._device
         if device is None or (device is self.device and self._unsettled is None):
             return True

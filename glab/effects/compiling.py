@@ -15,13 +15,12 @@ import numpy as np
 
 from glab.compiler import Program, Target, tensor_slot
 from glab.compiler.build import build
-from glab.compiler.graph import FLOAT32, UINT8
+from glab.compiler.graph import FLOAT32, UINT8, Node
 from glab.core import Tensor, Trace, Traced, node_of
 from glab.core.fusion import Fused
 from glab.core.scalars import is_uniform
 from glab.effects.inputs import FRAME, NAMED, Input, Origin
 from glab.effects.parameters import Function, Number, signature_of
-from glab.effects.textures import assign_textures
 from glab.errors import GlabTypeError, GlabValueError, SizeError
 from glab.gl import default_device
 from glab.layout import Layout
@@ -46,10 +45,10 @@ class FrameProgram:
 
     program: Program  # one output
     inputs: tuple[Input, ...]  # those that it takes; the images among them fill the first slots
-    textures: tuple[int, ...]  # for each slot, the first slot to use its texture
     constants: tuple[np.ndarray | None, ...]  # the other input slots' texels; None if never read
     scalars: dict[str, Number]  # each scalar in order, inputs too, with its default
     guards: dict[Expr, bool]  # conditions on the sizes, and the truth that each must have
+    result: Node  # the graph that the program was built from
 
     @property
     def images(self) -> list[Input]:
@@ -63,6 +62,12 @@ class FrameProgram:
 
     def needs(self, origin: Origin) -> bool:
         return any(each.origin == origin for each in self.inputs)
+
+
+def with_precision(target: Target, precision: object) -> Target:
+    if precision not in ("exact", "fast"):
+        raise GlabValueError(f"precision is 'exact' or 'fast', not {precision!r}")
+    return replace(target, fast=precision == "fast")
 
 
 def as_rgba(result: object, height: Index, width: Index) -> Tensor:
@@ -124,6 +129,7 @@ def _compile(
     height, width = size
     sizes = [{"height": h, "width": w} for h, w in samples]
     trace = Trace(default_device(), target)
+    trace.raises = False
     images: list[Input] = []
     scalars: dict[str, Number] = {}
 
@@ -161,21 +167,19 @@ def _compile(
         result = flip(as_rgba(function(*given, **named), height, width), 0)
         # Some phones draw to no float32 texture. Built as for them, a program keeps float32 between
         # its passes as bits in integer textures, so only its inputs and result are ever rounded.
-        program, _ = build(
-            trace.inputs, [(node_of(result), PIXELS)], replace(target, float_bits=16)
-        )
+        target, outputs = replace(target, float_bits=16), [(node_of(result), PIXELS)]
+        program, _ = build(trace.inputs, outputs, target, hoist=True, pack_constants=True)
 
-    read = {slot for pass_ in program.passes for slot in pass_.reads.values()}
+    read = {slot for pass_ in program.with_setup.passes for slot in pass_.reads.values()}
     constants = tuple(
         _texels(value, program, slot) if slot in read else None
         for slot, value in enumerate(trace.captured.values(), len(images))
     )
     inputs = (*images, *(NAMED[name] for name in scalars if name in NAMED))
-    return FrameProgram(
-        program, inputs, assign_textures(program), constants, scalars, assumed.guards
-    )
+    return FrameProgram(program, inputs, constants, scalars, assumed.guards, outputs[0][0])
 
 
 def _texels(value: Tensor | np.ndarray, program: Program, index: int) -> np.ndarray:
     slot = program.slots[index]
-    return slot.placement.pack(np.asarray(value), np.dtype(slot.format))
+    with np.errstate(over="ignore"):  # a filtered table is in half floats
+        return slot.placement.pack(np.asarray(value), np.dtype(slot.format))

@@ -26,15 +26,15 @@ def describe(name: str, effect: FrameProgram, sliders: Iterable[Slider]) -> dict
     for number, pass_ in enumerate(program.passes):
         shape = program.slots[pass_.writes].placement.shape
         size = str(shape) if len(shape) == 1 else "×".join(map(str, shape))
-        label = f"{number}: {size or 'scalar'}"
-        passes.append({"label": label, "shape": shape, "lanes": _image_shape(shape)[2]})
+        label, hint = f"{number}: {pass_.label}", f"{size or 'scalar'} · {pass_.name}"
+        about = {"label": label, "hint": f"{hint}\n{pass_.origin.line}", "heading": pass_.heading}
+        passes.append(about | {"shape": shape, "lanes": _image_shape(shape)[2]})
     return {
         "name": name,
         "width": width,
         "height": height,
         "program": runnable(program),
         "inputs": [asdict(each) for each in effect.inputs],
-        "textures": effect.textures,
         "constants": [None if c is None else c.tobytes() for c in effect.constants],
         "scalars": list(effect.scalars),
         "parameters": [asdict(slider) for slider in sliders],
@@ -60,10 +60,11 @@ def viewer(effect: FrameProgram, index: int) -> dict[str, Any] | None:
 
 
 def runnable(program: Program) -> dict[str, Any]:
-    """`Program` in widgets/src/runner/program.ts, with each pass as suits its target."""
+    """`Program` in widgets/src/runner/program.ts."""
     data = program.to_json()
-    for entry, pass_ in zip(data["passes"], program.passes, strict=True):
-        entry.update(glsl=pass_.tuned_glsl, side=draw_side(pass_))
+    for kind in ("setup", "passes"):
+        for entry, pass_ in zip(data[kind], getattr(program, kind), strict=True):
+            entry["side"] = draw_side(pass_)
     return data
 
 

@@ -228,6 +228,11 @@ class Device:
 
     # What the engine's later rooms ask of a device. Any thread may call these.
 
+    @property
+    def compiles(self) -> int:
+        """Shaders ever compiled. Unlike `memory`, this does not wait for a draw to end."""
+        return self._runner.compiles
+
     def allocate(self, format: Format, texels: np.ndarray | None = None) -> Storage:
         """A texture that holds `texels`. It is freed when the last reference is dropped."""
         return self._call(self._runner.pool.take, format, texels)
@@ -240,11 +245,16 @@ class Device:
 
     def profile(
         self, program: Program, inputs: Sequence[Storage | None], scalars: Sequence[float]
-    ) -> tuple[Held, list[float]]:
-        """`run`, keeping every slot. Also returns the seconds that each pass took."""
-        held = [*inputs, *[None] * (len(program.slots) - len(inputs))]
-        time = partial(self._call, self._runner.time, program)
-        return held, [time(pass_, held, scalars) for pass_ in program.passes]
+    ) -> dict[int, tuple[Storage, float]]:
+        """For each pass that is drawn, by number: what it last wrote, and the seconds it took."""
+        held: Held = [*inputs, *[None] * (len(program.slots) - len(inputs))]
+        drawn = {}
+        for k, turns in program.order(held, scalars):
+            seconds = self._call(
+                self._runner.time, program, program.passes[k], held, scalars, turns
+            )
+            drawn[k] = held[program.passes[k].writes], seconds
+        return drawn
 
     def download(self, storage: Storage) -> np.ndarray:
         """The texels, as (layers, height, width, lanes)."""

@@ -81,32 +81,39 @@ class Runner:
     ) -> Held:
         held: Held = [*inputs, *[None] * (len(program.slots) - len(inputs))]
         self._queued = 0.0
-        for pass_, expiring in zip(program.passes, program.expiring, strict=True):
+        for k, turns in program.order(held, scalars):
             self._heed_interrupt()
-            self.run_pass(program, pass_, held, scalars)
-            for slot in expiring:
+            self.run_pass(program, program.passes[k], held, scalars, turns)
+            for slot in program.expiring[k]:
                 held[slot] = None
         self.gl.check("drawing")
         return held
 
-    def time(self, program: Program, pass_: Pass, held: Held, scalars: Sequence[float]) -> float:
+    def time(
+        self, program: Program, pass_: Pass, held: Held, scalars: Sequence[float], turns: list[int]
+    ) -> float:
         """Draw one pass, and return the seconds that it takes once it is compiled."""
         for _ in range(2):  # the first draw compiles, and gives the texture its memory
             held[pass_.writes] = None
             self.gl.Finish()
             start = time.perf_counter()
-            self.run_pass(program, pass_, held, scalars)
+            self.run_pass(program, pass_, held, scalars, turns)
             self.gl.Finish()
         self.gl.check("drawing")
         return time.perf_counter() - start
 
-    def run_pass(self, program: Program, pass_: Pass, held: Held, scalars: Sequence[float]) -> None:
+    def run_pass(
+        self, program: Program, pass_: Pass, held: Held, scalars: Sequence[float], turns: list[int]
+    ) -> None:
         shader = self.compile(pass_.tuned_glsl, pass_.reads)
         if shader.sizes != pass_.sizes:
             shader.set(pass_.sizes)
             shader.sizes.update(pass_.sizes)
         if pass_.scalars:
             shader.set({name: scalars[position] for name, position in pass_.scalars.items()})
+        if pass_.turns:
+            shader.set({name: turns[repeat] for name, repeat in pass_.turns.items()})
+        held[pass_.writes] = None  # in a repeat, its last turn's texture can be used again
         target = held[pass_.writes] = self.pool.take(format_of(program.slots[pass_.writes]))
         sources = [held[slot] for slot in pass_.reads.values()]
         self.draw(shader, sources, target, pass_.targets, draw_side(pass_))

@@ -15,8 +15,6 @@ from glab.symbolic import Expr, Index, Shape, expr
 
 ShapeLike = Index | Sequence[Index]
 T = TypeVar("T")
-# For each op, the operands that may be left out when they have this value.
-_NEUTRAL = {"add": {1: 0, 0: 0}, "subtract": {1: 0}, "multiply": {1: 1, 0: 1}, "divide": {1: 1}}
 
 
 def integer(value: Any, what: str) -> Index:
@@ -103,9 +101,6 @@ def combined(op: str, dtype: np.dtype, *nodes: Node) -> Node:
         value = known_integers.applied(op, [known_integers.of_index(source) for source in sources])
         if value is not None and known_integers.fits(value):
             return graph.Iota(shape, dtype, (), value)
-    for side, neutral in _NEUTRAL.get(op, {}).items():
-        if isinstance(source := sources[side], graph.Constant) and source.value == neutral:
-            return broadcast(sources[1 - side], shape)
     return graph.Map(shape, dtype, sources, op)
 
 

@@ -5,13 +5,16 @@ by trying it at sample sizes. If they all agree, the answer is recorded as a gua
 runs the program checks against the real size. If they disagree, the function is refused.
 """
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any, NoReturn
 
 from glab.errors import SizeError
+from glab.symbolic import callers
 
 
 @dataclass
@@ -35,6 +38,19 @@ def assuming(assumptions: Assumptions) -> Iterator[Assumptions]:
 
 def refuse(reason: str) -> NoReturn:
     raise SizeError(f"{reason}, but it is only known when the shader runs")
+
+
+class _UnhashableSizeError(SizeError, TypeError):
+    """A library that caches by shape takes a `TypeError` to mean that it should not."""
+
+
+def check_key(size: object, asker: FrameType) -> None:
+    """A dict or a set would not find a named size under its value, and would say nothing."""
+    package = str(asker.f_globals.get("__name__")).partition(".")[0]
+    if _current.get() and callers.is_users(asker) and package not in sys.stdlib_module_names:
+        raise _UnhashableSizeError(
+            f"{size} is looked up in a dict or a set, but it is only known when the shader runs"
+        )
 
 
 def decide(condition: Any, evaluate: Callable[[Any, Mapping[str, int]], Any]) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 import weakref
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -28,15 +29,18 @@ def _operator(name: str, *, reflected: bool = False) -> Callable[[Expr, object],
 class Expr(Tree):
     """An expression whose value lies in `lo..hi` inclusive. Build one with `var`."""
 
-    __slots__ = ("__weakref__", "digest", "height", "hi", "lo", "variables")
+    __slots__ = ("__weakref__", "digest", "height", "hi", "is_size", "lo", "variables")
     __array_ufunc__ = None
     lo: int
     hi: int
     height: int  # of the tree; 0 for a leaf
+    is_size: bool  # whether all its leaves are named sizes
     digest: int  # orders the terms of a sum the same way in every process
     variables: frozenset[Expr]  # the leaves below; empty for a leaf itself, see `leaves`
 
     def __hash__(self) -> int:
+        if self.is_size:
+            assumptions.check_key(self, sys._getframe(1))
         return id(self)
 
     def __bool__(self) -> bool:
@@ -115,6 +119,8 @@ def _make(op: str, args: tuple[Any, ...], lo: int, hi: int) -> Index:
         e.op, e.args, e.lo, e.hi = op, args, lo, hi
         parts = [a.digest if isinstance(a, Expr) else a for a in args]
         e.digest = zlib.crc32(repr((op, parts)).encode())
+        sized = [a.is_size for a in args if isinstance(a, Expr)]
+        e.is_size = all(sized) if sized else op == "size"
         e.variables = frozenset().union(*[leaves(a) for a in args if isinstance(a, Expr)])
         e.height = max((a.height + 1 for a in args if isinstance(a, Expr)), default=0)
         _interned[key] = e

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from glab.core.scalars import is_uniform
 from glab.effects import description
 from glab.effects.checking import Comparison, compare, first_frame
-from glab.effects.compiling import FrameProgram, compile_effect
+from glab.effects.compiling import WEBGL2, FrameProgram, compile_effect, with_precision
 from glab.effects.parameters import (
     Bounds,
     Function,
@@ -44,6 +44,8 @@ class Effect(LiveWidget):
     Each other number with a default gets a slider. As with `interact`, a keyword here gives its
     first value, its range as `(low, high[, step])`, or a widget to follow.
 
+    An effect is a snapshot: all else that the function reads is kept as it was, until `refresh()`.
+
     >>> def brighten(frame, gain=2.0):
     ...     return frame[..., :3] * gain
     >>> effect = Effect("shapes", brighten, gain=(0, 4))
@@ -55,6 +57,7 @@ class Effect(LiveWidget):
     editable = LiveWidget.editable | {"values", "view", "wipe"}
 
     function = traitlets.Any(help="Setting it swaps the effect in place.")
+    precision = traitlets.Unicode("exact", help='"fast" is as in `glab.export_threejs`.')
     values = traitlets.Dict(help="The sliders' values; those left out stay.").tag(sync=True)
     view = traitlets.Any(help="The index of the pass shown; None for the result.").tag(sync=True)
     wipe = traitlets.Float(0.5, min=0.0, max=1.0, help="The share left as it was.").tag(sync=True)
@@ -78,6 +81,7 @@ class Effect(LiveWidget):
         self._owns_input = self._input is not source
         try:
             super().__init__(_kind="effect", _source=self._input._key)
+            self.precision = traits.pop("precision", self.precision)
             self.function = function
             for name, value in traits.items():
                 setattr(self, name, value)
@@ -131,6 +135,10 @@ class Effect(LiveWidget):
                 raise BrowserError("the effect changed while it was being checked; try again")
         return compare(function, given, inputs, browser)
 
+    def refresh(self) -> None:
+        """Take a new snapshot of the function, with all that it reads from outside as it is now."""
+        self._swap(traitlets.Bunch(value=self.function))
+
     def figure(self) -> Figure:
         """Before and after. The kernel can draw a picture's; a scene's are the last captured."""
         before, after = self._input._still, self._still
@@ -158,12 +166,21 @@ class Effect(LiveWidget):
             raise
         return proposal.value
 
-    def _install(self, function: Function) -> None:
+    @traitlets.validate("precision")
+    def _change_precision(self, proposal: traitlets.Bunch) -> object:
+        with_precision(WEBGL2, proposal.value)
+        if self.function is not None:
+            self._install(self.function, proposal.value)
+        return proposal.value
+
+    def _install(self, function: Function, precision: str = "") -> None:
         parameters = parameters_of(function)
         given, bounds = {}, {}
         for name in self._options.keys() & parameters.keys():
             given[name], bounds[name] = _interpret(self._options[name], parameters[name])
-        compiled = compile_effect(function, self.size, given)
+        compiled = compile_effect(
+            function, self.size, given, with_precision(WEBGL2, precision or self.precision)
+        )
         if compiled.needs("depth") and not self.has_depth:
             raise GlabValueError("the effect asks for depth, which only a 3D scene has")
         defaults = compiled.parameters
@@ -187,7 +204,10 @@ class Effect(LiveWidget):
         return description.describe(function_name(function), compiled, self._sliders.values())
 
     def _compiled_for(self, size: Size) -> dict[str, Any]:
-        return self._describe(self.function, compile_effect(self.function, size, self._given))
+        target = with_precision(WEBGL2, self.precision)
+        return self._describe(
+            self.function, compile_effect(self.function, size, self._given, target)
+        )
 
     def _depends_on(self) -> Iterator[ipywidgets.Widget]:
         if (self._effect["height"], self._effect["width"]) != self.size:

@@ -8,15 +8,14 @@ import numpy as np
 
 from glab.effects.compiling import WEBGL2
 from glab.effects.description import runnable
-from glab.effects.textures import assign_textures
 from tests.browser.chromium import load_module
 
 # Bytes travel as base64 and the rest as one string: Playwright is slow to send nested values.
 RUN = """request => {
-  const { program, inputs, scalars, sizes, textures } = JSON.parse(request);
+  const { program, inputs, scalars, sizes } = JSON.parse(request);
   window.runner ??= new passes.Runner(document.createElement("canvas").getContext("webgl2"));
   return runner.session(() => {
-    const plan = new passes.Plan(runner, program, sizes, textures);
+    const plan = new passes.Plan(runner, program, sizes);
     const format = (slot) => passes.formatOf(program.slots[slot], sizes);
     try {
       inputs.forEach((text, slot) => {
@@ -47,14 +46,13 @@ class BrowserRunner:
         """The texels of each output slot, or None for an empty one. Shaders are cached."""
         passes = tuple(replace(pass_, target=self.target) for pass_ in program.passes)
         request = {
-            "program": runnable(replace(program, passes=passes)),
+            "program": runnable(replace(program, passes=passes, setup=())),
             "inputs": [
                 None if texels is None else _encode(texels, slot.format)
                 for texels, slot in zip(inputs, program.slots, strict=False)
             ],
             "scalars": [json.dumps(float(value)) for value in scalars],  # "NaN", "-Infinity"
             "sizes": sizes or {},
-            "textures": assign_textures(program),
         }
         results = self.page.evaluate(RUN, json.dumps(request, default=int))
         return {slot: r and _decode(r) for slot, r in zip(program.outputs, results, strict=True)}

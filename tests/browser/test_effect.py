@@ -52,6 +52,44 @@ effect.source.close()
 """)
 
 
+def test_loops_and_fast_taps_run_live(lab):
+    lab.run("""
+def soft(frame, steps=3):
+    table = glab.tanh(glab.asarray(np.linspace(0, 1, 300))) @ np.ones((300, 4)) / 300
+    row, column = glab.arange(frame.shape[0])[:, None], glab.arange(frame.shape[1])
+    start = glab.image.sample(frame, row + 0.3, column * 0.9) * table
+    return glab.fori_loop(0, steps, lambda i, x: (x + x[::-1] * i / 4) / 2, start)
+
+effect = Effect(Scene("shapes", width=67, height=45), soft)
+for steps in (0, 3, 4):
+    effect.values = {"steps": steps}
+    assert (await effect.check(time=0)).largest_difference < 1e-4
+assert len(effect._compiled.program.setup) == 1
+effect.precision = "fast"
+assert effect._effect["program"]["passes"][0]["filters"] == ["frame_texture"]
+assert (await effect.check(time=0)).largest_difference < 1e-2
+effect.source.close()
+""")
+
+
+def test_a_long_compile_shows_progress_and_then_clears_it(lab):
+    output = lab.run("""
+import time
+from IPython.core import display_functions as shown
+from glab.core import executable
+lines, publish, build = [], shown.publish_display_data, executable.build
+with pytest.MonkeyPatch.context() as patch:
+    noting = lambda data, **k: lines.append(data) or publish(data, **k)
+    patch.setattr(shown, "publish_display_data", noting)
+    patch.setattr(executable, "build", lambda *a, **k: time.sleep(2.7) or build(*a, **k))
+    glab.fuse(lambda x: x + 1)(glab.asarray([1.0]))
+assert lines[0]["text/plain"].startswith("glab is writing shaders ("), lines
+print("done")
+""")
+    expect(output.last).to_contain_text("done")
+    expect(lab.page.get_by_text(re.compile(r"^glab is writing"))).to_have_count(0)
+
+
 def test_each_source_feeds_an_effect_as_numpy_would(lab):
     lab.run("""
 table = glab.asarray(np.float32([[1, 2, 3], [4, 5, 6], [7, 8, 9], [0, 1, 0]]))

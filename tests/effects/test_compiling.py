@@ -1,7 +1,5 @@
 """A program with named sizes gives, at each size, what the function gives there."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 
@@ -21,22 +19,7 @@ def run_at_size(effect, frame):
     sizes = {"height": frame.shape[0], "width": frame.shape[1]}
     assert all(bool(expr.evaluate(c, sizes)) == truth for c, truth in effect.guards.items())
 
-    def bound(values):
-        return tuple(int(expr.evaluate(n, sizes)) for n in values)
-
-    def slot(s):
-        mapping = dataclasses.replace(s.mapping, extents=bound(s.mapping.extents))
-        return dataclasses.replace(s, shape=bound(s.shape), mapping=mapping)
-
-    def step(p):
-        return dataclasses.replace(
-            p, sizes=dict(zip(p.sizes, bound(p.sizes.values()), strict=True))
-        )
-
-    program = effect.program
-    program = dataclasses.replace(
-        program, slots=tuple(map(slot, program.slots)), passes=tuple(map(step, program.passes))
-    )
+    program = effect.program.at(**sizes).with_setup
     device = glab.default_device()
     texels = [frame[::-1].copy(), *effect.constants]
     inputs = [

@@ -95,3 +95,56 @@ def test_a_model_that_cannot_be_shown_is_refused(tmp_path, content, message):
     (tmp_path / "model.gltf").write_bytes(content)
     with pytest.raises(FileError, match=message):
         gltf_files(tmp_path / "model.gltf")
+
+
+def by_a_dict(frame):
+    return frame * {640: 2.0}.get(frame.shape[1], 3.0)
+
+
+def by_a_set(frame):
+    return frame if frame.shape[:2] in {(360, 640)} else -frame
+
+
+def by_its_type(frame):
+    gain = 2.0 if isinstance(frame.shape[0], int) else 3.0
+    return frame * gain
+
+
+def by_its_digits(frame):
+    return frame * len(str(frame.shape[1]))
+
+
+def by_a_caught_error(frame):
+    try:
+        return frame / float(frame.shape[0])
+    except ValueError:
+        return frame * 0.5
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (by_a_dict, "width is looked up in a dict"),
+        (by_a_set, "looked up in a dict or a set"),
+        (by_its_type, r"(?s)differ from the live effect.*return frame \* gain"),
+        (by_its_digits, r"(?s)differ from the live effect.*len\(str"),
+        (by_a_caught_error, "differ from the live effect"),
+    ],
+)
+def test_an_export_that_would_differ_from_the_live_effect_is_refused(function, cause, tmp_path):
+    with pytest.raises(SizeError, match=cause):
+        glab.export_threejs(function, tmp_path / "effect.js")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_effect_that_is_new_at_each_trace_is_warned_of(tmp_path):
+    random = np.random.default_rng(0)
+    with pytest.warns(RuntimeWarning, match="another result each time"):
+        glab.export_threejs(lambda frame: frame * random.random(4), tmp_path / "effect.js")
+
+
+def test_an_export_says_what_it_costs_at_1080p(tmp_path, capsys):
+    glab.export_threejs(glab.effects.blur, tmp_path / "blur.js")
+    assert capsys.readouterr().out == "BlurPass: 3 passes, and 33 MB of textures at 1920×1080\n"
+    with pytest.raises(ValueError, match="'exact' or 'fast'"):
+        glab.export_threejs(glab.effects.blur, tmp_path / "blur.js", precision="low")

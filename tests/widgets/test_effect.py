@@ -178,3 +178,14 @@ def test_only_the_first_tab_to_answer_is_heard(monkeypatch):
 def test_a_missing_or_damaged_reply_is_an_error(monkeypatch, replies, message):
     with pytest.raises(BrowserError, match=message):
         captured_with(monkeypatch, replies, timeout=0.05)
+
+
+def test_an_effect_is_a_snapshot_until_it_is_refreshed():
+    settings = {"gain": 0.375}
+    effect = Effect("shapes", lambda frame, bias=0.0: frame * settings["gain"] + bias)
+    effect.values, settings["gain"] = {"bias": 0.5}, 0.625
+    assert "0.375" in effect._effect["program"]["passes"][0]["glsl"]
+    effect.refresh()
+    assert "0.625" in effect._effect["program"]["passes"][0]["glsl"]
+    assert effect.values == {"bias": 0.5}
+    assert effect._effect["passes"][0]["label"].startswith("0: lambda:")

@@ -13,10 +13,11 @@ import numpy as np
 
 from glab.compiler import Pass, Slot
 from glab.compiler.glsl.printer import to_glsl
+from glab.compiler.program import Repeat
 from glab.compiler.work import draw_side
 from glab.effects.compiling import FrameProgram
 from glab.effects.parameters import Number
-from glab.symbolic import Expr
+from glab.symbolic import Expr, expr
 from glab.symbolic.notation import to_json, to_text
 
 _TYPES = {"f4": "FloatType", "f2": "HalfFloatType", "i4": "IntType", "u1": "UnsignedByteType"}
@@ -32,7 +33,7 @@ _CONVERSION = """#ifdef CONVERT
 
 def tables(effect: FrameProgram) -> dict[str, str]:
     """The text for each field of pass.js that depends on the program."""
-    program = effect.program
+    program = effect.program.with_setup
     names = _texture_names(effect)
     constants = {
         names[slot]: _constant(program.slots[slot], texels)
@@ -42,7 +43,11 @@ def tables(effect: FrameProgram) -> dict[str, str]:
     between = [pass_.writes for pass_ in program.passes if pass_.writes not in program.outputs]
     conditions = dict(_condition(guard, truth) for guard, truth in effect.guards.items())
     scalars = list(effect.scalars)
+    shaders: dict[str, int] = {}
+    passes = [_pass(pass_, names, scalars, shaders, k) for k, pass_ in enumerate(program.passes)]
+    filters = (pass_.reads[name] for pass_ in program.passes for name in pass_.shader.filters)
     return {
+        "filtered": json.dumps(0 in filters),
         "conversion": _CONVERSION.format("result"),
         "parameters": _inline({name: literal(value) for name, value in effect.scalars.items()}),
         "integers": json.dumps([k for k, v in effect.scalars.items() if _is_integer(v)]),
@@ -50,7 +55,9 @@ def tables(effect: FrameProgram) -> dict[str, str]:
         "conditions": _block(conditions),
         "constants": _block(constants),
         "targets": _block({names[slot]: _target(program.slots[slot]) for slot in between}),
-        "passes": "[\n" + "".join(_pass(pass_, names, scalars) for pass_ in program.passes) + "]",
+        "passes": "[\n" + "".join(passes) + "]",
+        "setup": str(len(effect.program.setup)),
+        "repeats": f"[{', '.join(_repeat(each, names, scalars) for each in program.repeats)}]",
     }
 
 
@@ -73,35 +80,53 @@ def _condition(guard: Expr, truth: bool) -> tuple[str, str]:
 
 def _texture_names(effect: FrameProgram) -> dict[int, str]:
     """For each slot in use, the name of its texture."""
-    program = effect.program
+    program = effect.program.with_setup
     names = {slot: each.name for slot, each in enumerate(effect.images)}
     read = {slot for pass_ in program.passes for slot in pass_.reads.values()}
     captured = [slot for slot in range(len(names), program.inputs) if slot in read]
     names |= {slot: f"constant{k}" for k, slot in enumerate(captured, 1)}
     for slot in (pass_.writes for pass_ in program.passes):
-        owner = program.slots[effect.textures[slot]]
+        owner = program.slots[effect.program.textures[slot]]
         names[slot] = "result" if slot in program.outputs else owner.name
     return names
 
 
-def _pass(pass_: Pass, names: Mapping[int, str], scalars: list[str]) -> str:
+def _repeat(repeat: Repeat, names: Mapping[int, str], scalars: list[str]) -> str:
+    leaves = expr.leaves(repeat.turns)
+    spelled = {n: expr.size(_value_of(n.args[0], scalars), n.lo, n.hi) for n in leaves}
+    turns = _expression(to_json(expr.substitute(repeat.turns, spelled)))
+    swaps = json.dumps([[names[a], names[b]] for a, b in repeat.swaps])
+    fields = {"start": str(repeat.start), "stop": str(repeat.stop), "swaps": swaps}
+    return _block(fields | {"turns": f"({{ width, height, uniforms, turns }}) => {turns}"})
+
+
+def _value_of(name: str, scalars: list[str]) -> str:
+    if name.startswith("scalar"):
+        return f"uniforms[{json.dumps(scalars[int(name.removeprefix('scalar'))])}].value"
+    return f"turns[{name.removeprefix('turn')}]" if name.startswith("turn") else name
+
+
+def _pass(
+    pass_: Pass, names: Mapping[int, str], scalars: list[str], shaders: dict[str, int], number: int
+) -> str:
+    """`shaders` has the first pass to use each text, since like passes share it."""
     tables = {
         "reads": {key: f'"{names[slot]}"' for key, slot in pass_.reads.items()},
         "scalars": {key: json.dumps(scalars[i]) for key, i in pass_.scalars.items()},
+        "turns": {key: str(repeat) for key, repeat in pass_.turns.items()},
         "sizes": {
             k: f"(width, height) => {_expression(to_json(n))}" for k, n in pass_.sizes.items()
         },
     }
     lines = [f"{key}: {_inline(table)}," for key, table in tables.items() if table]
-    lines += [
-        f'writes: "{names[pass_.writes]}",',
-        f"side: {draw_side(pass_)},",
-        "glsl: /* glsl */ `",
-    ]
+    lines = [*pass_.heading.splitlines(), *lines, f'writes: "{names[pass_.writes]}",']
+    lines.append(f"side: {draw_side(pass_)},")
     last = names[pass_.writes] == "result"
     glsl = to_glsl(pass_.shader, pass_.target, _CONVERSION.format(*pass_.shader.outputs) * last)
     glsl = re.sub(r"\\|`|\$(?={)", r"\\\g<0>", glsl)
-    return "  {\n" + _indented(lines, 4) + f"\n{glsl}`,\n  }},\n"
+    if shaders.setdefault(glsl, number) != number:
+        return "  {\n" + _indented([*lines, f"like: {shaders[glsl]},"], 4) + "\n  },\n"
+    return "  {\n" + _indented([*lines, "glsl: /* glsl */ `"], 4) + f"\n{glsl}`,\n  }},\n"
 
 
 def _formats(slot: Slot) -> tuple[str, str]:
@@ -114,6 +139,7 @@ def _target(slot: Slot) -> str:
     sizes = ", ".join(_expression(to_json(n)) for n in slot.mapping.extents[:3])
     fields = dict(zip(("format", "type"), _formats(slot), strict=True))
     fields |= {"layered": "true"} if slot.mapping.layered else {}
+    fields |= {"filter": "THREE.LinearFilter"} if slot.filtered else {}
     return _block(fields | {"size": f"(width, height) => [{sizes}]"})
 
 
@@ -129,10 +155,12 @@ def _constant(slot: Slot, texels: np.ndarray | None) -> str:
         text = base64.b64encode(values.tobytes()).decode()
         data = f'Uint8Array.from(atob("{text}"), (c) => c.charCodeAt(0)).buffer'
     array, (order, kind) = f"new {_ARRAYS[slot.format]}({data})", _formats(slot)
-    if not slot.mapping.layered:
-        return f"() => new THREE.DataTexture({array}, {width}, {height}, {order}, {kind})"
-    texture = f"new THREE.DataArrayTexture({array}, {width}, {height}, {layers})"
-    return f"() => Object.assign({texture}, {{ format: {order}, type: {kind} }})"
+    kinds = {"format": order, "type": kind}
+    kinds |= dict.fromkeys(("minFilter", "magFilter") * slot.filtered, "THREE.LinearFilter")
+    texture = f"new THREE.DataTexture({array}, {width}, {height})"
+    if slot.mapping.layered:
+        texture = f"new THREE.DataArrayTexture({array}, {width}, {height}, {layers})"
+    return f"() => Object.assign({texture}, {_inline(kinds)})"
 
 
 def _expression(tree: Any, nested: bool = False) -> str:

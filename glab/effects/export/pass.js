@@ -22,6 +22,15 @@ const TARGETS = $targets;
 // squared, since Windows resets a GPU whose draw takes two seconds.
 const PASSES = $passes;
 
+// This many of the first passes depend only on constants, so they are drawn once for each size.
+const SETUP = $setup;
+
+// The passes from `start` to before `stop` are drawn `turns` times, and `swaps` swap after each.
+const REPEATS = $repeats;
+
+// Whether a pass reads the frame through its sampler's linear filter.
+const FILTERS_FRAME = $filtered;
+
 /**
  * An EffectComposer pass: `composer.addPass(new $name($example))`.
  *
@@ -57,8 +66,8 @@ export default class $name extends Pass {
       this._textures[name] = { value: Object.assign(make(), { needsUpdate: true }) };
     }
     for (const [name, layout] of Object.entries({ ...FRAME_TARGETS, ...TARGETS })) {
-      const { size, layered, ...format } = layout;
-      const options = { depthBuffer: false, ...format, ...NEAREST };
+      const { size, layered, filter = THREE.NearestFilter, ...format } = layout;
+      const options = { depthBuffer: false, ...format, minFilter: filter, magFilter: filter };
       const target = layered
         ? new THREE.WebGLArrayRenderTarget(1, 1, 1, options)
         : new THREE.WebGLRenderTarget(1, 1, options);
@@ -66,12 +75,12 @@ export default class $name extends Pass {
       this._textures[name] = { value: target.texture };
     }
     this._targets.scene.depthTexture = new THREE.DepthTexture(1, 1, THREE.FloatType);
-    this._materials = PASSES.map(({ glsl, reads, scalars = {}, sizes = {}, writes }) => {
+    this._materials = PASSES.map(({ glsl, like, reads, scalars, sizes, turns, writes }) => {
       const uniforms = { layer: { value: 0 } };
       for (const key in reads) uniforms[key] = this._textures[reads[key]];
       for (const key in scalars) uniforms[key] = this.uniforms[scalars[key]];
-      for (const key in sizes) uniforms[key] = { value: 0 };
-      return material(glsl, uniforms, convert && writes === "result");
+      for (const key in { ...sizes, ...turns }) uniforms[key] = { value: 0 };
+      return material(glsl ?? PASSES[like].glsl, uniforms, convert && writes === "result");
     });
     this._copy = material(COPY, { map: { value: null }, fits: { value: true } }, convert);
     this._distance = material(DISTANCE, {
@@ -103,14 +112,11 @@ export default class $name extends Pass {
     const direct = fits && !INPUTS.result && width * height <= PASSES.at(-1).side ** 2;
     renderer.autoClear = false;
     try {
-      this._textures[INPUTS.colour].value = readBuffer.texture;
+      this._textures[INPUTS.colour].value = this._readable(renderer, readBuffer.texture);
       if (INPUTS.depth)
         this._measureDepth(renderer, this._findDepth(renderer, writeBuffer, readBuffer));
-      if (INPUTS.result) {
-        [targets[INPUTS.result], targets.result] = [targets.result, targets[INPUTS.result]];
-        this._textures[INPUTS.result].value = targets[INPUTS.result].texture;
-      }
-      for (let i = 0; i < PASSES.length; i++) {
+      if (INPUTS.result) this._swap(INPUTS.result, "result");
+      for (const i of this._order(width, height)) {
         const { writes, side } = PASSES[i];
         const target = direct && writes === "result" ? output : targets[writes];
         this._draw(renderer, this._materials[i], target, side);
@@ -132,6 +138,43 @@ export default class $name extends Pass {
     for (const each of [...this._materials, this._copy, this._distance]) each.dispose();
     this._quad.dispose();
     this._size.set(0, 0); // so that it starts afresh if it is used again
+  }
+
+  // The number of each pass to draw, in turn.
+  *_order(width, height) {
+    const turns = REPEATS.map(() => 0);
+    const known = { width, height, uniforms: this.uniforms, turns };
+    for (let i = this._isSetUp ? SETUP : 0; i < PASSES.length; ) {
+      const starting = REPEATS.findIndex(({ start }) => start === i);
+      if (starting >= 0 && turns[starting] >= REPEATS[starting].turns(known)) {
+        [i, turns[starting]] = [REPEATS[starting].stop, 0];
+        continue;
+      }
+      const { uniforms } = this._materials[i];
+      for (const key in PASSES[i].turns) uniforms[key].value = turns[PASSES[i].turns[key]];
+      yield i++;
+      const ending = REPEATS.findIndex(({ stop }) => stop === i);
+      if (ending < 0) continue;
+      for (const [a, b] of REPEATS[ending].swaps) this._swap(a, b);
+      [i, turns[ending]] = [REPEATS[ending].start, turns[ending] + 1];
+    }
+    this._isSetUp = true;
+  }
+
+  _swap(a, b) {
+    [this._targets[a], this._targets[b]] = [this._targets[b], this._targets[a]];
+    for (const name of [a, b]) this._textures[name].value = this._targets[name].texture;
+  }
+
+  // The frame, or a copy of it if a pass needs a linear filter that it lacks.
+  _readable(renderer, frame) {
+    const float32 = frame.type === THREE.FloatType;
+    const filters = !float32 || renderer.extensions.has("OES_texture_float_linear");
+    if (!FILTERS_FRAME || (filters && frame.magFilter === THREE.LinearFilter)) return frame;
+    this._copy.uniforms.map.value = frame;
+    this._copy.uniforms.fits.value = true;
+    this._draw(renderer, this._copy, this._targets.filtered);
+    return this._targets.filtered.texture;
   }
 
   _resize(renderer, width, height) {
@@ -159,6 +202,7 @@ export default class $name extends Pass {
     });
     if (INPUTS.result) renderer.initRenderTarget(this._targets.result); // zeros, to begin with
     this._size.set(width, height);
+    this._isSetUp = false;
   }
 
   _fitsScreen(renderer) {
@@ -233,14 +277,13 @@ export default class $name extends Pass {
   }
 }
 
-const NEAREST = { minFilter: THREE.NearestFilter, magFilter: THREE.NearestFilter };
-
 // three.js gives a target its memory on first use, so those that are never drawn to cost nothing.
 const WHOLE_FRAME = { type: THREE.FloatType, size: (width, height) => [width, height, 1] };
 const FRAME_TARGETS = {
   result: WHOLE_FRAME,
   ...(INPUTS.result && { [INPUTS.result]: WHOLE_FRAME }),
   ...(INPUTS.depth && { [INPUTS.depth]: { ...WHOLE_FRAME, format: THREE.RedFormat } }),
+  filtered: { ...WHOLE_FRAME, type: THREE.HalfFloatType, filter: THREE.LinearFilter },
   scene: { ...WHOLE_FRAME, type: THREE.UnsignedByteType, depthBuffer: true },
 };
 

@@ -9,18 +9,21 @@ import os
 import re
 import textwrap
 import traceback
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 
+from glab.compiler import Target
 from glab.core.dispatch import FUNCTIONS
 from glab.effects import scenes
-from glab.effects.compiling import WEBGL2, FrameProgram, compile_effect
+from glab.effects.compiling import WEBGL2, FrameProgram, compile_effect, with_precision
 from glab.effects.export import javascript
+from glab.effects.export.verifying import verify
 from glab.effects.parameters import Function, function_name, like_default, parameters_of, slider
-from glab.errors import GlabValueError, SizeError
+from glab.errors import GlabError, GlabValueError, SizeError
 from glab.io import files
 
 _DECLARED = (  # by three.js, at the top of every fragment shader
@@ -29,6 +32,7 @@ _DECLARED = (  # by three.js, at the top of every fragment shader
 )
 # A render target of three.js can have only one of its layers drawn to at a time.
 _THREE = replace(WEBGL2, max_targets=1, samples=True, reserved=frozenset(_DECLARED.split()))
+_LARGEST_SIDE = 16384  # of a texture, on most GPUs
 _FOLDER = Path(__file__).parent
 _PACKAGE = Path(__file__).parents[2]
 _LIBRARIES = {_PACKAGE, Path(np.__file__).parent}
@@ -51,25 +55,28 @@ def export_threejs(
     *,
     demo: bool | str | os.PathLike[str] = False,
     values: Mapping[str, object] | None = None,
+    precision: str = "exact",
 ) -> Path:
     """Write an effect as an ES module whose default export is an EffectComposer pass.
 
     The pass follows the composer to any size; a function that cannot is refused, naming the op.
     `values` replace the parameters' defaults, so `values=effect.values` ships what the sliders
     show. `demo=True` also writes a page beside it that needs no server; a path names the page.
+    `precision="fast"` allows the sampler's filter, half floats and the driver's own functions.
 
     >>> import tempfile
     >>> def brighten(frame, gain=2.0):
     ...     return frame[..., :3] * gain
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     module = export_threejs(brighten, f"{folder}/brighten.js").read_text()
+    BrightenPass: 1 pass, and 0 MB of textures at 1920×1080
     >>> "export default class BrightenPass extends Pass" in module
     True
     """
     destination = files.as_path(path)
     parameters = parameters_of(function, values or ())
     given = {name: like_default(parameters[name], value) for name, value in (values or {}).items()}
-    effect = _compile(function, given)
+    effect = _compile(function, given, with_precision(_THREE, precision))
     if taken := [name for name in effect.scalars if _MEMBERS.fullmatch(name)]:
         raise GlabValueError(f"a three.js pass has its own {taken[0]!r}; rename that parameter")
     words = re.findall(r"[A-Za-z][A-Za-z0-9]*", function_name(function))
@@ -94,19 +101,43 @@ def export_threejs(
         )
     for file, content in written.items():
         files.write(file, content.encode())
+    print(_report(name, effect))
     return destination
 
 
-def _compile(function: Function, values: Mapping[str, object]) -> FrameProgram:
+def _compile(function: Function, values: Mapping[str, object], target: Target) -> FrameProgram:
     try:
-        return compile_effect(function, values=values, target=_THREE)
+        effect = compile_effect(function, values=values, target=target)
     except Exception as error:
-        reason = str(error)
+        reason, place = str(error), _place(error)
         if not isinstance(error, SizeError):
-            # Python and NumPy fail in their own ways on a named size. Other faults show here too.
-            compile_effect(function, (720, 1280), values, _THREE)
-            reason = "the size is needed as a plain number"
-        raise SizeError(f"{reason}{_place(error)}\n{_ADVICE}") from error
+            compile_effect(function, (720, 1280), values, target)  # any other fault shows here too
+            if not isinstance(error, GlabError):  # Python and NumPy fail in their own ways
+                reason = f"the size is needed as a plain number ({type(error).__name__}: {error})"
+        raise SizeError(f"{reason}{place}\n{_ADVICE}" if place else reason) from error
+    verify(function, values, effect, target)
+    return effect
+
+
+def _report(name: str, effect: FrameProgram) -> str:
+    """What the pass costs at 1080p, besides the composer's own targets."""
+    program = effect.program.at(height=1080, width=1920)
+    summary, result = program.summary(), program.slots[program.outputs[0]]
+    for pass_ in program.passes:
+        slot = program.slots[pass_.writes]
+        if max(slot.placement.texel_shape) > _LARGEST_SIDE:
+            warnings.warn(
+                f"at 1920×1080, {pass_.label} stores shape {slot.shape}, which few devices can; "
+                "use fewer values for each pixel, or sum them with glab.fori_loop",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+    # The last pass draws straight to the composer's target, unless its result must be kept.
+    frames = 2 * effect.needs("result") + 0.75 * effect.needs("depth") - 1
+    constants = sum(texels.nbytes for texels in effect.constants if texels is not None)
+    megabytes = (summary.nbytes + frames * result.nbytes + constants) / 1e6
+    passes = f"{summary.passes} pass{'es' * (summary.passes != 1)}"
+    return f"{name}: {passes}, and {megabytes:.0f} MB of textures at 1920×1080"
 
 
 def _place(error: Exception) -> str:

@@ -1,6 +1,6 @@
 /** A program at one set of sizes: its textures are made once, and it can be drawn many times. */
 import { type Env, evaluate } from "../expr";
-import { formatOf, type Program } from "./program";
+import { formatOf, type Pass, type Program } from "./program";
 import type { Runner, Uniforms } from "./runner";
 import { createTexture, drawable, type Format, type Texture } from "./textures";
 
@@ -8,28 +8,27 @@ export class Plan {
   /** The texture in each slot. The caller fills the inputs' slots before `run`. */
   readonly held: (Texture | null)[];
   private readonly owned: Texture[] = [];
-  private readonly uniforms: Uniforms[];
+  private readonly uniforms = new Map<Pass, Uniforms>();
+  private isSetUp = false;
 
-  /** Slots with one number in `textures` share a texture, but those that are `kept` do not. */
+  /** Slots share textures as the program says, but those that are `kept` do not. */
   constructor(
     private readonly runner: Runner,
     readonly program: Program,
-    sizes: Env = {},
-    textures: number[] = [],
+    private readonly sizes: Env = {},
     kept: number[] = [],
   ) {
-    const { passes, slots } = program;
+    const { setup, passes, slots, textures } = program;
     this.held = slots.map(() => null);
-    this.uniforms = passes.map((pass) =>
-      Object.fromEntries(Object.entries(pass.sizes).map(([k, n]) => [k, evaluate(n, sizes)])),
-    );
     const shared: Texture[] = [];
     try {
-      for (const pass of passes) {
+      for (const pass of [...setup, ...passes]) {
+        const known = Object.entries(pass.sizes).map(([name, n]) => [name, evaluate(n, sizes)]);
+        this.uniforms.set(pass, Object.fromEntries(known));
         runner.compile(pass.glsl);
         const format = formatOf(slots[pass.writes], sizes);
         if (format && !kept.includes(pass.writes)) {
-          const owner = textures[pass.writes] ?? pass.writes;
+          const owner = textures[pass.writes];
           shared[owner] ??= this.own(format);
           this.held[pass.writes] = shared[owner];
         } else {
@@ -44,17 +43,43 @@ export class Plan {
   }
 
   run(scalars: readonly number[]): void {
-    this.program.passes.forEach((pass, i) => {
-      const uniforms = this.uniforms[i];
-      for (const name in pass.scalars) uniforms[name] = scalars[pass.scalars[name]];
-      for (const name in pass.reads) {
-        const slot = pass.reads[name];
-        this.held[slot] ??= this.own(placeholder(this.program, slot));
-        uniforms[name] = this.held[slot];
-      }
-      const target = this.held[pass.writes] as Texture;
-      this.runner.draw(pass.glsl, uniforms, target, pass.targets, pass.side);
+    const { held, program } = this;
+    const { passes, repeats } = program;
+    const turns = repeats.map(() => 0);
+    const numbered = (name: string, values: readonly number[]) =>
+      Object.fromEntries(values.map((value, k) => [`${name}${k}`, value]));
+    const known = () => ({
+      ...this.sizes,
+      ...numbered("scalar", scalars),
+      ...numbered("turn", turns),
     });
+    for (const pass of this.isSetUp ? [] : program.setup) this.draw(pass, scalars, turns);
+    this.isSetUp = true;
+    for (let i = 0; i < passes.length; ) {
+      const starting = repeats.findIndex(({ start }) => start === i);
+      if (starting >= 0 && turns[starting] >= evaluate(repeats[starting].turns, known())) {
+        [i, turns[starting]] = [repeats[starting].stop, 0];
+        continue;
+      }
+      this.draw(passes[i++], scalars, turns);
+      const ending = repeats.findIndex(({ stop }) => stop === i);
+      if (ending < 0) continue;
+      for (const [a, b] of repeats[ending].swaps) [held[a], held[b]] = [held[b], held[a]];
+      [i, turns[ending]] = [repeats[ending].start, turns[ending] + 1];
+    }
+  }
+
+  private draw(pass: Pass, scalars: readonly number[], turns: number[]): void {
+    const uniforms = this.uniforms.get(pass) as Uniforms;
+    for (const name in pass.scalars) uniforms[name] = scalars[pass.scalars[name]];
+    for (const name in pass.turns) uniforms[name] = turns[pass.turns[name]];
+    for (const name in pass.reads) {
+      const slot = pass.reads[name];
+      this.held[slot] ??= this.own(placeholder(this.program, slot));
+      uniforms[name] = { ...this.held[slot], linear: pass.filters.includes(name) };
+    }
+    const target = this.held[pass.writes] as Texture;
+    this.runner.draw(pass.glsl, uniforms, target, pass.targets, pass.side);
   }
 
   /** A texture that is deleted with the plan. */

@@ -23,10 +23,23 @@ export interface Pass {
   side?: number; // one draw covers at most this many texels squared
   scalars: Record<string, number>; // uniform name -> position among the scalars
   sizes: Record<string, Expr>;
+  turns: Record<string, number>; // uniform name -> the repeat whose turn it counts
+  filters: string[]; // the samplers that need a linear filter
+}
+
+/** The passes from `start` to before `stop` are drawn `turns` times; `swaps` swap after each. */
+export interface Repeat {
+  start: number;
+  stop: number;
+  turns: Expr; // in terms of sizes, of scalar0, scalar1, ... and of outer repeats' turn0, ...
+  swaps: [number, number][];
 }
 
 export interface Program {
+  setup: Pass[]; // they depend only on constants, so they are drawn once
   passes: Pass[];
+  repeats: Repeat[];
+  textures: number[]; // for each slot, the first slot to use its texture
   slots: Slot[];
   inputs: number;
   outputs: number[];

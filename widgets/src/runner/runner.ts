@@ -31,7 +31,7 @@ export const PIXEL_STORE = {
 export const UNITS = 16;
 
 /** A value for each uniform, by name. */
-export type Uniforms = Record<string, number | Texture>;
+export type Uniforms = Record<string, number | (Texture & { linear?: boolean })>;
 
 interface Shader {
   program: WebGLProgram;
@@ -42,7 +42,8 @@ export class Runner {
   private readonly shaders = new Map<string, Shader>(); // least recently used first
   private readonly framebuffer: WebGLFramebuffer;
   private readonly vertices: WebGLVertexArrayObject;
-  private readonly sampler: WebGLSampler; // so that a host's texture is complete, whatever its filter
+  // Nearest and linear. With its own sampler, a host's texture is complete whatever its filter.
+  private readonly samplers: WebGLSampler[];
   private attached = 0;
   private units = 0;
 
@@ -50,9 +51,16 @@ export class Runner {
     floatTargets(gl);
     this.framebuffer = gl.createFramebuffer();
     this.vertices = gl.createVertexArray();
-    this.sampler = gl.createSampler();
-    gl.samplerParameteri(this.sampler, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
-    gl.samplerParameteri(this.sampler, gl.TEXTURE_MAG_FILTER, gl.NEAREST);
+    this.samplers = [gl.NEAREST, gl.LINEAR].map((filter) => {
+      const sampler = gl.createSampler();
+      for (const name of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) {
+        gl.samplerParameteri(sampler, name, filter);
+      }
+      for (const name of [gl.TEXTURE_WRAP_S, gl.TEXTURE_WRAP_T]) {
+        gl.samplerParameteri(sampler, name, gl.CLAMP_TO_EDGE);
+      }
+      return sampler;
+    });
   }
 
   /** Does `work` in a known GL state. Putting the host's state back is the caller's job. */
@@ -129,7 +137,7 @@ export class Runner {
     for (const glsl of [...this.shaders.keys()]) this.forget(glsl);
     this.gl.deleteFramebuffer(this.framebuffer);
     this.gl.deleteVertexArray(this.vertices);
-    this.gl.deleteSampler(this.sampler);
+    for (const sampler of this.samplers) this.gl.deleteSampler(sampler);
   }
 
   /** Sets the uniforms that the driver kept, and returns the location of `layer`. */
@@ -149,7 +157,8 @@ export class Runner {
       } else {
         gl.activeTexture(gl.TEXTURE0 + unit);
         gl.bindTexture(targetOf(gl, value), value.handle);
-        if (unit === this.units) gl.bindSampler(this.units++, this.sampler);
+        gl.bindSampler(unit, this.samplers[value.linear ? 1 : 0]);
+        this.units = Math.max(this.units, unit + 1);
         gl.uniform1i(location, unit++);
       }
     }

@@ -25,11 +25,10 @@ export interface Effect {
   height: number;
   program: Program;
   inputs: { name: string; origin: Origin; channels: number }[]; // images first, in slot order
-  textures: number[]; // for each slot, the first slot to use its texture
   constants: (DataView | null)[];
   scalars: string[];
   parameters: Parameter[];
-  passes: { label: string; shape: number[]; lanes: number }[];
+  passes: { label: string; hint: string; heading: string; shape: number[]; lanes: number }[];
 }
 
 /** A program that unpacks what one pass wrote into pixels. */
@@ -43,6 +42,8 @@ export type Part = Origin | "output";
 /** Whether an effect's frames differ when its source's do not. */
 export const changesByItself = ({ inputs }: Effect): boolean =>
   inputs.some(({ origin }) => origin === "clock" || origin === "result");
+
+const passesOf = (program?: Program) => (program ? [...program.setup, ...program.passes] : []);
 
 export class Pipeline {
   drawn = false; // whether there is a frame to look at
@@ -75,17 +76,17 @@ export class Pipeline {
     if (effect === this.effect && viewer === this.viewer) return;
     this.drawn = false;
     this.work(() => {
-      const wanted = [effect, viewer].flatMap((each) => each?.program.passes ?? []);
+      const wanted = [effect, viewer].flatMap((each) => passesOf(each?.program));
       for (const plan of [this.plan, this.unpacking]) {
         plan?.dispose();
-        for (const { glsl } of plan?.program.passes ?? []) {
+        for (const { glsl } of passesOf(plan?.program)) {
           if (!wanted.some((pass) => pass.glsl === glsl)) this.runner.forget(glsl);
         }
       }
       this.effect = this.viewer = this.plan = this.unpacking = undefined;
       if (!effect) return;
-      const { program, inputs, textures, constants } = effect;
-      const plan = new Plan(this.runner, program, {}, textures, viewer ? [viewer.slot] : []);
+      const { program, inputs, constants } = effect;
+      const plan = new Plan(this.runner, program, {}, viewer ? [viewer.slot] : []);
       this.plan = plan;
       constants.forEach((texels, i) => {
         const slot = inputs.filter(({ channels }) => channels).length + i;
@@ -198,10 +199,14 @@ export class Pipeline {
 
   private linear({ colour, encoded, alpha }: Shot): Texture {
     const { width, height } = this;
-    const readable = drawable(this.host.gl, colour).code === colour.code;
+    const { gl } = this.host;
+    const filtered = passesOf(this.effect?.program).some(({ filters }) => filters.length);
+    const code = filtered && !gl.getExtension("OES_texture_float_linear") ? "f2" : "f4";
+    const usable = drawable(gl, { ...colour, code }).code;
+    const readable = colour.code !== "f4" || usable === "f4";
     if (readable && !encoded && colour.width === width && colour.height === height) return colour;
     const flags = { encoded: Number(encoded), opaque: Number(alpha === "opaque") };
-    const target = this.texture("linear");
+    const target = this.texture(`linear ${code}`, code);
     this.runner.draw(LINEAR, { ...this.look(), ...flags, colour, width, height }, target);
     return target;
   }
@@ -218,10 +223,10 @@ export class Pipeline {
     return target;
   }
 
-  private texture(name: string): Texture {
+  private texture(name: string, code: "f4" | "f2" = "f4"): Texture {
     const { gl } = this.host;
     const texture =
-      this.own.get(name) ?? createTexture(gl, drawable(gl, pixels(this.width, this.height)));
+      this.own.get(name) ?? createTexture(gl, drawable(gl, pixels(this.width, this.height, code)));
     this.own.set(name, texture);
     return texture;
   }

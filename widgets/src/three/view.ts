@@ -139,10 +139,11 @@ class View {
         this.labels.map((value, i) => ({
           value,
           pressed: i === viewed,
-          hint: `${effect.program.passes[i].name}: shape (${effect.passes[i].shape.join(", ")})`,
+          hint: effect.passes[i].hint,
         })),
       );
-      this.glsl.textContent = effect.program.passes[viewed]?.glsl ?? "";
+      const [heading, glsl] = [effect.passes[viewed]?.heading, effect.program.passes[viewed]?.glsl];
+      this.glsl.textContent = `${heading ?? ""}${glsl ?? ""}`;
     }
     this.report();
   }

@@ -13,7 +13,7 @@ def test_a_shared_texture_still_holds_each_slot_when_it_is_read(size):
         return glab.effects.bloom(glab.effects.blur(glab.effects.blur(glab.effects.blur(frame))))
 
     effect = compile_effect(smeared, size)
-    program, textures = effect.program, effect.textures
+    program, textures = effect.program, effect.program.textures
     holds = {textures[slot]: slot for slot in range(program.inputs)}
     for pass_ in program.passes:
         holds[textures[pass_.writes]] = pass_.writes

@@ -1,0 +1,95 @@
+"""Checks that an export, which serves every size, does what the live effect does at one."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from glab.compiler import Target, graph
+from glab.core.progress import progress
+from glab.effects.compiling import FrameProgram, compile_effect
+from glab.effects.parameters import Function
+from glab.errors import SizeError
+from glab.gl import default_device, format_of
+from glab.symbolic import expr
+
+# With powers of two, arithmetic on the size is as exact in a shader as in Python. Every export
+# runs at the second.
+_SIZES = ((32, 64), (64, 67))
+_TOLERANCE = 1e-3  # relative; rounding stays far below it
+_SHARE = 0.01  # of the values, which may differ, since rounding can tip a comparison
+
+
+def verify(
+    function: Function, values: Mapping[str, object], exported: FrameProgram, target: Target
+) -> None:
+    """Run both programs on a small frame, and raise `SizeError` if their results differ."""
+    exact = replace(target, fast=False)
+    if target.fast:  # its filters and half floats would hide a small difference
+        exported = compile_effect(function, None, values, exact)
+    height, width = next((size for size in _SIZES if _runs_at(exported, *size)), _SIZES[-1])
+    with progress(lambda: "comparing the export with the live effect"):
+        live = compile_effect(function, (height, width), values, exact)
+        expected = _result(live, height, width)
+        if _agree(_result(exported, height, width), expected):
+            return
+        again = compile_effect(function, (height, width), values, exact)
+        if _agree(_result(again, height, width), expected):
+            raise SizeError(
+                f"the export would differ from the live effect at {width}×{height}, because the "
+                f"function acts otherwise when the size is not a plain int{_line(exported, live)}"
+            )
+    warnings.warn(
+        "the function gives another result each time that it is traced, so the export is not the "
+        "effect that you saw; make its random numbers once, outside it",
+        RuntimeWarning,
+        stacklevel=4,
+    )
+
+
+def _runs_at(effect: FrameProgram, height: int, width: int) -> bool:
+    sizes = {"height": height, "width": width}
+    return all(bool(expr.evaluate(c, sizes)) == truth for c, truth in effect.guards.items())
+
+
+def _result(effect: FrameProgram, height: int, width: int) -> np.ndarray:
+    """The effect on noise, with every scalar at its default."""
+    device, program = default_device(), effect.program.at(height=height, width=width).with_setup
+    noise = np.random.default_rng(0).uniform(0.1, 2, (len(effect.images), height, width, 4))
+    texels = [*noise.astype(np.float32), *effect.constants]
+    inputs = [
+        None if data is None or not data.size else device.allocate(format_of(slot), data)
+        for slot, data in zip(program.slots, texels, strict=False)
+    ]
+    held = device.run(program, inputs, list(effect.scalars.values()))
+    return device.download(held[program.outputs[0]])
+
+
+def _agree(a: np.ndarray, b: np.ndarray) -> bool:
+    close = np.isclose(a, b, _TOLERANCE, _TOLERANCE / 10, equal_nan=True)
+    return bool(close.mean() >= 1 - _SHARE)
+
+
+def _line(exported: FrameProgram, live: FrameProgram) -> str:
+    """The first line that did something in one trace alone, apart from arithmetic on the size."""
+    ours, theirs = _ops_by_line(exported), _ops_by_line(live)
+    for origin in {**theirs, **ours}:
+        if ours[origin] != theirs[origin] and "size" not in ours[origin]:
+            return f"\nat line {origin.place.rpartition(':')[2]}: {origin.line}"
+    return ""
+
+
+def _ops_by_line(effect: FrameProgram) -> defaultdict[graph.Origin, set[object]]:
+    found: defaultdict[graph.Origin, set[object]] = defaultdict(set)
+    for node in graph.ordered([effect.result]):
+        if isinstance(node, graph.Map) and node.origin.place:
+            numbers = [repr(n.value) for n in node.sources if isinstance(n, graph.Constant)]
+            sized = any(isinstance(n, graph.Iota) for n in graph.ordered(node.sources, _is_tensor))
+            found[node.origin] |= {"size" if sized else node.op, *numbers}
+    return found
+
+
+def _is_tensor(node: graph.Node) -> bool:
+    return bool(node.shape)

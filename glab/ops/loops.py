@@ -1,0 +1,196 @@
+"""`fori_loop`: a loop that is compiled once, however many turns it makes."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from glab.compiler import graph, integers
+from glab.compiler.carries import in_shader
+from glab.compiler.graph import BOOL, INT32, Carry, Constant, Final, Loop, Node
+from glab.core import Operand, Tensor, Traced, current, node_of
+from glab.core.operation import operation
+from glab.core.structures import CONTAINERS, leaves_of, mapped, refilled
+from glab.core.trace import Check, TracedNumber, active
+from glab.errors import GlabTypeError, GlabValueError, TraceError
+from glab.ops import shapes
+from glab.ops.creation import asarray
+from glab.ops.elementwise import astype, where
+from glab.symbolic import Expr, Index
+
+__all__ = ["fori_loop"]
+
+# Turns for each draw. A longer loop goes on in another, so no driver or watchdog cuts it short.
+_TURNS = 1024
+
+
+def fori_loop(
+    lower: Index | Tensor,
+    upper: Index | Tensor,
+    body: Callable[[Any, Any], Any],
+    init: Any,
+    until: Callable[[Any], Operand] | None = None,
+) -> Any:
+    """`carry = body(i, carry)` for each `i` in `range(lower, upper)`, starting from `init`.
+
+    The carry is a tensor, or tuples, lists and dicts of them, and keeps its shapes and dtypes. In a
+    fused function or an effect, `body` is traced once, and the bounds may be scalar arguments.
+
+    `until(carry)` is asked before each turn which elements are done. They keep their carry, and
+    the loop ends when all do. Its shape is that of every carry's leading axes, or `()`.
+
+    >>> import glab
+    >>> fori_loop(0, 4, lambda i, total: total + i, glab.zeros(2)).tolist()
+    [6.0, 6.0]
+    >>> fori_loop(0, 99, lambda i, x: x * 2, glab.asarray([1, 30]), until=lambda x: x > 50).tolist()
+    [64, 60]
+    """
+    for bound in (lower, upper):
+        whole = getattr(bound, "dtype", INT32).kind in "iu" and not shapes.shape_of(bound)
+        if not (whole and isinstance(bound, int | np.integer | Expr | Tensor)):
+            raise GlabTypeError(
+                f"fori_loop's bounds are integers, not {bound!r}; for a slider, give its parameter "
+                "a default like 8"
+            )
+    device = next((x.device for x in leaves_of(init) if isinstance(x, Tensor)), None)
+    carry = mapped(init, lambda x: x if isinstance(x, Tensor) else asarray(x, device=device))
+    if not leaves_of(carry):
+        raise GlabValueError("fori_loop needs a carry: give init at least one tensor")
+    if active.get() is None:
+        for i in range(lower, upper):
+            done = _done(until, carry)
+            if done is not None and done.all():
+                break
+            carry = _turn(body(i, carry), carry, done)
+        return carry
+
+    span = np.inf if any(isinstance(n, Tensor | Expr) for n in (lower, upper)) else upper - lower
+    count, turn, *carries = _begin(lower, upper, *leaves_of(carry), brief=bool(span <= _TURNS))
+    given = _like(carry, carries)
+    done = _done(until, given)
+    result = _turn(
+        body(TracedNumber(node_of(astype(turn + lower, INT32)), int), given), given, done
+    )
+    ends = [*leaves_of(carry), *carries, *leaves_of(result), *([] if done is None else [done])]
+    return _like(carry, _end(count, turn, *ends, width=len(carries)))
+
+
+def _like(structure: object, leaves: Sequence[Tensor]) -> Any:
+    pending = iter(leaves)
+    return mapped(structure, lambda _: next(pending))
+
+
+def _done(until: Callable[[Any], Operand] | None, carry: object) -> Tensor | None:
+    if until is None:
+        return None
+    done = astype(asarray(until(carry), device=leaves_of(carry)[0].device), BOOL, copy=False)
+    for x in leaves_of(carry):
+        if x.shape[: done.ndim] != done.shape:
+            raise GlabValueError(
+                f"until gave shape {done.shape}, and a carry has shape {x.shape}; every carry must "
+                "begin with those axes, so broadcast it, or reduce until's result with glab.all"
+            )
+    return done
+
+
+def _turn(new: Any, old: Any, done: Tensor | None, name: str = "the carry") -> Any:
+    """What the body returned, checked against what it was given. What is done stays as it was."""
+    if isinstance(old, CONTAINERS):
+        keys = list(old) if isinstance(old, dict) else range(len(old))
+        alike = isinstance(new, dict if isinstance(old, dict) else tuple | list)
+        if not alike or len(new) != len(old) or (isinstance(old, dict) and set(new) != set(old)):
+            got = f"{len(new)} in a {type(new).__name__}" if alike else f"a {type(new).__name__}"
+            raise GlabTypeError(
+                f"{name} is a {type(old).__name__} of {len(old)}, and the body returned {got}; "
+                "return all that init holds"
+            )
+        parts = [_turn(new[k], old[k], done, f"{name}[{k!r}]") for k in keys]
+        return refilled(old, parts)
+    if new is None or isinstance(new, CONTAINERS):
+        raise GlabTypeError(f"{name} is one tensor, and the body returned {new!r:.60}; return one")
+    new = new if isinstance(new, Tensor) else asarray(new, device=old.device)
+    if new.shape != old.shape or new.dtype != old.dtype:
+        raise GlabValueError(
+            f"{name} is {old.dtype} of shape {old.shape}, and the body made it {new.dtype} of "
+            f"shape {new.shape}; "
+            f"start with glab.zeros({new.shape}, '{new.dtype}') or the like"
+        )
+    return new if done is None else where(done[(..., *[None] * (old.ndim - done.ndim))], old, new)
+
+
+@operation(None)
+def _begin(lower: Traced, upper: Traced, *inits: Traced, brief: bool) -> list[Tensor]:
+    """The count of turns, then stand-ins for the turn's number and for the carries."""
+    span = shapes.combined("subtract", INT32, node_of(upper, INT32), node_of(lower, INT32))
+    count = _on_int("maximum", span, 0)
+    count = _on_int("minimum", count, _TURNS) if brief else count  # so that its range is known
+    turn, carries = _stand_ins([init.node for init in inits], integers.bounds(count)[1])
+    return [Traced(count), Traced(turn), *map(Traced, carries, (x._layout for x in inits))]
+
+
+@operation(None)
+def _end(count: Traced, turn: Traced, *parts: Traced, width: int) -> list[Tensor]:
+    trace, nodes = current(), [part.node for part in parts]
+    inits, carries, nexts = (nodes[k * width : (k + 1) * width] for k in range(3))
+    assert isinstance(turn.node, Carry)
+    owner, checks = turn.node.owner, []
+    # A check that depends on the turn becomes one more carry: has it ever failed?
+    for check in trace.checks if trace.raises else ():
+        if owner in graph.open_loops(graph.ordered([check.failed]))[check.failed]:
+            inits.append(Constant(check.failed.shape, BOOL, (), False))
+            carries.append(Carry(check.failed.shape, BOOL, (), owner))
+            nexts.append(shapes.combined("bitwise_or", BOOL, carries[-1], check.failed))
+            checks.append(check)
+    sources = (_int(0), count.node, *inits, *nexts, *nodes[3 * width :])
+    finals = _finals(_compiled(Loop((), BOOL, sources, turn.node, tuple(carries))))  # type: ignore[arg-type]
+    passed = (Check(node, check.error) for node, check in zip(finals[width:], checks, strict=True))
+    trace.checks = (*(check for check in trace.checks if check not in checks), *passed)
+    return list(map(Traced, finals, (x._layout for x in parts[2 * width : 3 * width])))
+
+
+def _compiled(loop: Loop) -> Loop:
+    """`loop` as it will run: in a shader, as repeated passes, or as some turns in each of those."""
+    count, local = loop.sources[1], in_shader(loop)
+    chunk, most = max(_TURNS // local.weight, 1) if local else 0, integers.bounds(count)[1]
+    if local and most <= chunk:
+        return dataclasses.replace(local, most=most)
+    if integers.on_host(count, lambda _: "turn") is None:
+        raise TraceError(
+            "fori_loop's bounds must be known before the passes are drawn: numbers, sizes, integer "
+            "arguments, or sums and products of those. Loop to the most, and stop with until="
+        )
+    if not local:
+        return loop
+
+    def part(first: Node, turns: Node, inits: Sequence[Node]) -> Loop:
+        sources = (_on_int("multiply", first, chunk), turns, *inits, *loop.nexts, *loop.done)
+        return dataclasses.replace(local, sources=sources, most=chunk)
+
+    # The last chunk joins the pass that reads it, and is mostly the only one.
+    whole = _on_int("floor_divide", _on_int("maximum", _on_int("subtract", count, 1), 0), chunk)
+    turn, carries = _stand_ins(loop.inits, integers.bounds(whole)[1])
+    nexts = _finals(part(turn, _int(chunk), carries))
+    repeat = Loop((), BOOL, (_int(0), whole, *loop.inits, *nexts), turn, carries, weight=0)
+    rest = shapes.combined("subtract", INT32, count, _on_int("multiply", whole, chunk))
+    return part(whole, rest, _finals(repeat))
+
+
+def _stand_ins(inits: Sequence[Node], most: int) -> tuple[Carry, tuple[Carry, ...]]:
+    owner = object()
+    turn = Carry((), INT32, (), owner, (0, max(most - 1, 0)))
+    return turn, tuple(Carry(init.shape, init.dtype, (), owner) for init in inits)
+
+
+def _finals(loop: Loop) -> list[Node]:
+    return [Final(each.shape, each.dtype, (loop,), k) for k, each in enumerate(loop.carries)]
+
+
+def _int(value: int) -> Node:
+    return Constant((), INT32, (), value)
+
+
+def _on_int(op: str, node: Node, value: int) -> Node:
+    return shapes.combined(op, INT32, node, _int(value))
