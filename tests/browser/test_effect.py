@@ -153,7 +153,8 @@ effect
     expected = ["frame[1, 90]" + "0.2159" * 3 + "1", "result[1, 90]" + "-0.7841" * 3 + "1"]
     expect(probe).to_have_text(expected, **PATIENT)
 
-    rows = output.get_by_role("button").filter(has_text=re.compile(r"^\d+: (\(40,\)|40(×1)+)$"))
+    rows = output.get_by_title(re.compile(r"^(\(40,\)|40(×1)+) · "))
+    expect(rows).to_have_text("0: centred:3")
     rows.click(timeout=30_000)  # each row's largest red, laid out from left to right
     expect_pixel(output, 0, 0, (255, 255, 255))
     np.testing.assert_array_equal(shown(output)[0, :, 0], [1] * 60 + [0] * 60)

@@ -121,7 +121,7 @@ def interruptible():
 
 @pytest.mark.usefixtures("interruptible")
 def test_an_interrupt_stops_a_program_between_passes(device, bystander, monkeypatch):
-    program = glab.fuse(lambda x: glab.sum(x - glab.max(x)))
+    program = glab.fuse(lambda x: glab.sum(x - glab.max(glab.tile(x, (40, 40)))))
     assert len(program.program(bystander).passes) > 1
     start, drawn, noticed = device.memory().bytes_in_use, [], threading.Event()
     run_pass = device._runner.run_pass
