@@ -127,7 +127,12 @@ def _derived(
     index = [expr.var(name, n) for name, n in zip(axes, shape, strict=True)]
     if 0 in shape:
         return [0] * len(shape)
-    back = inverse.solve(list(zip(where, location, strict=True)), index)
+    # Together, the coordinates may give back a number that they were cut from.
+    whole = [
+        expr.ravel([each[k] for k in (2, 1, 0, 3)], [extents[k] for k in (2, 1, 0, 3)])
+        for each in (where, location)
+    ]
+    back = inverse.solve([*zip(where, location, strict=True), (whole[0], whole[1])], index)
     if back is None:
         back = inverse.solve_bits(where, location, axes, shape)
     if (fault := _round_trip(where, back, axes, shape)) is None:

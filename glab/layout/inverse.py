@@ -61,6 +61,9 @@ def _undo(e: Expr, value: Index, known: dict[Expr, Index]) -> Iterator[Fact]:
                 yield b, value ^ _value(a, known)  # a ^ (a ^ b) = b
     elif e.op == "%" and isinstance(d := e.args[1], int) and not _is_known(a := e.args[0], known):
         given, terms = _split(a, known)
+        for m in [k.args[1] for k in known if k.op == "%" and isinstance(k.args[1], int)]:
+            if _is_known(above := a // d % m, known):
+                yield a % (d * m), _value(above, known) * d + value  # two digits make one
         if _is_known(a // d, known):
             yield a, _value(a // d, known) * d + value  # a = a // d * d + a % d
         else:  # a common factor that is prime to d can be divided out, modulo d

@@ -1,9 +1,12 @@
 """A derived inverse, against a table made by calling the function on every index."""
 
+import itertools
 import pickle
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import glab
 from glab.errors import LayoutError
@@ -59,3 +62,23 @@ def test_a_collision_is_told_from_an_inverse_that_is_too_hard():
         glab.place((4, 4), glab.Layout.from_functions(lambda r, c: (c // 2, r)))
     with pytest.raises(LayoutError, match="pass it as index_at"):
         glab.place((2, 9), glab.Layout.from_functions(lambda r, c: (c * c, r)))
+
+
+@given(st.tuples(st.integers(1, 12), st.integers(1, 12)), st.data())
+def test_any_tiling_with_flips_and_a_skew_or_a_swizzle_is_undone(shape, data):
+    a, b = data.draw(st.tuples(st.integers(1, 4), st.integers(1, 4)))
+    order, mix = data.draw(st.permutations(range(4))), data.draw(st.sampled_from("n+^"))
+    flip, width = data.draw(st.booleans()), data.draw(st.integers(1, 9))
+
+    def locate(r, c):
+        c = {"n": c, "+": (c + r) % shape[1], "^": c ^ r}[mix]
+        r = shape[0] - 1 - r if flip else r
+        digits, offset = [(r // a, 12), (r % a, a), (c // b, 16), (c % b, b)], 0
+        for k in order:
+            offset = offset * digits[k][1] + digits[k][0]
+        return offset % width, offset // width
+
+    placement = glab.place(shape, glab.Layout.from_functions(locate))
+    table = {locate(*index): index for index in np.ndindex(shape)}
+    for x, y in [*table, *itertools.islice(np.ndindex(placement.width, placement.height), 30)]:
+        assert placement.index_at(x, y) == table.get((x, y))
