@@ -39,8 +39,8 @@ def test_a_notebook_links_to_its_neighbours_and_is_in_the_teachers_table(path):
     assert f"(../notebooks/{path.name})" in (ROOT / "docs/teaching.md").read_text()
 
 
-def test_the_last_notebook_asks_each_puzzle_in_order_and_in_its_own_words():
-    cells = cells_of(NOTEBOOKS[-1])
+def test_the_puzzle_notebook_asks_each_puzzle_in_order_and_in_its_own_words():
+    cells = cells_of(ROOT / "notebooks/08-puzzles.ipynb")
     asked = [at for at, cell in enumerate(cells) if cell.source.endswith(".check(answer)")]
     for at, puzzle in zip(asked, puzzles.ALL, strict=True):
         assert cells[at].source.endswith(f"puzzles.{puzzle.name}.check(answer)")

@@ -10,7 +10,8 @@ import numpy as np
 
 from glab.layout import Placement, place
 from glab.plot.page import Panel
-from glab.puzzles.puzzle import call, puzzle, whole_numbers
+from glab.puzzles.checking import call, whole_numbers
+from glab.puzzles.register import puzzle
 from glab.puzzles.verdict import Verdict, numbered, panel, texture_panel
 
 MATRICES = [(4, 6), (3, 5), (5, 2), (6, 7)]
@@ -141,9 +142,9 @@ def write_the_inverse(answer: object) -> Verdict:
 
 @puzzle(
     question="""
-    TFLite keeps a `(batch, height, width, channels)` tensor in a flat buffer, in the order
-    `[batch][slice][h][w][4]`. Given `b`, `h`, `w`, `c` and `shape`, return the element's offset in
-    that buffer, counted in values.""",
+    `dhwc4`, like TFLite's `ConvertToPHWC4`, puts a `(batch, height, width, channels)` tensor into a
+    flat buffer in the order `[batch][slice][h][w][4]`. Given `b`, `h`, `w`, `c` and `shape`, return
+    the element's offset in that buffer, counted in values.""",
     hints=[
         "Channel `c` is lane `c % 4` of slice `c // 4`. How many slices do 5 channels need?",
         "It is the row-major offset of `(b, c // 4, h, w, c % 4)` in an array of rank 5.",

@@ -9,21 +9,22 @@ import numpy as np
 
 from glab.errors import GlabValueError
 from glab.layout import Placement, place
-from glab.puzzles.puzzle import call, puzzle, whole_numbers
+from glab.puzzles.checking import call, whole_numbers
+from glab.puzzles.register import puzzle
 from glab.puzzles.verdict import Verdict, holds_element, numbered, panel, texture_panel
 
 MATRIX, IMAGE, TILE = (8, 6), (6, 6, 3), (8, 8)
 MOST_LANES = 1 << 16  # a learner's layout is drawn whole, so it must stay small
 
 
-def _placed(shape: tuple[int, ...], layout: Any) -> Placement:
+def placed(shape: tuple[int, ...], layout: Any) -> Placement:
     placement = place(shape, layout)
     if (lanes := math.prod(placement.texel_shape)) > MOST_LANES:
         raise GlabValueError(f"That takes {lanes:,} lanes for {math.prod(shape)} elements.")
     return placement
 
 
-def _repeats(rows: np.ndarray) -> np.ndarray:
+def repeats(rows: np.ndarray) -> np.ndarray:
     """Which values have come up before in their row."""
     return np.array([[value in row[:k] for k, value in enumerate(row)] for row in rows])
 
@@ -40,7 +41,7 @@ def _repeats(rows: np.ndarray) -> np.ndarray:
     given=lambda: [panel("the matrix", numbered(MATRIX))],
 )
 def serve_the_columns(answer: object) -> Verdict:
-    placement = _placed(MATRIX, answer)
+    placement = placed(MATRIX, answer)
     x, y, layer, _ = placement.locate_all(*np.indices(MATRIX))
     texels = np.ravel_multi_index((layer, y, x), placement.texel_shape[:3])
     counts = [len(set(column)) for column in texels.T]
@@ -68,7 +69,7 @@ def serve_the_columns(answer: object) -> Verdict:
     given=lambda: [texture_panel("the image in dhwc4", place(IMAGE, "dhwc4"))],
 )
 def leave_no_padding(answer: object) -> Verdict:
-    placement = _placed(IMAGE, answer)
+    placement = placed(IMAGE, answer)
     padding = ~holds_element(placement)
     channels = placement.pack(np.indices(IMAGE)[2])
     mixed = np.broadcast_to(np.ptp(channels, axis=-1, keepdims=True) > 0, channels.shape)
@@ -105,8 +106,8 @@ def avoid_bank_conflicts(answer: object) -> Verdict:
     faults = {
         "fall outside the texture": (np.minimum(x, y) < 0) | (np.maximum(x, y) > 7),
         "share a texel": np.reshape([spots.count(spot) > 1 for spot in spots], TILE),
-        "repeat a bank of their row": _repeats(x),
-        "repeat a bank of their column": _repeats(x.T).T,
+        "repeat a bank of their row": repeats(x),
+        "repeat a bank of their column": repeats(x.T).T,
     }
     title = "the bank of each element"
     for fault, wrong in faults.items():

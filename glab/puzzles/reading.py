@@ -11,7 +11,8 @@ from glab.gl import Texture
 from glab.interop.textures import from_texture
 from glab.layout import Placement, integers, place
 from glab.plot.page import Panel
-from glab.puzzles.puzzle import puzzle, whole_numbers
+from glab.puzzles.checking import whole_numbers
+from glab.puzzles.register import puzzle
 from glab.puzzles.verdict import Verdict, differences, lane_name, numbered, panel, texture_panel
 from glab.views.readback import checked_index, offset_of
 

@@ -9,7 +9,8 @@ from glab.errors import GlabTypeError
 from glab.gl import Device
 from glab.layout import place
 from glab.ops import asarray
-from glab.puzzles.puzzle import call, puzzle
+from glab.puzzles.checking import call
+from glab.puzzles.register import puzzle
 from glab.puzzles.verdict import Verdict, differences, numbered, panel
 
 SHAPE = (6, 8)

@@ -10,8 +10,9 @@ from glab.errors import GlabTypeError
 from glab.layout import place
 from glab.ops import asarray, kernel
 from glab.plot.page import Panel
-from glab.puzzles.puzzle import BlankAnswerError, puzzle
-from glab.puzzles.verdict import Verdict, differences, holds_element, numbered, panel
+from glab.puzzles.checking import BlankAnswerError
+from glab.puzzles.register import puzzle
+from glab.puzzles.verdict import Verdict, differences, holds_element, numbered, panel, texture_panel
 
 Shape = tuple[int, ...]
 
@@ -109,3 +110,38 @@ def transpose_packed(answer: object) -> Verdict:
 def transpose_a_batch(answer: object) -> Verdict:
     # Only at a high rank does `packed` wrap blocks into rows that cut across the matrices.
     return _transposes(answer, [(2, 4, 6), (2, 2, 2, 2, 6), (2, 2, 2, 3, 5)])
+
+
+@puzzle(
+    question="""
+    Multiply two matrices without unpacking them. `a(y, x, lane)` and `b(y, x, lane)` read their
+    `packed` textures, whose texels are 2×2 tiles, and `a` is `a_shape[1]` tiles wide. Return what
+    the product's texture holds at `y`, `x` and `lane`.""",
+    hints=[
+        "A tile of the product is the sum, over `k`, of tile `(y, k)` of `a` times tile `(k, x)` "
+        "of `b`. Write a `for` loop.",
+        "In a tile, `lane` is row `lane / 2` and column `lane % 2`. Each `k` adds two products.",
+    ],
+    solution='''
+    answer = """
+        int row = lane / 2, col = lane % 2;
+        float total = 0.0;
+        for (int k = 0; k < a_shape[1]; k++) {
+            total += a(y, k, row * 2) * b(k, x, col) + a(y, k, row * 2 + 1) * b(k, x, 2 + col);
+        }
+        return total;
+    """''',
+    given=lambda: [
+        texture_panel(f"{name}, for shape {shape}", place(shape, "packed"))
+        for name, shape in (("a", (4, 6)), ("b", (6, 4)))
+    ],
+)
+def multiply_packed(answer: object) -> Verdict:
+    for rows, inner, cols in [(4, 6, 4), (3, 9, 5)]:
+        a, b = numbered((rows, inner)), numbered((inner, cols))
+        wanted, held = _packed(a @ b)
+        run = kernel(_body(answer), "y x lane", shape=wanted.shape[1:])
+        found = run(a=asarray(_packed(a)[0][0]), b=asarray(_packed(b)[0][0])).numpy()[None]
+        if (mistake := differences(found, wanted, f"For {a.shape} @ {b.shape}", held)) is not None:
+            return mistake
+    return Verdict("solved", "Each step reads one tile of a and one of b, for eight products.")

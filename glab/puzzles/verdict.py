@@ -34,6 +34,8 @@ STATES = {
 class Verdict:
     """The result of `Puzzle.check`. It is true if the puzzle was solved.
 
+    A judge gives a right answer a `score` to have it held against the puzzle's par.
+
     >>> bool(Verdict("wrong", "Two elements share a lane."))
     False
     """
@@ -41,6 +43,7 @@ class Verdict:
     state: Literal["solved", "wrong", "untried"]
     message: str
     panels: Sequence[Panel] = ()
+    score: int | None = None
 
     def figure(self) -> Figure | None:
         """The picture, if there is one. What is wrong is orange, and the first of it is ringed."""
@@ -50,7 +53,7 @@ class Verdict:
         return self.state == "solved"
 
     def __repr__(self) -> str:
-        return f"{STATES[self.state][0]} {self.message}"
+        return f"{STATES[self.state][0]} {self.message}".rstrip()
 
     def _repr_html_(self) -> str:
         word, colour = STATES[self.state]
@@ -115,6 +118,36 @@ def texture_panel(title: str, placement: Placement, **marks: Any) -> Panel:
     return panel(title, texels, held=holds_element(placement), **marks)
 
 
+def picture(subject: Any, title: str = "", wrong: Any = None) -> Panel:
+    """A picture for a puzzle or a verdict: of an array, or of a placement that holds 0, 1, 2, ...
+
+    `wrong` has a bool for each element, and marks the true ones in orange.
+
+    >>> from glab import place
+    >>> picture(place((3, 3), "packed"), "the texture").title
+    'the texture'
+    """
+    values = numbered(subject.shape) if isinstance(subject, Placement) else _numbers(subject)
+    marks = None if wrong is None else np.asarray(wrong, bool)
+    if not values.size or (marks is not None and marks.shape != values.shape):
+        raise GlabValueError(
+            f"a picture needs elements, and `wrong` one bool for each; the shape is {values.shape}"
+        )
+    if isinstance(subject, Placement):
+        return texture_panel(title, subject, wrong=None if marks is None else subject.pack(marks))
+    return panel(title, values, wrong=marks)
+
+
+def matches(found: Any, wanted: Any, rtol: float = 1e-5, atol: float = 1e-6) -> Verdict:
+    """Solved if two arrays agree. If not, it says where and draws them both.
+
+    >>> matches([1, 5], [1, 2])
+    Not yet. In your result, 1 of 2 values are wrong. The first is at [1]: 5 in place of 2.
+    """
+    mistake = differences(found, _numbers(wanted), "In your result", rtol=rtol, atol=atol)
+    return Verdict("solved", "Every value is right.") if mistake is None else mistake
+
+
 def lane_name(offset: int, texel_shape: Sequence[int]) -> str:
     layer, y, x, lane = index_of(offset, texel_shape)
     within = f", layer={layer}" if texel_shape[0] > 1 else ""
@@ -122,7 +155,12 @@ def lane_name(offset: int, texel_shape: Sequence[int]) -> str:
 
 
 def differences(
-    found: Any, wanted: np.ndarray, case: str, held: np.ndarray | None = None, rtol: float = 0.0
+    found: Any,
+    wanted: np.ndarray,
+    case: str,
+    held: np.ndarray | None = None,
+    rtol: float = 0.0,
+    atol: float = 0.0,
 ) -> Verdict | None:
     """Where `found` is not `wanted`, if anywhere. With `held` they are texels, padding apart."""
     found = _numbers(found)
@@ -130,7 +168,9 @@ def differences(
         message = f"{case}, the result has shape {found.shape}, and should have {wanted.shape}."
         yours = [panel("yours", found, wrong=np.ones(found.shape, bool))] if found.size else []
         return Verdict("wrong", message, [panel("wanted", wanted), *yours])
-    wrong = ~np.isclose(found, wanted, rtol=rtol, atol=0) & (True if held is None else held)
+    wrong = ~np.isclose(found, wanted, rtol=rtol, atol=atol, equal_nan=True) & (
+        True if held is None else held
+    )
     if not wrong.any():
         return None
     first = int(wrong.argmax())

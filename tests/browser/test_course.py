@@ -3,6 +3,7 @@
 The first notebook has test_first_notebook.py.
 """
 
+import re
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
@@ -102,3 +103,29 @@ def test_notebook_08_runs_unsolved_and_then_judges_answers(lab):
         expect(wrong.get_by_alt_text("wrong values in orange")).to_be_attached(**PATIENT)
         right = lab.run("puzzles.find_the_texel.check((0, 2, 1))")
         expect(right).to_contain_text("Solved.", **PATIENT)
+
+
+def test_notebook_09_counts_what_its_prose_says(lab):
+    with after_run_all(lab, 9) as text:
+        scores = lab.notebook.locator(".glab-score > b")
+        wanted = ["4 misses", "1 miss", "32 sectors", "16 sectors", "31 conflicts"]
+        expect(scores).to_have_text([*wanted, "0 conflicts", "0 conflicts"], **PATIENT)
+        assert "row: {'row-major': 2, 'Morton': 8}" in text
+        assert "window: {'row-major': 8, 'Morton': 2}" in text
+        diagonal = "[c.conflicts for c in locality.compare((32, 32), cures, diagonal).values()]"
+        assert lab.value(diagonal) == [0, 1, 31]
+        rows = [line.replace(",", "").split() for line in text.splitlines()[-4:]]
+        unpacked, morton, packed, dense = (int(row[2]) for row in rows)
+        assert unpacked == morton > 2 * max(packed, dense)
+
+
+def test_notebook_10_puts_one_element_in_five_places(lab):
+    with after_run_all(lab, 10) as text:
+        assert re.findall(r"1014 is at (\d+)", text) == ["58", "36", "64", "76", "60"]
+        assert "The dump is mnn-image: all 72 values match." in text
+        assert "(4,6):(6,1)\n(6,4):(1,6)\n(2,3):(12,1)\n(4,6):(0,1)" in text
+        expect(lab.notebook.locator(".glab-shared")).to_have_text("shared by 3 elements", **PATIENT)
+        tflite = lab.notebook.locator(".glab-explorer").nth(1)
+        expect(tflite.locator(".glab-answer")).to_contain_text("texel (x=3, y=1).R")
+        tflite.get_by_role("combobox", name="more layouts").select_option("mnn-image")
+        expect(tflite.locator(".glab-answer")).to_contain_text("texel (x=4, y=2).R", **PATIENT)

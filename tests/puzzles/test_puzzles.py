@@ -52,6 +52,20 @@ NEAR_MISSES = [
     ("transpose_a_batch", "block / rows % cols", "block / rows", "For shape (2, 4, 6)"),
     ("transpose_a_batch", "a_shape[1]", "cols", "For shape (2, 2, 2, 2, 6)"),
     ("transpose_a_batch", "y * width", "y * rows", "For shape (2, 2, 2, 2, 6)"),
+    ("count_the_misses", "64, 16", "64, 64", "with 8 lines does not miss 64 times"),
+    ("keep_the_window_close", "i=4, j=4", "i=2, j=8", "takes 512 lines, and par is 484"),
+    ("feed_the_product", '"packed", "packed"', '"dense", "unpacked"', "fetches, and par is"),
+    ("multiply_packed", "2 + col", "col", "For (4, 6) @ (6, 4), 16 of 16"),
+    ("multiply_packed", "a_shape[1]", "3", "For (3, 9) @ (9, 5)"),
+    ("sum_the_product", "axis=0", "axis=1", "1 of 1 values"),
+    ("count_the_steps", "0, 200", "0, 100", "at [3, 2]: 100 in place of 111"),
+    ("find_it_in_tflite", "2 * 2 + 1", "2 * 2", "holds t[0, 1, 2, 4], not"),
+    ("read_the_strides", "(2, 6)", "(1, 6)", "at [1, 0]: 1 in place of 2"),
+    ("pad_the_banks", "17", "18", "128 elements repeat a bank of their column"),
+    ("pad_the_banks", "17", "15", "15 elements share a cell"),
+    ("pad_the_banks", "17", "19", "takes 301 cells, and par is 271"),
+    ("write_the_tiles", "(2,12),(1,4)", "(1,12),(2,4)", "12 of 24 values"),
+    ("slide_the_window", "(1,4))", "(4,1))", "18 of 36 values"),
 ]
 
 
@@ -97,7 +111,7 @@ def test_a_near_miss_is_rejected_and_drawn(name, right, slip, told):
 
 
 def test_there_are_enough_puzzles_and_each_has_a_near_miss():
-    assert len(puzzles.ALL) >= 12
+    assert len(puzzles.ALL) >= 24
     assert {name for name, *_ in NEAR_MISSES} == {puzzle.name for puzzle in puzzles.ALL}
 
 
@@ -126,6 +140,13 @@ def test_other_right_answers_are_accepted():
     assert puzzles.avoid_bank_conflicts.check(lambda row, col: ((row + col) % 8, col))
     assert puzzles.survive_the_phone.check(glab.hypot)
     assert not puzzles.survive_the_phone.check(glab.fuse(lambda x, y: glab.sqrt(x * x + y * y)))
+
+
+def test_a_right_answer_over_par_is_scored_and_does_not_solve():
+    verdict = puzzles.sum_the_product.check(lambda a, b: glab.sum(a @ b))
+    assert (verdict.state, verdict.score > puzzles.sum_the_product.par) == ("wrong", True)
+    assert puzzles.sum_the_product.check(lambda a, b: glab.sum(a, axis=0) @ glab.sum(b, axis=1))
+    assert puzzles.keep_the_window_close.check("Morton").score == 22 * 22
 
 
 def test_answers_that_dodge_the_question_are_rejected():

@@ -5,14 +5,17 @@ from __future__ import annotations
 import inspect
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from glab.errors import GlabError, GlabTypeError, GlabValueError
 from glab.plot.page import Panel
 from glab.puzzles.verdict import Verdict
 
-Judge = Callable[[Any], Verdict]
+Judge = Callable[[Any], Verdict | bool | str]
 
 
 class BlankAnswerError(GlabValueError):
@@ -43,6 +46,18 @@ class Puzzle:
     _solution: str
     _given: Callable[[], Sequence[Panel]]
     solved: bool = False
+    unit: str = "fetches"  # of a score
+    attempts: int = 0
+    hints_seen: int = 0
+    solution_seen: bool = False
+    best: int | None = None  # the lowest score of a right answer
+    answer: str = ""  # as text: the one that solved it best, or else the last
+    _par: int | Callable[[], int] | None = None
+
+    @property
+    def par(self) -> int | None:
+        """The highest score that solves it, if it is scored."""
+        return self._par() if callable(self._par) else self._par
 
     @property
     def title(self) -> str:
@@ -56,14 +71,31 @@ class Puzzle:
         Not yet. Shape (3, 6) fills 18 of 24 lanes, which is 25% padding.
         """
         try:
-            verdict = self._judge(filled_in(answer))
+            verdict = _as_verdict(self._judge(filled_in(answer)))
         except BlankAnswerError:
             message = f"Replace the ... with your answer. For help: puzzles.{self.name}.hint()"
             return Verdict("untried", message, self._given())
-        except GlabError as error:
-            return Verdict("wrong", str(error))
+        except (GlabError, AssertionError) as error:
+            verdict = Verdict("wrong", str(error) or "That is not it.")
+        except Exception as error:  # a teacher's judge, given an answer that it did not expect
+            verdict = Verdict("wrong", f"Checking that raised {type(error).__name__}: {error}")
+        score = verdict.score if verdict else None
+        better = score is not None and (self.best is None or score < self.best)
+        if better or not self.solved:
+            self.answer = _source(answer)
+        if score is not None:
+            self.best = score if better else self.best
+            verdict = self._against_par(verdict, score)
+        self.attempts += 1
         self.solved |= bool(verdict)
         return verdict
+
+    def _against_par(self, verdict: Verdict, score: int) -> Verdict:
+        par, message = self.par, f"{verdict.message} It takes {score:,} {self.unit}".lstrip()
+        if par is None:
+            return replace(verdict, message=f"{message}.")
+        message += f", and par is {par:,}."
+        return replace(verdict, state="solved" if score <= par else "wrong", message=message)
 
     def hint(self, number: int = 1) -> Note:
         """A nudge. Each later one gives more away.
@@ -73,8 +105,11 @@ class Puzzle:
         Hint 2 of 2: ...
         """
         count = len(self._hints)
+        if not count:
+            return Note(f"This puzzle has no hints. Try `puzzles.{self.name}.solution()`")
         if type(number) is not int or not 1 <= number <= count:
             raise GlabValueError(f"there are hints 1 to {count}, not {number!r}; or try solution()")
+        self.hints_seen = max(self.hints_seen, number)
         more = f"hint({number + 1})" if number < count else "solution()"
         hint = self._hints[number - 1]
         return Note(f"Hint {number} of {count}: {hint}\n\nFor more: `puzzles.{self.name}.{more}`")
@@ -86,6 +121,9 @@ class Puzzle:
         >>> "waste_half.check(answer)" in waste_half.solution().text
         True
         """
+        if not self._solution:
+            return Note("This puzzle comes without a solution.")
+        self.solution_seen = True
         return Note(f"```python\n{self._solution}\n\npuzzles.{self.name}.check(answer)\n```")
 
     def __repr__(self) -> str:
@@ -95,16 +133,23 @@ class Puzzle:
         return repr(self)
 
 
-def puzzle(
-    *, question: str, hints: Sequence[str], solution: str, given: Callable[[], Sequence[Panel]]
-) -> Callable[[Judge], Puzzle]:
-    """Make a puzzle of the function that judges it. `given` draws what the learner starts from."""
+def _as_verdict(result: object) -> Verdict:
+    if isinstance(result, Verdict):
+        return result
+    if isinstance(result, str):
+        return Verdict("wrong", result)
+    if isinstance(result, bool | np.bool):
+        return Verdict("solved", "") if result else Verdict("wrong", "That is not it.")
+    raise GlabTypeError(
+        f"The puzzle's judge returned {result!r:.60}. It should return True, False, "
+        "a string that says what is wrong, or a Verdict."
+    )
 
-    def make(judge: Judge) -> Puzzle:
-        text, code = inspect.cleandoc(question), inspect.cleandoc(solution)
-        return Puzzle(judge.__name__, text, judge, hints, code, given)
 
-    return make
+def _source(answer: Any) -> str:
+    with suppress(OSError, TypeError):  # it is no function, or its source is gone
+        return inspect.getsource(answer)
+    return answer if isinstance(answer, str) else f"{answer!r:.2000}"
 
 
 def filled_in(answer: Any) -> Any:
