@@ -2,9 +2,11 @@ import functools
 import json
 from pathlib import Path
 
-import moderngl
 import pytest
 from hypothesis import HealthCheck, settings
+
+from glab.errors import UnsupportedError
+from tests.gl.probe import standalone_context
 
 settings.register_profile(
     "seeded",
@@ -15,6 +17,30 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--without-compute",
+        action="store_true",
+        help="for a driver with no compute shaders, as on macOS: skip the tests that ask for one",
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        return (yield)
+    except UnsupportedError as error:
+        if item.config.getoption("--without-compute") and "needs compute shaders" in str(error):
+            pytest.skip("needs compute shaders")
+        raise
+
+
+@pytest.fixture
+def computes(request):
+    """Whether the driver is meant to have compute shaders."""
+    return not request.config.getoption("--without-compute")
 
 
 @pytest.fixture(scope="session")
@@ -31,7 +57,7 @@ def recorded():
 
 @pytest.fixture(scope="session")
 def shared_context():
-    return moderngl.create_context(standalone=True, backend="egl")
+    return standalone_context()
 
 
 @pytest.fixture
@@ -47,7 +73,7 @@ def new_context():
     made = []
 
     def make():
-        made.append(moderngl.create_context(standalone=True, backend="egl"))
+        made.append(standalone_context())
         return made[-1]
 
     yield make

@@ -1,16 +1,19 @@
-"""Making a GL context on each platform, and finding out which one is current."""
+"""Making a GL context on each platform, on the best adapter that works."""
 
-import ctypes
-import ctypes.util
 import gc
+import os
 import sys
 import threading
-from functools import cache
+from collections.abc import Mapping
 from typing import Any
 
 import moderngl
 
-from glab.errors import DeviceError
+from glab.errors import DeviceError, GlabTypeError
+from glab.gl import windowing
+
+Adapter = int | str  # a number that `doctor` lists, or a part of a renderer's name
+Settings = Mapping[str, Any]
 
 _ADVICE = {
     "linux": "Install Mesa, which needs no GPU or display. On Debian or Ubuntu:\n"
@@ -19,45 +22,95 @@ _ADVICE = {
     "darwin": "Run glab in a logged-in macOS desktop, not over plain SSH.",
     "win32": "Update the graphics driver. Or put Mesa's opengl32.dll beside python.exe.",
 }
-_EGL_DRAW, _EGL_READ = 0x3059, 0x305A
+_SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 _creating = threading.Lock()
-_this_thread = threading.local()  # `ctx`, on a thread where glab made one
+_this_thread = threading.local()  # `ctx` and `binding`, on a thread where glab made a context
 
 
-def backends(platform: str) -> list[dict[str, Any]]:
-    """The settings to try, in order. On Linux, only EGL works without a display."""
-    return [{}] if platform in ("darwin", "win32") else [{"backend": "egl"}, {}]
+def adapters() -> list[Settings]:
+    """moderngl's settings for each EGL device, which needs no display, or else for the system's."""
+    numbers = range(windowing.egl_devices())
+    if numbers and os.environ.get("GLCONTEXT_DEVICE_INDEX"):  # which overrides any setting
+        return [{"backend": "egl"}]
+    return [{"backend": "egl", "device_index": k} for k in numbers] or [{}]
 
 
-def create() -> Any:
+def is_software(renderer: str) -> bool:
+    return any(name in renderer.lower() for name in _SOFTWARE)
+
+
+def create(adapter: Adapter | None = None) -> Any:
     """A new context, current on this thread."""
-    failures = []
+    if isinstance(adapter, bool) or not isinstance(adapter, int | str | None):
+        raise GlabTypeError(f"adapter is a number, or a part of a renderer's name; not {adapter!r}")
+    choice = os.environ.get("GLAB_ADAPTER", "") if adapter is None else str(adapter)
     with _creating:
-        store = vars(moderngl)["_store"]  # what get_context() returns, which creating overwrites
-        before = store.default_context
-        try:
-            for settings in backends(sys.platform):
-                try:
-                    ctx = moderngl.create_context(require=330, standalone=True, **settings)
-                except Exception as error:  # moderngl raises bare Exceptions
-                    failures.append(f"{settings.get('backend', 'native')}: {error}")
-                else:
-                    _this_thread.ctx = ctx
-                    if _step_aside not in gc.callbacks:
-                        gc.callbacks.append(_step_aside)
-                    return ctx
-        finally:
-            store.default_context = before
+        ctx = _chosen(choice) if choice else _best()
+    _this_thread.ctx, _this_thread.binding = ctx, windowing.Binding()
+    if _step_aside not in gc.callbacks:
+        gc.callbacks.append(_step_aside)
+    return ctx
+
+
+def destroy() -> None:
+    """Release the context that `create` made on this thread."""
+    del _this_thread.binding
+    _discard(vars(_this_thread).pop("ctx"))
+
+
+def _best() -> Any:
+    """The first adapter that is hardware, or else the first that works at all."""
+    listed, fallbacks, failures = adapters(), list[Settings](), list[str]()
+    for settings in listed:
+        if ctx := _attempt(settings, failures):
+            if not is_software(_renderer(ctx)) or (settings is listed[-1] and not fallbacks):
+                return ctx
+            _discard(ctx)
+            fallbacks.append(settings)
+    for settings in [*fallbacks, *[{}] * ({} not in listed)]:  # last, a desktop's GLX
+        if ctx := _attempt(settings, failures):
+            return ctx
     advice = _ADVICE.get(sys.platform, _ADVICE["linux"])
     raise DeviceError(
         f"glab could not get an OpenGL 3.3 context ({'; '.join(failures)}).\n{advice}"
     )
 
 
-def destroy() -> None:
-    """Release the context that `create` made on this thread."""
-    ctx = vars(_this_thread).pop("ctx")
-    ctx.__exit__(None, None, None)  # a current context is never destroyed
+def _chosen(choice: str) -> Any:
+    """The adapter with that number or name, and no other."""
+    listed, found = adapters(), list[str]()
+    by_number = choice.isdecimal() and len(choice) < 3  # "4090" is a part of a name
+    for number, settings in enumerate(listed):
+        if (not by_number or number == int(choice)) and (ctx := _attempt(settings, found)):
+            if by_number or choice.lower() in _renderer(ctx).lower():
+                return ctx
+            found.append(_renderer(ctx))
+            _discard(ctx)
+    reason = "; ".join(found) or f"the last is {len(listed) - 1}"
+    raise DeviceError(
+        f"no adapter {choice!r} works here ({reason}). Leave out adapter= and GLAB_ADAPTER, or "
+        "pick one that `python -m glab doctor` lists"
+    )
+
+
+def _attempt(settings: Settings, failures: list[str]) -> Any:
+    store = vars(moderngl)["_store"]  # what get_context() returns, which creating overwrites
+    before = store.default_context
+    try:
+        return moderngl.create_context(require=330, standalone=True, **settings)
+    except Exception as error:  # moderngl raises bare Exceptions
+        failures.append(f"{settings.get('backend', 'native')}: {error}")
+        return None
+    finally:
+        store.default_context = before
+
+
+def _renderer(ctx: Any) -> str:
+    return str(ctx.info["GL_RENDERER"])
+
+
+def _discard(ctx: Any) -> None:
+    windowing.Binding().leave()  # a current context is never destroyed
     ctx.release()
 
 
@@ -66,73 +119,11 @@ def _step_aside(phase: str, _: object) -> None:
 
     A user's objects with `gc_mode="auto"` delete their GL names in whichever context is current.
     """
-    if ctx := getattr(_this_thread, "ctx", None):
+    if binding := getattr(_this_thread, "binding", None):
         if phase == "start":
-            ctx.__exit__(None, None, None)
+            binding.leave()
         else:
-            ctx.__enter__()
-
-
-@cache
-def _native(library: str, name: str, *arguments: Any) -> Any:
-    """A window-system function that returns a handle, or None if this machine lacks it."""
-    try:
-        function = getattr(ctypes.CDLL(ctypes.util.find_library(library) or library), name)
-    except (OSError, AttributeError):
-        return None
-    function.restype, function.argtypes = ctypes.c_void_p, arguments
-    return function
-
-
-def current() -> int | None:
-    """The native handle of this thread's current context."""
-    getters = {
-        "darwin": [("OpenGL", "CGLGetCurrentContext")],
-        "win32": [("opengl32", "wglGetCurrentContext")],
-    }.get(sys.platform, [("EGL", "eglGetCurrentContext"), ("GL", "glXGetCurrentContext")])
-    for getter in getters:
-        if (function := _native(*getter)) and (handle := function()):
-            return int(handle)
-    return None
-
-
-def handle_of(ctx: Any) -> int | None:
-    """The native handle of a moderngl context, found by entering it for a moment.
-
-    None if it is plainly not this thread's current context.
-    """
-    before, backend = current(), type(ctx.mglo._context).__module__
-    egl_context = _native("EGL", "eglGetCurrentContext")
-    in_egl = bool(egl_context and egl_context())
-    if before is None or backend not in ("egl", "x11", "wgl", "darwin"):
-        return before  # a context made with a loader cannot be entered, so it is taken on trust
-    if in_egl != (backend == "egl"):
-        return None
-    if not in_egl:
-        return _enter_and_return(ctx)
-    display = _native("EGL", "eglGetCurrentDisplay")()
-    draw, read = map(_native("EGL", "eglGetCurrentSurface", ctypes.c_int), (_EGL_DRAW, _EGL_READ))
-    make_current = _native("EGL", "eglMakeCurrent", *[ctypes.c_void_p] * 4)
-    make_current(display, None, None, None)  # entering fails silently if another thread has it
-    try:
-        with ctx:
-            return current()
-    finally:
-        make_current(display, draw, read, before)
-
-
-def _enter_and_return(ctx: Any) -> int | None:
-    """GLX, WGL and CGL contexts note the previous context on entry, and go back to it on exit.
-
-    They have room for one such note, and the user's own `with ctx:` may be relying on it.
-    """
-    wrapper, header = ctx.mglo._context, object.__basicsize__
-    fields = ctypes.string_at(id(wrapper) + header, type(wrapper).__basicsize__ - header)
-    try:
-        with ctx:
-            return current()
-    finally:
-        ctypes.memmove(id(wrapper) + header, fields, len(fields))
+            binding.enter()
 
 
 def release(obj: Any) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 
 from glab.compiler import Program, Target
 from glab.errors import DeviceError, GlabTypeError, GlabValueError, ReleasedError
-from glab.gl import capabilities, contexts, readback, state
+from glab.gl import capabilities, contexts, readback, state, windowing
 from glab.gl.capabilities import Capabilities
 from glab.gl.pool import Format, Storage
 from glab.gl.raw import GL
@@ -41,17 +41,17 @@ class Memory(NamedTuple):
 class _OwnContext:
     """glab's own context, on a thread of its own."""
 
-    def __init__(self) -> None:
+    def __init__(self, adapter: contexts.Adapter | None) -> None:
         self.thread = GLThread()
         self.call, self.post = self.thread.call, self.thread.post
         try:
-            self.runner: Runner = self.call(self._start)
+            self.runner: Runner = self.call(self._start, adapter)
         except BaseException:
             self.thread.stop(lambda: None)
             raise
 
-    def _start(self) -> Runner:
-        ctx = contexts.create()
+    def _start(self, adapter: contexts.Adapter | None) -> Runner:
+        ctx = contexts.create(adapter)
         runner = Runner(ctx, GL(ctx))
         runner.prepare()
         runner.abandoned = self.thread.abandoned
@@ -71,7 +71,7 @@ class _HostContext:
 
     def __init__(self, ctx: Any) -> None:
         self.ctx = ctx
-        self._handle = None if contexts.is_released(ctx) else contexts.handle_of(ctx)
+        self._handle = None if contexts.is_released(ctx) else windowing.handle_of(ctx)
         self._inside = False
         self._posted: deque[Callable[[], Any]] = deque()
         self.post = self._posted.append  # to be run at the next call
@@ -83,7 +83,7 @@ class _HostContext:
     def check(self) -> None:
         if contexts.is_released(self.ctx):
             raise ReleasedError("the GL context was released, and its textures went with it")
-        if self._handle is None or contexts.current() != self._handle:
+        if self._handle is None or windowing.current() != self._handle:
             raise DeviceError(
                 "this GL context is not current on this thread. Call glab on the thread that made "
                 "it, inside `with ctx:` if another context was made since; or move tensors to "
@@ -118,6 +118,9 @@ class Device:
     moderngl context: use it where that is current, and glab leaves its state as it found it.
     Asking again for the same context gives the same device.
 
+    With several GPUs, `adapter` picks one by its number in `python -m glab doctor`, or by a part of
+    its name. The default is what `GLAB_ADAPTER` says, or else the first that is hardware.
+
     `float_bits=16` stores floats as half floats. `max_texture_size`, and any other field of
     `capabilities` given by keyword, makes the device act as a weaker one:
 
@@ -129,6 +132,7 @@ class Device:
 
     capabilities: Capabilities
     renderer: str
+    driver: str  # its vendor and version
     float_bits: int
     target: Target
     key: weakref.ref[Device]  # stands for the device in caches, without keeping it alive
@@ -141,6 +145,8 @@ class Device:
         ctx: Any = None,
         max_texture_size: int | None = None,
         float_bits: int | None = None,
+        *,
+        adapter: contexts.Adapter | None = None,
         **overrides: Any,
     ) -> Device:
         check_process()
@@ -150,7 +156,9 @@ class Device:
         if float_bits is not None and integers(float_bits, "float_bits") not in ((16,), (32,)):
             raise GlabValueError(f"float_bits is 16 or 32, not {float_bits!r}")
         if ctx is None:
-            return super().__new__(cls)._open(_OwnContext(), float_bits, overrides)
+            return super().__new__(cls)._open(_OwnContext(adapter), float_bits, overrides)
+        if adapter is not None:
+            raise GlabValueError("a context already has its adapter; pass ctx or adapter, not both")
         if not contexts.is_context(ctx):
             raise GlabTypeError(f"ctx must be a moderngl.Context, not {type(ctx).__name__}")
         options = (float_bits, overrides)
@@ -173,7 +181,11 @@ class Device:
             weakref.finalize(self, context.close) if self.ctx is None else context.close
         )
         try:
-            self.renderer = self._call(lambda: str(self._runner.ctx.info["GL_RENDERER"]))
+            info = self._call(lambda: self._runner.ctx.info)
+            self.renderer, self.driver = (
+                info["GL_RENDERER"],
+                "{GL_VENDOR}, {GL_VERSION}".format(**info),
+            )
             found, precise = self._call(capabilities.probe, self._runner)
             can = capabilities.override(found, overrides)
             self.capabilities, self.float_bits = can, _choose_float_bits(can, float_bits)

@@ -2,9 +2,17 @@
 
 import ctypes
 import ctypes.util
+import os
+import sys
 
-EGL = ctypes.CDLL(ctypes.util.find_library("EGL"))
-EGL.eglGetProcAddress.restype = EGL.eglGetCurrentContext.restype = ctypes.c_void_p
+import moderngl
+
+# scripts/test gets GLX by hiding EGL from glcontext.
+if sys.platform in ("win32", "darwin"):
+    SYSTEM, _NAME = ("wgl", "opengl32") if sys.platform == "win32" else ("CGL", "OpenGL")
+else:
+    SYSTEM, _NAME = ("glX", "GL") if "GLCONTEXT_LINUX_LIBEGL" in os.environ else ("egl", "EGL")
+LIBRARY = ctypes.CDLL(ctypes.util.find_library(_NAME))
 _PLAIN = ctypes.CFUNCTYPE(ctypes.c_int)
 # Ranges of GL's enums that are swept; those that are no state give an error and are left out.
 _QUERIES = [*range(0x0B00, 0x0E00), *range(0x3000, 0x3008), *range(0x8000, 0x9200)]
@@ -13,8 +21,24 @@ _INDEXED += range(0x8F3A, 0x8F3F)
 _CHANGING = {0x8E28, *range(0x9047, 0x904C), 0x87FB, 0x87FC, 0x87FD}  # the time, and memory
 
 
+def standalone_context():
+    """A context as an application would make it."""
+    return moderngl.create_context(standalone=True, **{"backend": "egl"} if SYSTEM == "egl" else {})
+
+
+def _native(name, *arguments):
+    function = getattr(LIBRARY, SYSTEM + name)
+    function.restype = ctypes.c_void_p
+    return function(*arguments)
+
+
+def current():
+    return _native("GetCurrentContext")
+
+
 def call(name, *arguments):
-    function = _PLAIN(EGL.eglGetProcAddress(f"gl{name}".encode()))
+    exported = getattr(LIBRARY, f"gl{name}", None)
+    function = exported or _PLAIN(_native("GetProcAddress", f"gl{name}".encode()))
     function.argtypes = None
     return function(*arguments)
 

@@ -18,9 +18,10 @@ def phone():
         yield device
 
 
-def test_llvmpipe_can_do_everything_and_says_so_in_a_table():
+def test_llvmpipe_can_do_everything_and_says_so_in_a_table(computes):
     can = glab.default_device().capabilities
-    assert all(vars(can).values())
+    lacking = [] if computes else ["compute_shaders", "max_buffer_bytes", "max_work_groups"]
+    assert [name for name, value in vars(can).items() if not value] == lacking
     assert ["fences", "yes"] in [line.split() for line in repr(can).splitlines()]
     assert can._repr_html_().count("<tr>") == len(vars(can)) + 1
 

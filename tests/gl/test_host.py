@@ -1,6 +1,7 @@
 import asyncio
 import ctypes
 import gc
+import os
 import runpy
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -26,17 +27,18 @@ def make_hostile(ctx):
         ctx.sampler(filter=(moderngl.LINEAR_MIPMAP_LINEAR, moderngl.LINEAR), compare_func="<").use(
             unit
         )
-    textures[0].bind_to_image(0, write=False)
     vertex = "#version 330\nvoid main() { gl_Position = vec4(0); }"
     program = ctx.program(vertex, "#version 330\nout vec4 c; void main() { c = vec4(1); }")
     read = ctx.framebuffer(textures[3])
     ctx.framebuffer(textures[:2], ctx.depth_texture((2, 2))).use()
     ctx.vertex_array(program, []).render(vertices=3)
     buffers = [ctx.buffer(reserve=1024) for _ in range(8)]
-    buffers[0].bind_to_storage_buffer(0, offset=256, size=16)
-    probe.call("BindBufferBase", 0x90D2, 1, buffers[1].glo)
-    targets = (0x88EB, 0x88EC, 0x8892, 0x8F36, 0x8F37, 0x90D2)
-    for target, buffer in zip(targets, buffers[2:], strict=True):
+    if ctx.version_code >= 430:
+        textures[0].bind_to_image(0, write=False)
+        buffers[0].bind_to_storage_buffer(0, offset=256, size=16)
+        probe.call("BindBufferBase", 0x90D2, 1, buffers[1].glo)
+        probe.call("BindBuffer", 0x90D2, buffers[2].glo)
+    for target, buffer in zip((0x88EB, 0x88EC, 0x8892, 0x8F36, 0x8F37), buffers[3:], strict=True):
         probe.call("BindBuffer", target, buffer.glo)
     probe.call("BindFramebuffer", 0x8CA8, read.glo)
     for switch in (0xBE2, 0xC11, 0xB71, 0xB90, 0xB44, 0xBF2, 0xB41, 0x8C89, 0x8DB9, 0x3000):
@@ -71,7 +73,10 @@ def exercise(ctx, texture, buffer):
     np.testing.assert_array_equal((x + glab.from_texture(texture, shape=x.shape)), VALUES * 2)
     np.testing.assert_array_equal(asyncio.run(x.numpy_async()), VALUES)
     np.testing.assert_array_equal(x.to_texture("dhwc4").read()[0], VALUES)
-    np.testing.assert_array_equal(glab.from_buffer(x.to_buffer(out=buffer), x.shape), VALUES)
+    if device.capabilities.compute_shaders:
+        np.testing.assert_array_equal(glab.from_buffer(x.to_buffer(out=buffer), x.shape), VALUES)
+    else:
+        glab.convert_buffer(VALUES, buffer, x.shape, "bhwc", "bhwc")
     copied = np.empty_like(VALUES)
     glab.convert_buffer(buffer, copied, x.shape, "bhwc", "bhwc")
     np.testing.assert_array_equal(copied, VALUES)
@@ -95,8 +100,11 @@ def test_hostile_state_changes_no_result_and_is_left_as_it_was(new_context):
     assert probe.call("IsTexture", texture.glo) & 0xFF
 
 
+@pytest.mark.skipif(probe.SYSTEM != "egl", reason="it makes its context with EGL's own calls")
 def test_a_compatibility_context_that_moderngl_only_attached_to(ctx):
-    egl, pointer = probe.EGL, ctypes.c_void_p
+    if os.environ.get("MESA_GL_VERSION_OVERRIDE", "").endswith("FC"):
+        pytest.skip("this driver has only the core profile")
+    egl, pointer = probe.LIBRARY, ctypes.c_void_p
     egl.eglGetCurrentDisplay.restype = egl.eglCreateContext.restype = pointer
     display = pointer(egl.eglGetCurrentDisplay())
     native = pointer(egl.eglCreateContext(display, None, None, None))
@@ -125,10 +133,10 @@ def test_two_contexts_on_one_thread(new_context):
     second = new_context()
     twos = second.texture((1, 1), 1, np.float32(2), dtype="f4")
     assert ones.glo == twos.glo
-    current = probe.EGL.eglGetCurrentContext()
+    current = probe.current()
     with pytest.raises(DeviceError, match="not current"):
         glab.from_texture(ones)
-    assert probe.EGL.eglGetCurrentContext() == current
+    assert probe.current() == current
     two = glab.from_texture(twos)
     with first:
         one = glab.from_texture(ones)
@@ -163,12 +171,12 @@ def test_another_thread_is_refused_before_and_after_adoption(new_context):
 
 def test_glabs_own_context_disturbs_nobody(new_context):
     ctx = new_context()
-    current = probe.EGL.eglGetCurrentContext()
+    current = probe.current()
     with glab.Device() as device:
         assert glab.asarray([1], device=device).tolist() == [1]
         assert moderngl.get_context() is ctx
     assert moderngl.get_context() is ctx
-    assert probe.EGL.eglGetCurrentContext() == current
+    assert probe.current() == current
 
 
 def test_releases_wait_for_the_next_call(ctx):

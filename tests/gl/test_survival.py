@@ -17,10 +17,12 @@ import pytest
 
 import glab
 from glab.core import operation
-from glab.errors import DeviceError, ReleasedError
-from glab.gl import contexts, pool, runner
+from glab.errors import ReleasedError
+from glab.gl import pool, runner
+from tests.gl import probe
 
 VALUES = np.arange(15, dtype="i4").reshape(3, 5)
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it uses /proc, or fork")
 
 
 @pytest.fixture(scope="module")
@@ -38,10 +40,13 @@ def bystander(device):
 
 
 def run_script(source):
-    """Run Python with no display, and return what it printed. It must exit cleanly."""
-    environment = {k: v for k, v in os.environ.items() if "DISPLAY" not in k}
+    """Run Python, on EGL with no display, and return what it printed. It must exit cleanly."""
+    environment = {
+        k: v for k, v in os.environ.items() if "DISPLAY" not in k or probe.SYSTEM != "egl"
+    }
     done = subprocess.run(
         [sys.executable, "-W", "ignore::DeprecationWarning", "-c", source],
+        cwd=Path(__file__).parents[2],
         env=environment,
         capture_output=True,
         text=True,
@@ -55,6 +60,7 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
 
 
+@linux_only
 def test_ten_thousand_ops_over_changing_shapes(device, bystander):
     start = device.memory()
     for k in range(500):
@@ -121,7 +127,7 @@ def interruptible():
 
 @pytest.mark.usefixtures("interruptible")
 def test_an_interrupt_stops_a_program_between_passes(device, bystander, monkeypatch):
-    program = glab.fuse(lambda x: glab.sum(x - glab.max(glab.tile(x, (40, 40)))))
+    program = glab.fuse(lambda x: (glab.sum(x - glab.max(x)), x.T))
     assert len(program.program(bystander).passes) > 1
     start, drawn, noticed = device.memory().bytes_in_use, [], threading.Event()
     run_pass = device._runner.run_pass
@@ -139,7 +145,7 @@ def test_an_interrupt_stops_a_program_between_passes(device, bystander, monkeypa
     gc.collect()
     assert device.memory().bytes_in_use == start
     assert len(drawn) == 1
-    assert program(bystander).item() == (VALUES - 14).sum()
+    assert program(bystander)[0].item() == (VALUES - 14).sum()
 
 
 def test_closing_a_device_that_threads_are_using(bystander):
@@ -193,6 +199,7 @@ def test_sizes_past_the_limits_are_refused_before_any_allocation(device, bystand
             glab.zeros((1,) * 17, device=device)
 
 
+@linux_only
 def test_really_running_out_of_memory():
     script = """
 import os, resource, glab, numpy as np
@@ -216,9 +223,10 @@ print((kept + 1).tolist(), kept.device.memory().bytes_in_use // MB)
     assert run_script(script) == ["101", "0", "True True", "[2, 3] 110"]
 
 
+@linux_only
 def test_no_display_a_fork_and_an_exit_with_live_tensors():
     script = """
-import os, signal, sys, threading, glab, moderngl
+import os, signal, sys, threading, glab
 print("PIL" in sys.modules, threading.active_count())
 x = glab.asarray([1, 2])
 print((x + 1).tolist(), flush=True)
@@ -231,18 +239,11 @@ if os.fork() == 0:
             print("spawn" in str(error))
     sys.exit()
 print(os.wait()[1], x.tolist())
-host = glab.Device(moderngl.create_context(standalone=True, backend="egl"))
+from tests.gl.probe import standalone_context
+host = glab.Device(standalone_context())
 alive = [x.to_device(host), x.to_texture(), glab.ones((2000, 2000)) + 1]
 """
     assert run_script(script) == ["False 1", "[2, 3]", *["True"] * 4, "0 [1, 2]"]
-
-
-def test_no_context_gives_the_way_out(monkeypatch):
-    assert contexts.backends("linux")[0] == {"backend": "egl"}
-    assert contexts.backends("darwin") == contexts.backends("win32") == [{}]
-    monkeypatch.setattr(contexts, "backends", lambda _: [{"backend": "egl", "libegl": "absent.so"}])
-    with pytest.raises(DeviceError, match="apt-get install libegl1"):
-        glab.Device()
 
 
 def test_pickles_reach_a_spawned_worker_with_their_layout(bystander):

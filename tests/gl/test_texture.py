@@ -54,7 +54,9 @@ def test_each_form_as_each_kind_of_image(ctx, dtype, size):
 
 
 @pytest.mark.parametrize(("dtype", "between"), [("float32", 2), ("float16", 3)])
-def test_as_a_sampler_it_repeats_and_only_float16_is_filtered(ctx, dtype, between):
+def test_as_a_sampler_it_repeats_and_only_float16_is_filtered(ctx, dtype, between, computes):
+    if not computes:
+        pytest.skip("needs compute shaders")
     texture = glab.Texture((2, 1), dtype, np.repeat([2, 6], 4).astype(dtype), glab.Device(ctx))
     result = ctx.buffer(reserve=8)
     texture.use(5)
