@@ -12,7 +12,12 @@ from glab.errors import GlabError
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m glab", allow_abbrev=False)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("doctor", help="report the OpenGL renderer and run a self-check")
+    checker = commands.add_parser("doctor", help="report the OpenGL renderer and run a self-check")
+    checker.add_argument(
+        "--full",
+        action="store_true",
+        help="check the ops against NumPy, in about a minute, and print a report for a bug tracker",
+    )
     lab_parser = commands.add_parser(
         "lab",
         help="copy the notebooks to DIR and open them in JupyterLab",
@@ -35,7 +40,9 @@ def main(arguments: list[str]) -> int:
         split = len(arguments)
     parsed = parser.parse_args(arguments[:split])
     try:
-        return lab(parsed.directory, arguments[split:]) if parsed.command == "lab" else doctor()
+        if parsed.command == "doctor":
+            return doctor(parsed.full)
+        return lab(parsed.directory, arguments[split:])
     except (GlabError, OSError) as error:
         print(f"glab: {error}", file=sys.stderr)
         return 1

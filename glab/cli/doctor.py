@@ -1,36 +1,90 @@
 """`python -m glab doctor`: is there an OpenGL context, and does it compute correctly?"""
 
+import os
 import platform
 from collections.abc import Iterator
-from importlib.metadata import version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 
 from glab import ops
-from glab.gl import default_device
+from glab.cli.conformance import GROUPS, Check
+from glab.errors import DeviceError, GlabError
+from glab.gl import Device, contexts, default_device
 from glab.layout import BUILT_IN
 from glab.ops import asarray
 
-SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
+_PACKAGES = ("glab-tensor", "glcontext", "ipykernel", "jupyterlab", "anywidget", "ipywidgets")
+_SETTINGS = ("GLAB_ADAPTER", "GLCONTEXT_", "MESA_", "GALLI", "LIBGL_", "__GL", "__EGL", "__NV_")
 
 
-def doctor() -> int:
+def doctor(full: bool = False) -> int:
     """Print a report and return the exit status. With no context, raise `DeviceError`."""
-    system = f"Python {platform.python_version()} on {platform.system()}"
-    print(
-        f"glab       {system}, moderngl {version('moderngl')}, NumPy {np.__version__}", flush=True
-    )
+    system = f"Python {platform.python_version()} on {platform.platform()}"
+    _say("glab", f"{system}, moderngl {version('moderngl')}, NumPy {np.__version__}")
+    if full:
+        _say("packages", ", ".join(_versions()))
+        settings = [f"{k}={v}" for k, v in sorted(os.environ.items()) if k.startswith(_SETTINGS)]
+        _say("settings", " ".join(settings) or "none")
+    _list_adapters()  # first, so that the list is there when the chosen one fails
     device = default_device()
-    software = any(name in device.renderer.lower() for name in SOFTWARE_RENDERERS)
-    print(f"renderer   {device.renderer}{': software, on the CPU' if software else ''}")
-    print(f"textures   up to {device.capabilities.max_texture_size} texels a side")
-    if faults := list(self_check()):
-        print(f"self-check FAILED: {'; '.join(faults)}. Try a newer driver.")
+    _say("renderer", _described(device.renderer))
+    _say("driver", device.driver)
+    _say("textures", f"up to {device.capabilities.max_texture_size} texels a side")
+    if full:
+        print(f"\n{device.capabilities}\n")
+    if faults := [*self_check(), *(_full_check() if full else ())]:
+        print(f"self-check FAILED: {'; '.join(faults)}. Try a newer driver, or another adapter.")
         return 1
     if rough := list(inexact_functions()):  # the lab is still of use, so this is no failure
-        print(f"warning    on this driver, these differ from NumPy: {', '.join(rough)}")
+        _say("warning", f"on this driver, these differ from NumPy: {', '.join(rough)}")
     print("self-check passed")
     return 0
+
+
+def _say(topic: str, text: str) -> None:
+    print(f"{topic:<11}{text}", flush=True)  # at once, in case the driver crashes next
+
+
+def _described(renderer: str) -> str:
+    return renderer + ": software, on the CPU" * contexts.is_software(renderer)
+
+
+def _versions() -> Iterator[str]:
+    for name in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            yield f"{name} {version(name)}"
+
+
+def _list_adapters() -> None:
+    count = len(contexts.adapters())
+    for number in range(count):
+        try:
+            with Device(adapter=number) as device:
+                _say(f"adapter {number}", _described(device.renderer))
+        except DeviceError as error:
+            _say(f"adapter {number}", str(error).split(". ")[0])
+    if count > 1:
+        _say("", "to choose, set GLAB_ADAPTER to a number or a part of a name")
+
+
+def _full_check() -> Iterator[str]:
+    """Print how each group of checks goes, and name those that have a fault."""
+    for group, make in GROUPS.items():
+        print(f"{group:<26}", end="", flush=True)
+        checks = list(make())
+        faults = [f"    {each.name}: {fault}" for each in checks if (fault := _fault(each))]
+        print(f"{len(checks) - len(faults)} of {len(checks)} agree with NumPy", *faults, sep="\n")
+        if faults:
+            yield group
+
+
+def _fault(check: Check) -> str | None:
+    try:
+        return check.fault()
+    except GlabError as error:
+        return f"{type(error).__name__}: {error}"
 
 
 def self_check() -> Iterator[str]:

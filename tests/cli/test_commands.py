@@ -7,9 +7,10 @@ import pytest
 
 import glab
 from glab import __main__ as command_line
-from glab.cli import doctor
+from glab.cli import conformance, doctor
 from glab.cli.lab import MANIFEST, copy_notebooks
 from glab.errors import DeviceError
+from glab.gl import contexts
 
 
 @pytest.fixture
@@ -108,3 +109,32 @@ def test_doctor_passes_on_the_way_to_a_context(monkeypatch, capsys):
     monkeypatch.setattr(doctor, "default_device", no_context)
     assert command_line.main(["doctor"]) == 1
     assert capsys.readouterr().err == "glab: install a driver\n"
+
+
+def test_doctor_lists_each_adapter_even_one_that_fails(monkeypatch, capsys):
+    (working, *_) = contexts.adapters()
+    monkeypatch.setattr(contexts, "adapters", lambda: [{"backend": "absent"}, working])
+    assert command_line.main(["doctor"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[1].startswith("adapter 0  no adapter '0' works here (absent: ")
+    assert lines[2].startswith(f"adapter 1  {glab.default_device().renderer}")
+    assert "GLAB_ADAPTER" in lines[3]
+
+
+def test_the_full_check_reports_each_fault_with_its_input_and_goes_on(monkeypatch, capsys):
+    def refused(x):
+        raise DeviceError("a lost context")
+
+    def some():
+        checks = conformance.GROUPS["float32 functions"]()
+        return (each for each in checks if each.name in ("add", "maximum", "sin"))
+
+    monkeypatch.setattr(doctor, "GROUPS", {"some": some})
+    monkeypatch.setattr("glab.ops.maximum", lambda a, b: glab.where(b > a, b, a))  # as GLSL's max
+    monkeypatch.setattr("glab.ops.sin", refused)
+    assert command_line.main(["doctor", "--full"]) == 1
+    report = capsys.readouterr().out
+    assert "1 of 3 agree with NumPy" in report
+    assert "maximum: 0.0, not nan, for 0.0, nan; 84 of" in report
+    assert "sin: DeviceError: a lost context" in report
+    assert "self-check FAILED: some." in report
