@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+import ipykernel
 import IPython
 import pythreejs
 import traitlets
@@ -60,10 +61,7 @@ class Runtime(Widget):
         self, request: dict[str, Any], size: int, timeout: float, progress: Progress
     ) -> tuple[dict[str, Any], bytearray]:
         """What the browser says about a frame, and its `size` bytes. `timeout` limits a silence."""
-        if not hasattr(IPython.get_ipython(), "kernel"):
-            raise BrowserError(
-                "there is no browser to draw the frame; run this in a JupyterLab notebook"
-            )
+        _check_kernel()
         key, loop = uuid.uuid4().hex, asyncio.get_running_loop()
         inbox: asyncio.Queue[Any] = asyncio.Queue()
         self._inboxes[key] = lambda item: loop.call_soon_threadsafe(inbox.put_nowait, item)
@@ -82,6 +80,20 @@ class Runtime(Widget):
             case {"request": str(key), "page": str()} if deliver := self._inboxes.get(key):
                 with suppress(RuntimeError):  # its loop has closed
                     deliver((message, buffers))
+
+
+def _check_kernel() -> None:
+    if not hasattr(IPython.get_ipython(), "kernel"):
+        raise BrowserError(
+            "there is no browser to draw the frame; run this in a JupyterLab notebook"
+        )
+    running = vars(ipykernel)["version_info"]  # not the installed one, which may be newer by now
+    if running < (7, 4):  # it would hold the reply back until the cell had ended
+        raise BrowserError(
+            f"awaiting the browser needs ipykernel 7.4, and this is {running[0]}.{running[1]}. Run "
+            '%pip install "ipykernel>=7.4" and restart the kernel; where the host keeps its own '
+            "version, as Colab does, use JupyterLab. The rest of glab works on this kernel"
+        )
 
 
 async def _assemble(
