@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.browser import chromium
+from tests.browser import chromium, webdriver
 from tests.browser.jupyter import Lab, serve
 from tests.browser.wheel import install_wheel
 
@@ -32,9 +32,7 @@ def pytest_collection_modifyitems(items):
 def browsers():
     """`browsers(driver)` is the shared Chromium whose WebGL runs on that driver."""
     if name := os.environ.get("GLAB_BROWSER"):
-        from tests.browser.webdriver import Browser  # only then is selenium needed
-
-        yield lambda driver: Browser(name)
+        yield lambda driver: webdriver.Browser(name)
         return
     with sync_playwright() as playwright, ExitStack() as stack:
         yield cache(lambda driver: stack.enter_context(chromium.launch(playwright, driver)))

@@ -26,7 +26,8 @@ FIREFOX_PREFERENCES = {
     "dom.max_script_run_time": 0,
 }
 # The page keeps what it logs, and hands that over with each answer.
-EVALUATE = """const [arg, done] = arguments;
+EVALUATE = """const [listed, ...items] = arguments, done = items.pop();
+const arg = listed ? items : items[0];
 if (!window.logged) {
   window.logged = [];
   for (const type of ["error", "warn"]) console[type] = (...all) => logged.push([type, `${all}`]);
@@ -117,7 +118,9 @@ class Page:
         self.driver.get(url.replace("//127.0.0.1/", f"//127.0.0.1:{self.server.server_port}/"))
 
     def evaluate(self, source, arg=None):
-        reply = self.driver.execute_async_script(EVALUATE % json.dumps(source), arg)
+        listed = isinstance(arg, list)  # WebKit's driver does not find an element inside a list
+        items = arg if listed else [arg]
+        reply = self.driver.execute_async_script(EVALUATE % json.dumps(source), listed, *items)
         for kind, text in json.loads(reply["logged"]):
             for listener in self.listeners["console"]:
                 listener(SimpleNamespace(type=kind, text=text, location={"url": ""}))
