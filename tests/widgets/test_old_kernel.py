@@ -1,4 +1,4 @@
-"""glab on an ipykernel that cannot await the browser. scripts/test-platforms supplies a real one."""
+"""glab on an ipykernel that cannot await the browser. scripts/test-platforms has a real one."""
 
 from jupyter_client.manager import start_new_kernel
 
