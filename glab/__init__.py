@@ -5,17 +5,21 @@ Importing glab makes no GL context, and loads no widget or plotting library.
 
 import math as _math
 import pkgutil as _pkgutil
+import sys as _sys
 import typing as _typing
 
 import lazy_loader as _lazy_loader
 
 from glab import image as image
+from glab import linalg as linalg
 from glab import nn as nn
 from glab import pickles as _pickles  # noqa: F401
+from glab import random as random
 from glab.core import dispatch as _dispatch
 from glab.core.dtypes import *  # noqa: F403
 from glab.core.fusion import fuse as fuse
 from glab.core.tensor import Tensor as Tensor
+from glab.core.tensor import no_readback as no_readback
 from glab.core.trace import scope as scope
 from glab.errors import GlabError as GlabError
 from glab.gl.device import Device as Device
@@ -37,10 +41,13 @@ if _typing.TYPE_CHECKING:
 else:
     _stub = __file__.replace("__init__.py", "deferred.pyi")
     _load, _, _deferred = _lazy_loader.attach_stub(__name__, _stub)
-    # Importing a room makes it an attribute too, and only `nn` and `image` are meant to be.
-    __all__ = [n for n, v in globals().items() if n[0] != "_" and not hasattr(v, "__spec__")]
-    __all__ += ["image", "nn"]
-    _dispatch.FUNCTIONS.update({name: globals()[name] for name in __all__})
+    # Importing a room makes it an attribute too, and only these four are meant to be.
+    _names = [n for n, v in globals().items() if n[0] != "_" and not hasattr(v, "__spec__")]
+    _names += ["image", "linalg", "nn", "random"]
+    # A star import leaves Python's own `random`, `copy`, `divmod` and the like as they are.
+    __all__ = [n for n in _names if n not in _sys.stdlib_module_names and n != "divmod"]
+    _dispatch.FUNCTIONS.update({name: globals()[name] for name in _names})
+    _dispatch.FUNCTIONS.update({f"linalg.{name}": vars(linalg)[name] for name in linalg.__all__})
     _dispatch.METHODS["html"] = lambda x: _pkgutil.resolve_name("glab.views.summary:summary_html")(
         x
     )
@@ -51,4 +58,4 @@ else:
         return _load(name)
 
     def __dir__() -> list[str]:
-        return sorted([*__all__, *_deferred])
+        return sorted([*_names, *_deferred])

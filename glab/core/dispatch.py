@@ -8,27 +8,25 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from glab.errors import LeftOutError
+from glab.errors import GlabError, LeftOutError, TraceError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 FUNCTIONS: dict[str, Any] = {}  # what `glab` exports, by name
 METHODS: dict[str, Any] = {}  # what serves a method, and is not exported
 
-# Other spellings of one function, such as `power` and `pow`, are the same object in NumPy.
-_SIMILAR = {"amax": "max", "amin": "min", "array": "asarray", "dot": "matmul", "rint": "round"}
-_SIMILAR |= {"cumprod": "cumulative_prod", "cumsum": "cumulative_sum", "swapaxes": "permute_dims"}
-_SORTING = "sorting and searching"
-_SHAPES = "functions whose result's shape depends on the data"
-_WIDE = "64-bit, complex and other integer types"
+_WIDE = "64-bit, complex and other integer types: it has float32, float16, int32, uint8 and bool"
 _LEFT_OUT = {
-    **dict.fromkeys(("sort", "argsort", "searchsorted"), _SORTING),
-    **dict.fromkeys(("nonzero", "unique", "unique_all", "unique_counts"), _SHAPES),
-    **dict.fromkeys(("unique_inverse", "unique_values"), _SHAPES),
     **dict.fromkeys(("float64", "complex64", "complex128", "int8", "int16", "int64"), _WIDE),
-    **dict.fromkeys(("uint16", "uint32", "uint64"), _WIDE),
-    "linalg": "linalg, apart from matmul, tensordot and vecdot",
+    **dict.fromkeys(("uint16", "uint32", "uint64", "double", "intp"), _WIDE),
 }
+_PREFIXES = {"numpy": "", "numpy.lib.stride_tricks": "", "numpy.linalg": "linalg."}
+# NumPy's functions of these names would call a tensor's method, and not return an array.
+_THROUGH_METHODS = frozenset((
+    "argpartition", "argsort", "around", "cumprod", "cumsum", "nonzero", "repeat", "round",
+    "searchsorted", "swapaxes", "take",
+))  # fmt: skip
+_ARRAY = np.empty(0)
 
 
 def serves_method(function: F) -> F:
@@ -36,22 +34,43 @@ def serves_method(function: F) -> F:
     return function
 
 
-def function_for(name: str) -> str | None:
-    """The name of glab's function that does the job of NumPy's, if it has one.
-
-    >>> function_for("arctan2"), function_for("power"), function_for("cbrt")
-    ('atan2', 'pow', None)
-    """
-    if _SIMILAR.get(name, name) in FUNCTIONS:
-        return _SIMILAR.get(name, name)
-    return next((own for own in FUNCTIONS if vars(np).get(own, 0) is vars(np).get(name, 1)), None)
+def numpy_function(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], traced: bool
+) -> Any:
+    """A call of one of NumPy's functions. On traced tensors, glab's own takes its place."""
+    module, name = function.__module__, function.__name__
+    own = FUNCTIONS.get(_PREFIXES.get(module, "?") + name) if traced else None
+    problem = f"glab has no {module}.{name}"
+    if own is not None and own is not function:
+        try:
+            return own(*args, **kwargs)
+        except TypeError as error:
+            if isinstance(error, GlabError):
+                raise
+            problem = f"glab's {name} does not take these arguments of {module}.{name} ({error})"
+    try:
+        if name in _THROUGH_METHODS:
+            args = (*map(np.asarray, args[:1]), *args[1:])
+            kwargs = {k: np.asarray(v) if k == "a" else v for k, v in kwargs.items()}
+        return _ARRAY.__array_function__(function, (np.ndarray,), args, kwargs)
+    except TraceError as error:
+        raise TraceError(
+            f"{problem}, and NumPy cannot compute on a traced value. Write it with glab's "
+            "functions, or call it outside the fused function"
+        ) from error
 
 
 def missing(owner: str, name: str) -> AttributeError:
-    """The error for an attribute that the namespace, or a tensor, does not have."""
+    """The error for an attribute that a namespace, or a tensor, does not have."""
     problem = f"{owner} has no attribute {name!r}"
-    if own := function_for(name):
-        return LeftOutError(f"{problem}; see glab.{own}")
-    if name[:1] != "_" and (name in np.__all__ or hasattr(np.ndarray, name)):
-        return LeftOutError(f"glab leaves out {_LEFT_OUT.get(name, name)}; use NumPy on t.numpy()")
+    if owner.startswith("glab."):
+        known = name in getattr(np, owner.removeprefix("glab.")).__all__
+    elif name in FUNCTIONS:
+        return LeftOutError(f"{problem}; see glab.{name}")
+    else:
+        known = name in np.__all__ or hasattr(np.ndarray, name)
+    if name in _LEFT_OUT:
+        return LeftOutError(f"glab leaves out {_LEFT_OUT[name]}")
+    if known and name[:1] != "_":
+        return LeftOutError(f"glab leaves out {name}; use NumPy on t.numpy()")
     return AttributeError(problem)

@@ -62,6 +62,9 @@ def overflow(dtype: np.dtype, value: object = "a value") -> GlabOverflowError:
 
 
 def rectangular(obj: object) -> np.ndarray:
+    if hasattr(type(obj), "detach") and hasattr(obj, "requires_grad"):  # torch's, on any device
+        values = obj.detach().cpu()  # type: ignore[attr-defined]
+        obj = (values.float() if "bfloat16" in str(values.dtype) else values).numpy()
     try:
         return np.asarray(obj)
     except ValueError as error:

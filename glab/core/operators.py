@@ -12,6 +12,7 @@ import numpy as np
 from glab.core import dispatch
 from glab.core.dispatch import FUNCTIONS, METHODS
 from glab.core.dtypes import DType
+from glab.core.structures import leaves_of
 from glab.errors import UnsupportedError
 from glab.gl import Device
 from glab.symbolic import Expr, Index
@@ -25,6 +26,11 @@ class SupportsArray(Protocol):
 Operand: TypeAlias = SupportsArray | float | Expr | list[Any] | tuple[Any, ...] | range
 Axes: TypeAlias = int | Sequence[int] | None
 Same = TypeVar("Same", bound="Operators")
+_UFUNC_METHODS = {
+    "reduce": {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
+    | {"logical_and": "all", "logical_or": "any"},
+    "accumulate": {"add": "cumsum", "multiply": "cumprod"},
+}
 _OPERANDS = (int, float, np.ndarray, np.generic, list, tuple, Expr, numbers.Number)
 
 
@@ -49,9 +55,22 @@ def _unary(name: str, python: Callable[..., object]) -> Callable[[Same], Same]:
     return lambda self: self._operate(name, python, self)
 
 
+def _method(name: str) -> Callable[..., Any]:
+    def method(self: Operators, *args: object, **kwargs: object) -> Any:
+        return self._apply(name, *args, **kwargs)
+
+    method.__name__, method.__doc__ = name, f"`glab.{name}` of this tensor."
+    return method
+
+
 def refuse_out(out: object) -> None:
     if out is not None:
         raise UnsupportedError("tensors are immutable, so there is no out=; use the result")
+
+
+def _is_being_traced(value: object) -> bool:
+    trace = getattr(value, "trace", None) if hasattr(type(value), "computed") else None
+    return trace is not None and trace.base is not None
 
 
 def _invert(value: int) -> int:
@@ -170,6 +189,18 @@ class Operators:
         return self.reshape(-1)
 
     flatten = ravel
+    argsort, argpartition, searchsorted = map(_method, ("argsort", "argpartition", "searchsorted"))
+    copy, cumprod, cumsum, diagonal = map(_method, ("copy", "cumprod", "cumsum", "diagonal"))
+    dot, nonzero, repeat, round = map(_method, ("dot", "nonzero", "repeat", "round"))
+    swapaxes, take = map(_method, ("swapaxes", "take"))
+
+    def sort(self, *args: object, **kwargs: object) -> NoReturn:
+        raise UnsupportedError("tensors are immutable, so none sorts in place; use glab.sort(t)")
+
+    @property
+    def at(self) -> Any:
+        """`t.at[index].set(v)` is `t` with `v` there. So are `add`, `multiply`, `min` and more."""
+        return METHODS["at"](self)
 
     def __rdivmod__(self, other: Operand) -> tuple[Self, Self]:
         return self.__rfloordiv__(other), self.__rmod__(other)
@@ -186,23 +217,38 @@ class Operators:
         return self._apply("matrix_transpose")
 
     def __getitem__(self, key: object) -> Self:
-        return METHODS["get_item"](self, key)  # type: ignore[no-any-return]
+        return METHODS["index"](self, key)  # type: ignore[no-any-return]
 
     def __setitem__(self, key: object, value: object) -> NoReturn:
         raise UnsupportedError(
-            "tensors are immutable, so glab leaves out mutation; build a new one with "
-            "glab.where, glab.concat or glab.pad"
+            "tensors are immutable, so glab leaves out mutation; write t = t.at[index].set(value), "
+            "or .add(value)"
         )
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         """`array + tensor` and `numpy.sin(tensor)` run on the GPU too."""
-        name = dispatch.function_for(ufunc.__name__)
-        if method != "__call__" or kwargs or name is None:
+        name = ufunc.__name__
+        if name in _UFUNC_METHODS.get(method, ()) and set(kwargs) <= {"axis", "keepdims"}:
+            return FUNCTIONS[_UFUNC_METHODS[method][name]](*inputs, **{"axis": 0, **kwargs})
+        if method == "outer" and name in FUNCTIONS and not kwargs:
+            first = FUNCTIONS["asarray"](inputs[0])[(..., *[None] * np.ndim(inputs[1]))]
+            return FUNCTIONS[name](first, inputs[1])
+        if method != "__call__" or kwargs or name not in FUNCTIONS:
             raise UnsupportedError(
                 f"glab has no shader for this use of numpy.{ufunc.__name__}; "
                 "call t.numpy() first to run it on the CPU"
             )
         return FUNCTIONS[name](*inputs)
+
+    def __array_function__(
+        self,
+        function: Callable[..., Any],
+        types: object,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+    ) -> Any:
+        traced = any(map(_is_being_traced, leaves_of((args, kwargs))))
+        return dispatch.numpy_function(function, args, kwargs, traced)
 
     if not TYPE_CHECKING:  # or every attribute would pass the type checker
 

@@ -7,7 +7,8 @@ import math
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from types import ModuleType
 from typing import Any
@@ -19,11 +20,12 @@ from glab.core import dtypes
 from glab.core.dispatch import METHODS
 from glab.core.dtypes import DType
 from glab.core.operators import Operand, Operators
-from glab.errors import DeviceError, GlabTypeError, GlabValueError
+from glab.errors import DeviceError, GlabTypeError, GlabValueError, TraceError
 from glab.gl import Device, Storage, Texture, default_device, format_of, resolve_device
 from glab.layout import DENSE, Layout, Placement, check_shape, resolve
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
+_most_read: ContextVar[float] = ContextVar("most_read", default=math.inf)
 
 
 class Tensor(Operators):
@@ -80,16 +82,31 @@ class Tensor(Operators):
         """What the texture really holds: `(layers, height, width, lanes)`, GL row 0 first."""
         if self._storage is None:
             return np.zeros(self.placement.texel_shape, format_of(self._slot).dtype)
+        self._check_readback()
         return self._device.download(self._storage)
+
+    def _check_readback(self) -> None:
+        if self.size > _most_read.get():
+            hint = (
+                "; a mask's count and a check of indices are one element, so pass allow=1"
+                if self.size == 1
+                else "; use glab's functions in place of NumPy's, or fuse the function"
+            )
+            raise DeviceError(f"shape {self.shape} was read back within glab.no_readback(){hint}")
 
     def numpy(self) -> np.ndarray:
         """The values, copied to a new NumPy array."""
         return self._unpack(self.texels())
 
+    def to_numpy(self) -> np.ndarray:
+        """`numpy()`, by the name that matplotlib looks for before it reads element by element."""
+        return self.numpy()
+
     async def numpy_async(self) -> np.ndarray:
         """`numpy()`, leaving the event loop free while the GPU finishes."""
         if self._storage is None:
             return self.numpy()
+        self._check_readback()
         texels = await self._device.download_async(self._storage)
         return await asyncio.to_thread(self._unpack, texels)
 
@@ -131,17 +148,23 @@ class Tensor(Operators):
     def __array__(self, dtype: DType = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:
             raise GlabValueError("a tensor is on the GPU, so NumPy needs a copy; drop copy=False")
-        return np.asarray(self.numpy(), dtype)
+        try:
+            return np.asarray(self.numpy(), dtype)
+        except TraceError as error:
+            raise TraceError(f"{error}. For numpy.array or numpy.asarray, use glab's") from None
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in (None, *API_VERSIONS):
             raise GlabValueError(f"glab follows Array API {API_VERSIONS[-1]}, not {api_version}")
         return sys.modules["glab"]
 
-    def __dlpack__(self, /, *, copy: bool | None = None, **options: Any) -> Any:
+    def __dlpack__(
+        self, /, *, stream: None = None, max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None, copy: bool | None = None,
+    ) -> Any:  # fmt: skip
         if copy is False:
             raise BufferError("a tensor is exported by a copy through the CPU; drop copy=False")
-        return self.numpy().__dlpack__(**options)
+        return self.numpy().__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return 1, 0  # the CPU, where the exported copy is
@@ -195,6 +218,27 @@ class Tensor(Operators):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickle, (1, self.numpy(), self.layout)
+
+
+@contextmanager
+def no_readback(allow: int = 0) -> Iterator[None]:
+    """Within the block, copying a tensor of more than `allow` elements to the CPU is an error.
+
+    `device.readbacks` counts the copies that do happen.
+
+    >>> import glab
+    >>> with no_readback():
+    ...     np.sort(glab.ones(3))
+    Traceback (most recent call last):
+    glab.errors.DeviceError: shape (3,) was read back within glab.no_readback(); use glab's ...
+    """
+    if not isinstance(allow, int) or allow < 0:
+        raise GlabValueError(f"allow is a number of elements, not {allow!r}")
+    token = _most_read.set(allow)
+    try:
+        yield
+    finally:
+        _most_read.reset(token)
 
 
 def unpickle(version: int, values: np.ndarray, layout: Layout) -> Tensor:

@@ -135,6 +135,7 @@ class Device:
     driver: str  # its vendor and version
     float_bits: int
     target: Target
+    readbacks = 0  # how many textures have been copied to the CPU
     key: weakref.ref[Device]  # stands for the device in caches, without keeping it alive
     _context: _OwnContext | _HostContext
     _runner: Runner
@@ -270,6 +271,7 @@ class Device:
 
     def download(self, storage: Storage) -> np.ndarray:
         """The texels, as (layers, height, width, lanes)."""
+        self.readbacks += 1
         return self._call(readback.read, self._runner, storage, self.capabilities.float_readback)
 
     async def download_async(self, storage: Storage) -> np.ndarray:
@@ -278,6 +280,7 @@ class Device:
                 return await asyncio.to_thread(self._call, function, *arguments)
             return self._call(function, *arguments)
 
+        self.readbacks += 1
         can, cleanup = self.capabilities, ExitStack()
         if not can.fences:
             return await call(readback.read, self._runner, storage, can.float_readback)

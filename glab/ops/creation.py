@@ -291,10 +291,10 @@ def linspace(
     stop: Any,
     /,
     num: int = 50,
+    endpoint: bool = True,
     *,
     dtype: DType = None,
     device: Device | None = None,
-    endpoint: bool = True,
     layout: LayoutLike = None,
 ) -> Tensor:
     """`num` evenly spaced values from `start` to `stop`.
@@ -372,8 +372,12 @@ def triu(x: Tensor, /, k: int = 0) -> Tensor:
 
 
 @operation(None)
-def meshgrid(*arrays: Tensor, indexing: str = "xy") -> list[Tensor]:
+def meshgrid(
+    *arrays: Tensor, indexing: str = "xy", sparse: bool = False, copy: bool = True
+) -> list[Tensor]:
     """A grid for each vector. With "xy", the first two vectors run along columns and rows.
+
+    With `sparse`, each has size 1 on the other axes, and broadcasts.
 
     >>> [grid.tolist() for grid in meshgrid([1, 2], [5])]
     [[[1, 2]], [[5, 5]]]
@@ -384,6 +388,11 @@ def meshgrid(*arrays: Tensor, indexing: str = "xy") -> list[Tensor]:
     if indexing == "xy":
         axes[:2] = axes[:2][::-1]
     shape = tuple(arrays[axis].size for axis in axes)
+    if sparse:
+        ones = (1,) * len(axes)
+        return [
+            x.reshape(shapes.replaced(ones, k, x.size)) for x, k in zip(arrays, axes, strict=True)
+        ]
     return [
         Traced(graph.view(node_of(x.reshape(-1)), shape, lambda *i, axis=axis: [i[axis]]))
         for x, axis in zip(arrays, axes, strict=True)

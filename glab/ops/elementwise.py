@@ -16,7 +16,7 @@ from glab.core.operation import operation
 from glab.core.trace import Check, Limit
 from glab.errors import GlabError, GlabTypeError, GlabValueError
 from glab.gl import Device
-from glab.ops.shapes import combined
+from glab.ops.shapes import combined, integer
 from glab.symbolic import Index
 
 __all__ = [
@@ -28,7 +28,7 @@ __all__ = [
     "logical_and", "logical_not", "logical_or", "logical_xor", "maximum", "minimum", "multiply",
     "negative", "nextafter", "not_equal", "positive", "pow", "real", "reciprocal", "remainder",
     "round", "sign", "signbit", "sin", "sinh", "sqrt", "square", "subtract", "tan", "tanh", "trunc",
-    "where",
+    "rint",
 ]  # fmt: skip
 
 Binary = Callable[[Operand, Operand], Tensor]
@@ -48,7 +48,7 @@ def _constant(value: float, dtype: np.dtype) -> Node:
     return Constant((), dtype, (), value)
 
 
-def _resolve(name: str, operands: tuple[Traced, ...]) -> list[np.dtype]:
+def ufunc_dtypes(name: str, operands: tuple[Traced, ...]) -> list[np.dtype]:
     """The dtypes of the operands and the result, as NumPy chooses them, narrowed."""
     given = [
         {"i": int, "f": float}.get(x.dtype.kind, x.dtype) if x._weak else x.dtype for x in operands
@@ -77,7 +77,8 @@ def _build(name: str, operands: tuple[Traced, ...]) -> Node:
         return Constant(first.shape, first.dtype, (), 0)
     if name in _TESTS_OF_INTEGERS and first.dtype.kind != "f":
         return Constant(first.shape, BOOL, (), _TESTS_OF_INTEGERS[name])
-    *wanted, dtype = _resolve("rint" if name == "round" else name, operands)
+    *wanted, dtype = ufunc_dtypes("rint" if name == "round" else name, operands)
+    name = "round" if name == "rint" else name
     nodes = [node_of(x, own) for x, own in zip(operands, wanted, strict=True)]
     if name == "positive":
         return nodes[0]
@@ -163,6 +164,11 @@ def require_within(node: Node, low: Index, high: Index, error: Callable[..., Gla
     else:
         values = Traced(node)
         trace.checks += (Check(node_of((values < low) | (values > high)), error),)
+
+
+def raise_if(failed: Tensor, error: type[GlabError], message: str) -> None:
+    """Have the program raise if any element of `failed` is true."""
+    current().checks += (Check(node_of(failed), partial(error, message)),)
 
 
 def _named(
@@ -269,7 +275,8 @@ pow = _binary("pow", "`x1 ** x2`", "-2.0, 3", "-8")
 real = _unary("real", "`x` itself, since tensors are real", "3", "3")
 reciprocal = _unary("reciprocal", "`1 / x` in the dtype of `x`", "4.0", "0.25")
 remainder = _binary("remainder", "`x1 % x2`, with the sign of `x2`", "-7, 3", "2")
-round = _unary("round", "The nearest integer, ties to even", "2.5", "2")
+rint = _unary("rint", "The nearest integer, ties to even, as a float", "2.5", "2")
+_round = _unary("round", "The nearest integer, ties to even", "2.5", "2")
 sign = _unary("sign", "-1, 0 or 1", "-4.0", "-1")
 signbit = _unary("signbit", "Whether the sign bit is set", "-0.0", "True")
 sin = _unary("sin", "The sine", "1.0", "0.8415")
@@ -280,6 +287,28 @@ subtract = _binary("subtract", "`x1 - x2`", "3, 2", "1")
 tan = _unary("tan", "The tangent", "1.0", "1.557")
 tanh = _unary("tanh", "The hyperbolic tangent", "1000.0", "1")
 trunc = _unary("trunc", "`x` rounded towards 0", "-1.7", "-1")
+
+
+def round(x: Operand, /, decimals: int = 0) -> Tensor:
+    """The nearest number with so many decimals, ties to even. -1 rounds to tens.
+
+    >>> round([2.5, 3.5]).tolist(), round([15, 26], -1).tolist(), round(0.26, 1).item()
+    ([2.0, 4.0], [20, 30], 0.30000001192092896)
+    """
+    return _round(x) if type(decimals) is int and not decimals else _round_to(x, decimals)
+
+
+@operation()
+def _round_to(x: Tensor, decimals: int) -> Tensor:
+    digits = builtins.min(builtins.abs(int(integer(decimals, "decimals"))), 38)
+    if x.dtype.kind == "f":
+        wide, unit = astype(x, FLOAT32), 10.0**digits
+        near = _round(wide * unit) / unit if decimals > 0 else _round(wide / unit) * unit
+        return astype(where(isfinite(near), near, wide), x.dtype)
+    if decimals >= 0 or digits > 9:
+        return x if decimals >= 0 else x ^ x
+    whole, rest = divmod(astype(x, INT32), 10**digits)
+    return astype((whole + (2 * rest + whole % 2 > 10**digits)) * 10**digits, x.dtype)
 
 
 @operation(3)
@@ -294,12 +323,16 @@ def where(condition: Tensor, x1: Tensor, x2: Tensor, /) -> Tensor:
     return Traced(combined("where", dtype, node_of(condition, BOOL), *choices))
 
 
-def clip(x: Operand, /, min: Operand | None = None, max: Operand | None = None) -> Tensor:
-    """`x` limited to `min..max`. Either limit may be left out.
+def clip(
+    x: Operand, /, min: Operand | None = None, max: Operand | None = None,
+    *, a_min: Operand | None = None, a_max: Operand | None = None,
+) -> Tensor:  # fmt: skip
+    """`x` limited to `min..max`. Either limit may be left out. NumPy also says `a_min` and `a_max`.
 
     >>> clip([-1.0, 0.5, 3.0], 0, 1).tolist()
     [0.0, 0.5, 1.0]
     """
+    min, max = a_min if min is None else min, a_max if max is None else max
     limits = {name: v for name, v in (("maximum", min), ("minimum", max)) if v is not None}
     return _clip(x, *limits.values(), steps=tuple(limits))
 

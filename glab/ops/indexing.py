@@ -9,9 +9,8 @@ from typing import Any
 from glab.compiler import graph, integers
 from glab.compiler.graph import INT32, Constant, Iota, Node, View
 from glab.core import Operand, Tensor, Traced, dtypes, node_of
-from glab.core.dispatch import serves_method
 from glab.core.operation import operation
-from glab.errors import GlabError, GlabIndexError, GlabValueError, SizeError, UnsupportedError
+from glab.errors import GlabError, GlabIndexError, GlabValueError, SizeError
 from glab.ops import shapes
 from glab.ops.elementwise import check_within, require_within, where
 from glab.ops.shapes import one_axis
@@ -58,10 +57,7 @@ def _positions(
     """A table for `gather` from a user's indices, which may count from the end."""
     error = partial(_out_of_range, axis, length)
     if indices.dtype.kind == "b":
-        raise UnsupportedError(
-            "glab leaves out boolean masks, whose result's shape depends on the data; use "
-            "glab.where(mask, x, 0), or index t.numpy()"
-        )
+        raise GlabIndexError("these indices are booleans; select by a mask with t[mask]")
     if indices.dtype.kind == "f" and not expr.same(indices.size, 0):
         raise GlabIndexError(f"indices must be integers, not {indices.dtype}; use glab.astype")
     node = indices.node
@@ -138,7 +134,6 @@ def _take_along_axis(x: Traced, indices: Traced, axis: int | None, checked: bool
     return Traced(gather(node_of(x), shape, [_positions(indices, x.shape[at], at, checked)], index))
 
 
-@serves_method
 def get_item(x: Tensor, key: object) -> Tensor:
     """Integers are operands, and so uniforms: `t[0]` and `t[1]` share one shader."""
     parts = list(key) if isinstance(key, tuple) else [key]
@@ -193,7 +188,7 @@ def _index(x: Traced, *operands: Traced, pattern: Sequence[Any], spare: int) -> 
             rules.append(None)
         else:
             for ends in [(None, None, None)] * spare if part is ... else [part]:
-                start, step, length = _resolve_slice(x.shape[len(rules)], *ends)
+                start, step, length = resolve_slice(x.shape[len(rules)], *ends)
                 rules.append((len(shape), start, step))
                 shape.append(length)
     trailing = (1,) * (len(shape) - block_at - len(block))
@@ -206,7 +201,7 @@ def _index(x: Traced, *operands: Traced, pattern: Sequence[Any], spare: int) -> 
     return Traced(gather(node_of(x), tuple(shape), tables, index))
 
 
-def _resolve_slice(
+def resolve_slice(
     n: Index, start: Index | None, stop: Index | None, step: Index | None
 ) -> tuple[Index, int, Index]:
     """`slice.indices` for sizes that may be named. Returns the start, the step and the length."""

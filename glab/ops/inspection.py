@@ -12,8 +12,8 @@ class Info:
     """The answer of `glab.__array_namespace_info__()`."""
 
     def capabilities(self) -> dict[str, int]:
-        missing = dict.fromkeys(("boolean indexing", "data-dependent shapes"), False)
-        return missing | {"max dimensions": MAX_RANK}
+        present = dict.fromkeys(("boolean indexing", "data-dependent shapes"), True)
+        return present | {"max dimensions": MAX_RANK}
 
     def default_device(self) -> Device:
         return default_device()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ __all__ = ["fori_loop"]
 
 # Turns for each draw. A longer loop goes on in another, so no driver or watchdog cuts it short.
 _TURNS = 1024
+# The turn of the innermost body that is being traced, and whose Python so runs only once.
+traced_body: ContextVar[Tensor | None] = ContextVar("traced_body", default=None)
 
 
 def fori_loop(
@@ -70,10 +73,14 @@ def fori_loop(
     span = np.inf if any(isinstance(n, Tensor | Expr) for n in (lower, upper)) else upper - lower
     count, turn, *carries = _begin(lower, upper, *leaves_of(carry), brief=bool(span <= _TURNS))
     given = _like(carry, carries)
-    done = _done(until, given)
-    result = _turn(
-        body(TracedNumber(node_of(astype(turn + lower, INT32)), int), given), given, done
-    )
+    token = traced_body.set(turn)
+    try:
+        done = _done(until, given)
+        result = _turn(
+            body(TracedNumber(node_of(astype(turn + lower, INT32)), int), given), given, done
+        )
+    finally:
+        traced_body.reset(token)
     ends = [*leaves_of(carry), *carries, *leaves_of(result), *([] if done is None else [done])]
     return _like(carry, _end(count, turn, *ends, width=len(carries)))
 

@@ -78,7 +78,7 @@ def matrix_transpose(x: Tensor, /) -> Tensor:
 
 
 @operation()
-def moveaxis(x: Tensor, source: Axes, destination: Axes, /) -> Tensor:
+def moveaxis(x: Tensor, /, source: Axes, destination: Axes) -> Tensor:
     """`x` with some axes moved, and the others left in order.
 
     >>> moveaxis(np.zeros((2, 3, 4)), 0, -1).shape
@@ -197,13 +197,13 @@ def _rolled(node: Node, by: Index | Traced, axis: int) -> Node:
 
 
 @operation()
-def tile(x: Tensor, repetitions: int | Sequence[int], /) -> Tensor:
+def tile(x: Tensor, /, reps: int | Sequence[int]) -> Tensor:
     """The whole of `x` repeated along each axis.
 
     >>> tile([1, 2], (2,)).tolist()
     [1, 2, 1, 2]
     """
-    counts = shapes.sizes(repetitions)
+    counts = shapes.sizes(reps)
     node = shapes.reshaped(node_of(x), (1,) * (len(counts) - x.ndim) + x.shape)
     for axis, count in enumerate(counts, len(node.shape) - len(counts)):
         n = node.shape[axis]
@@ -237,7 +237,7 @@ def _repeat(x: Tensor, repeats: Any, axis: int | None) -> Tensor:
     return take(x, np.repeat(np.arange(len(counts)), repeats), axis=axis)
 
 
-def _parts(arrays: Sequence[Operand], name: str) -> list[Operand]:
+def parts_of(arrays: Sequence[Operand], name: str) -> list[Operand]:
     if isinstance(arrays, str) or not np.iterable(arrays):
         raise GlabTypeError(f"{name} takes a list of tensors, not {type(arrays).__name__}")
     parts = list(arrays)
@@ -252,7 +252,7 @@ def concat(arrays: Sequence[Operand], /, axis: int | None = 0) -> Tensor:
     >>> concat([[1, 2], [3]]).tolist()
     [1, 2, 3]
     """
-    return _concat(*_parts(arrays, "concat"), axis=axis)
+    return _concat(*parts_of(arrays, "concat"), axis=axis)
 
 
 @operation(None)
@@ -292,7 +292,7 @@ def stack(arrays: Sequence[Operand], /, axis: int = 0) -> Tensor:
     >>> stack([[1, 2], [3, 4]], axis=1).tolist()
     [[1, 3], [2, 4]]
     """
-    return _stack(*_parts(arrays, "stack"), axis=axis)
+    return _stack(*parts_of(arrays, "stack"), axis=axis)
 
 
 @operation(None)

@@ -21,8 +21,9 @@ from glab.ops.shapes import many_axes, one_axis
 from glab.symbolic import expr
 
 __all__ = [
-    "all", "any", "argmax", "argmin", "count_nonzero", "cumulative_prod", "cumulative_sum", "diff",
-    "max", "mean", "min", "prod", "std", "sum", "var",
+    "all", "any", "argmax", "argmin", "count_nonzero", "cumprod", "cumsum",
+    "cumulative_prod", "cumulative_sum", "diff", "max", "mean", "min", "prod", "std", "sum",
+    "var",
 ]  # fmt: skip
 
 
@@ -161,19 +162,20 @@ def count_nonzero(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) ->
     return sum(astype(x, BOOL), axis, keepdims=keepdims)
 
 
-def as_float(result: Tensor, x: Tensor) -> Tensor:
-    """A float32 result in the float dtype of `x`, if it has one."""
-    return astype(result, x.dtype if x.dtype.kind == "f" else FLOAT32)
+def as_float(result: Tensor, x: Tensor, dtype: DType = None) -> Tensor:
+    """A float32 result in `dtype`, or else in the float dtype of `x`, if it has one."""
+    return astype(result, optional_dtype(dtype, x.dtype if x.dtype.kind == "f" else FLOAT32))
 
 
 @operation()
-def mean(x: Tensor, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
+def mean(x: Tensor, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False) -> Tensor:
     """The mean over some axes, or all.
 
     >>> mean([1, 2]).item()
     1.5
     """
-    return as_float(sum(x, axis, FLOAT32, keepdims=keepdims) / _count(x, axis), x)
+    result = sum(x, axis, FLOAT32, keepdims=keepdims) / _count(x, axis)
+    return as_float(result, x, dtype)
 
 
 def _variance(x: Tensor, axis: Axes, correction: float, keepdims: bool) -> Tensor:
@@ -193,26 +195,40 @@ def _variance(x: Tensor, axis: Axes, correction: float, keepdims: bool) -> Tenso
 
 @operation()
 def var(
-    x: Tensor, /, axis: Axes = None, *, correction: float = 0, keepdims: bool = False
+    x: Tensor,
+    /,
+    axis: Axes = None,
+    dtype: DType = None,
+    *,
+    correction: float = 0,
+    ddof: float = 0,
+    keepdims: bool = False,
 ) -> Tensor:
-    """The variance. `correction=1` divides by `n - 1` instead of `n`.
+    """The variance. `correction=1`, or `ddof=1`, divides by `n - 1` instead of `n`.
 
     >>> var([1, 3]).item()
     1.0
     """
-    return as_float(_variance(x, axis, correction, keepdims), x)
+    return as_float(_variance(x, axis, ddof or correction, keepdims), x, dtype)
 
 
 @operation()
 def std(
-    x: Tensor, /, axis: Axes = None, *, correction: float = 0, keepdims: bool = False
+    x: Tensor,
+    /,
+    axis: Axes = None,
+    dtype: DType = None,
+    *,
+    correction: float = 0,
+    ddof: float = 0,
+    keepdims: bool = False,
 ) -> Tensor:
-    """The standard deviation. `correction=1` divides by `n - 1` instead of `n`.
+    """The standard deviation. `correction=1`, or `ddof=1`, divides by `n - 1` instead of `n`.
 
     >>> std([0, 4]).item()
     2.0
     """
-    return as_float(sqrt(_variance(x, axis, correction, keepdims)), x)
+    return as_float(sqrt(_variance(x, axis, ddof or correction, keepdims)), x, dtype)
 
 
 def _position_of(op: str, x: Tensor, axis: int | None, keepdims: bool) -> Tensor:
@@ -293,12 +309,31 @@ def cumulative_prod(
     return _running("multiply", x, axis, dtype, include_initial)
 
 
+@operation()
+def cumsum(a: Tensor, axis: int | None = None, dtype: DType = None) -> Tensor:
+    """`cumulative_sum`; with no axis, of the flattened tensor.
+
+    >>> cumsum([[1, 2], [3, 4]]).tolist()
+    [1, 3, 6, 10]
+    """
+    return cumulative_sum(reshape(a, -1) if axis is None else a, axis, dtype)
+
+
+@operation()
+def cumprod(a: Tensor, axis: int | None = None, dtype: DType = None) -> Tensor:
+    """`cumulative_prod`; with no axis, of the flattened tensor.
+
+    >>> cumprod([[1, 2], [3, 4]]).tolist()
+    [1, 2, 6, 24]
+    """
+    return cumulative_prod(reshape(a, -1) if axis is None else a, axis, dtype)
+
+
 def diff(
     x: Operand,
     /,
     n: int = 1,
     axis: int = -1,
-    *,
     prepend: Operand | None = None,
     append: Operand | None = None,
 ) -> Tensor:

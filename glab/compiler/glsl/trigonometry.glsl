@@ -1,6 +1,6 @@
 // Trigonometry. GLSL's own is accurate to about 1e-4 on some drivers, and only for small angles.
 
-// The high 32 bits of a 64-bit product, for m < 2^24.
+// The high 32 bits of a 64-bit product.
 uint high_product(uint m, uint w) {
     uint low = (m & 0xffffu) * (w & 0xffffu);
     uint middle = (m & 0xffffu) * (w >> 16) + (low >> 16);

@@ -1,0 +1,296 @@
+"""NumPy's further ways to turn, cut and join tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from glab.compiler import graph
+from glab.core import Axes, Operand, Tensor, Traced, node_of
+from glab.core.operation import operation
+from glab.errors import GlabIndexError, GlabValueError
+from glab.ops import shapes
+from glab.ops.creation import asarray, eye
+from glab.ops.elementwise import where
+from glab.ops.indexing import take
+from glab.ops.manipulation import concat, flip, pad, parts_of, permute_dims, reshape
+from glab.ops.shapes import ShapeLike, many_axes, one_axis, replaced
+from glab.symbolic import Index, expr
+
+__all__ = [
+    "append", "array_split", "atleast_1d", "atleast_2d", "atleast_3d", "column_stack", "delete",
+    "diag", "diagonal", "dsplit", "dstack", "fliplr", "flipud", "hsplit", "hstack", "rot90",
+    "sliding_window_view", "split", "swapaxes", "vsplit", "vstack",
+]  # fmt: skip
+
+Sections = int | Sequence[int] | np.ndarray | Tensor
+
+
+def cut(x: Tensor, axis: int, start: Index | None, stop: Index | None) -> Tensor:
+    return x[(*[slice(None)] * axis, slice(start, stop))]
+
+
+def flipud(m: Operand) -> Tensor:
+    """`m` upside down.
+
+    >>> flipud([[1], [2]]).tolist()
+    [[2], [1]]
+    """
+    return flip(m, 0)
+
+
+def fliplr(m: Operand) -> Tensor:
+    """`m` mirrored left to right.
+
+    >>> fliplr([[1, 2]]).tolist()
+    [[2, 1]]
+    """
+    return flip(m, 1)
+
+
+@operation()
+def swapaxes(a: Tensor, axis1: int, axis2: int) -> Tensor:
+    """`a` with two axes exchanged.
+
+    >>> swapaxes([[1, 2]], 0, 1).shape
+    (2, 1)
+    """
+    first, second = one_axis(axis1, a.ndim), one_axis(axis2, a.ndim)
+    return permute_dims(a, [{first: second, second: first}.get(k, k) for k in range(a.ndim)])
+
+
+def _plane(axes: Axes, rank: int) -> tuple[int, int]:
+    found = many_axes(axes, rank)
+    if len(found) != 2:
+        raise GlabValueError(f"a plane has two axes, not {axes}")
+    return found[0], found[1]
+
+
+@operation()
+def rot90(m: Tensor, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
+    """`m` turned `k` quarters, from the first of `axes` towards the second.
+
+    >>> rot90([[1, 2], [3, 4]]).tolist()
+    [[2, 4], [1, 3]]
+    """
+    first, second = _plane(axes, m.ndim)
+    for _ in range(shapes.integer(k, "k") % 4):
+        m = swapaxes(flip(m, second), first, second)
+    return m
+
+
+@operation()
+def diagonal(a: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+    """The elements `[i, i + offset]` of two axes, as a new last axis.
+
+    >>> diagonal([[1, 2], [3, 4]]).tolist()
+    [1, 4]
+    """
+    plane, k = _plane((axis1, axis2), a.ndim), int(shapes.integer(offset, "offset"))
+    a = permute_dims(a, [*(axis for axis in range(a.ndim) if axis not in plane), *plane])
+    row, column = max(-k, 0), max(k, 0)
+    length = expr.maximum(expr.minimum(a.shape[-2] - row, a.shape[-1] - column), 0)
+    shape = (*a.shape[:-2], length)
+    return Traced(graph.view(node_of(a), shape, lambda *i: (*i[:-1], i[-1] + row, i[-1] + column)))
+
+
+@operation()
+def diag(v: Tensor, k: int = 0) -> Tensor:
+    """Diagonal `k` of a matrix, or the matrix that has a vector there.
+
+    >>> diag([1, 2]).tolist()
+    [[1, 0], [0, 2]]
+    """
+    if v.ndim not in (1, 2):
+        raise GlabValueError(f"diag takes a vector or a matrix, not shape {v.shape}")
+    if v.ndim == 2:
+        return diagonal(v, k)
+    row = pad(v, (max(k, 0), max(-k, 0)))
+    return where(eye(row.size, k=k, dtype=bool), row, v.dtype.type(0))
+
+
+@operation()
+def sliding_window_view(x: Tensor, window_shape: ShapeLike, axis: Axes = None) -> Tensor:
+    """Each window of this shape, along new last axes. Fused, the windows are never stored.
+
+    >>> sliding_window_view([1, 2, 3], 2).tolist()
+    [[1, 2], [2, 3]]
+    """
+    window, axes, node = shapes.sizes(window_shape), many_axes(axis, x.ndim), node_of(x)
+    if len(window) != len(axes) or any(w > x.shape[k] for w, k in zip(window, axes, strict=True)):
+        raise GlabValueError(f"a window of {window} does not fit axes {axes} of shape {x.shape}")
+    for width, k in zip(window, axes, strict=True):
+        shape = (*replaced(node.shape, k, node.shape[k] - width + 1), width)
+        node = graph.view(node, shape, lambda *i, k=k: replaced(i[:-1], k, i[k] + i[-1]))
+    return Traced(node)
+
+
+def array_split(ary: Operand, indices_or_sections: Sections, axis: int = 0) -> list[Tensor]:
+    """`ary` cut at these positions, or into so many parts that are as equal as can be.
+
+    >>> [part.tolist() for part in array_split([1, 2, 3], 2)]
+    [[1, 2], [3]]
+    """
+    return _split(ary, indices_or_sections, axis, False)
+
+
+def split(ary: Operand, indices_or_sections: Sections, axis: int = 0) -> list[Tensor]:
+    """`ary` cut at these positions, or into so many equal parts.
+
+    >>> [part.tolist() for part in split([1, 2, 3], [1])]
+    [[1], [2, 3]]
+    """
+    return _split(ary, indices_or_sections, axis, True)
+
+
+@operation()
+def _split(x: Tensor, sections: Any, axis: int, evenly: bool) -> list[Tensor]:
+    axis = one_axis(axis, x.ndim)
+    if not isinstance(sections, tuple | list):
+        count, n = int(shapes.integer(sections, "a number of sections")), x.shape[axis]
+        if count < 1 or (evenly and n % count):
+            raise GlabValueError(f"{n} elements do not make {count} equal parts; see array_split")
+        sections = [k * (n // count) + expr.minimum(k, n % count) for k in range(1, count)]
+    return [cut(x, axis, start, stop) for start, stop in pairwise([None, *sections, None])]
+
+
+def vsplit(ary: Operand, indices_or_sections: Sections) -> list[Tensor]:
+    """`split` between rows.
+
+    >>> vsplit([[1], [2]], 2)[1].tolist()
+    [[2]]
+    """
+    return split(ary, indices_or_sections, 0)
+
+
+def hsplit(ary: Operand, indices_or_sections: Sections) -> list[Tensor]:
+    """`split` between columns.
+
+    >>> hsplit([[1, 2]], 2)[1].tolist()
+    [[2]]
+    """
+    return split(ary, indices_or_sections, int(len(shapes.shape_of(ary)) > 1))
+
+
+def dsplit(ary: Operand, indices_or_sections: Sections) -> list[Tensor]:
+    """`split` between channels.
+
+    >>> dsplit([[[1, 2]]], 2)[1].tolist()
+    [[[2]]]
+    """
+    return split(ary, indices_or_sections, 2)
+
+
+@operation()
+def _ranked(x: Tensor, rank: int) -> Tensor:
+    if x.ndim >= rank:
+        return x
+    plane = (1, 1, *x.shape)[-2:]
+    return reshape(x, {1: (1,), 2: plane, 3: (*plane, 1)}[rank])
+
+
+def _each(arrays: Sequence[Operand], rank: int) -> Any:
+    results = tuple(
+        x if isinstance(x, Tensor) and x.ndim >= rank else _ranked(x, rank) for x in arrays
+    )
+    return results[0] if len(results) == 1 else results
+
+
+def atleast_1d(*arys: Operand) -> Any:
+    """Each with at least one axis.
+
+    >>> atleast_1d(1).shape
+    (1,)
+    """
+    return _each(arys, 1)
+
+
+def atleast_2d(*arys: Operand) -> Any:
+    """Each with at least two axes: a vector becomes a row.
+
+    >>> atleast_2d([1, 2]).shape
+    (1, 2)
+    """
+    return _each(arys, 2)
+
+
+def atleast_3d(*arys: Operand) -> Any:
+    """Each with at least three axes: a matrix gets one channel.
+
+    >>> atleast_3d([[1, 2]]).shape
+    (1, 2, 1)
+    """
+    return _each(arys, 3)
+
+
+def _column(x: Tensor) -> Tensor:
+    return reshape(x, (-1, 1)) if x.ndim < 2 else x
+
+
+@operation(None)
+def _joined(*parts: Tensor, prepare: Callable[[Tensor], Tensor], axis: int) -> Tensor:
+    prepared = [prepare(part) for part in parts]
+    return concat(prepared, min(axis, prepared[0].ndim - 1))
+
+
+def vstack(tup: Sequence[Operand]) -> Tensor:
+    """The tensors one below another.
+
+    >>> vstack([[1, 2], [3, 4]]).tolist()
+    [[1, 2], [3, 4]]
+    """
+    return _joined(*parts_of(tup, "vstack"), prepare=atleast_2d, axis=0)
+
+
+def hstack(tup: Sequence[Operand]) -> Tensor:
+    """The tensors side by side.
+
+    >>> hstack([[1, 2], 3]).tolist()
+    [1, 2, 3]
+    """
+    return _joined(*parts_of(tup, "hstack"), prepare=atleast_1d, axis=1)
+
+
+def dstack(tup: Sequence[Operand]) -> Tensor:
+    """The tensors as channels.
+
+    >>> dstack([[1, 2], [3, 4]]).tolist()
+    [[[1, 3], [2, 4]]]
+    """
+    return _joined(*parts_of(tup, "dstack"), prepare=atleast_3d, axis=2)
+
+
+def column_stack(tup: Sequence[Operand]) -> Tensor:
+    """Vectors, and the columns of matrices, as columns.
+
+    >>> column_stack([[1, 2], [3, 4]]).tolist()
+    [[1, 3], [2, 4]]
+    """
+    return _joined(*parts_of(tup, "column_stack"), prepare=_column, axis=1)
+
+
+def append(arr: Operand, values: Operand, axis: int | None = None) -> Tensor:
+    """`values` after `arr`. With no axis, both are flattened first.
+
+    >>> append([1, 2], 3).tolist()
+    [1, 2, 3]
+    """
+    return concat([arr, values], axis)
+
+
+def delete(arr: Operand, obj: Any, axis: int | None = None) -> Tensor:
+    """`arr` without some positions along an axis. They set the shape, so are read first.
+
+    >>> delete([5, 6, 7], [0, -1]).tolist()
+    [6]
+    """
+    x = asarray(arr)
+    n = x.size if axis is None else x.shape[one_axis(axis, x.ndim)]
+    try:
+        kept = np.delete(np.arange(n), obj.numpy() if isinstance(obj, Tensor) else obj)
+    except IndexError as error:
+        raise GlabIndexError(str(error)) from None
+    return take(x, kept, axis)

@@ -1,0 +1,138 @@
+"""Slopes, areas and interpolation of sampled functions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from glab.compiler.graph import FLOAT32
+from glab.core import Axes, Operand, Tensor
+from glab.core.operation import operation
+from glab.errors import GlabValueError
+from glab.ops import shapes
+from glab.ops.creation import asarray, zeros_like
+from glab.ops.derived import floating
+from glab.ops.elementwise import astype, isnan, where
+from glab.ops.manipulation import concat, moveaxis, unstack
+from glab.ops.reductions import as_float, diff
+from glab.ops.searching import picked, searchsorted
+from glab.ops.sorting import argsort
+
+__all__ = ["gradient", "interp", "polyval", "trapezoid"]
+
+
+def gradient(f: Operand, *varargs: Operand, axis: Axes = None, edge_order: int = 1) -> Any:
+    """The slope along each axis, by central differences; a tuple if there are several.
+
+    `varargs` is one spacing for all the axes, or a spacing or the coordinates for each.
+
+    >>> gradient([1, 2, 4, 8]).tolist()
+    [1.0, 1.5, 3.0, 4.0]
+    """
+    slopes = _gradient(f, *varargs, axis=axis, order=edge_order)
+    return slopes[0] if len(slopes) == 1 else slopes
+
+
+@operation(None)
+def _gradient(f: Tensor, *spacings: Tensor, axis: Axes, order: int) -> tuple[Tensor, ...]:
+    axes = shapes.many_axes(axis, f.ndim)
+    if not spacings or (len(spacings) == 1 and not spacings[0].ndim):
+        spacings = (spacings or (asarray(1.0),)) * len(axes)
+    if len(spacings) != len(axes) or order not in (1, 2):
+        raise GlabValueError(
+            f"gradient takes one spacing or {len(axes)}, and an edge_order of 1 or 2"
+        )
+    values = astype(f, FLOAT32)
+    return tuple(
+        as_float(_slope(values, astype(h, FLOAT32), k, order), f)
+        for h, k in zip(spacings, axes, strict=True)
+    )
+
+
+def _slope(f: Tensor, spacing: Tensor, axis: int, order: int) -> Tensor:
+    f = moveaxis(f, axis, -1)
+    if f.shape[-1] <= order or spacing.shape not in ((), f.shape[-1:]):
+        raise GlabValueError(
+            f"axis {axis} has {f.shape[-1]} elements; it needs {order + 1}, and one spacing or a "
+            "coordinate for each"
+        )
+    gaps = diff(spacing) if spacing.ndim else spacing
+    chords = diff(f) / gaps
+    first, last = chords[..., :1], chords[..., -1:]
+    if spacing.ndim:
+        share = gaps[:-1] / (gaps[:-1] + gaps[1:])
+        middle = chords[..., :-1] * (1 - share) + chords[..., 1:] * share
+    else:
+        middle = (f[..., 2:] - f[..., :-2]) / (2 * gaps)
+    if order == 2:  # a parabola's slope is straight, and halfway along a chord it is the chord's
+        first, last = 2 * first - middle[..., :1], 2 * last - middle[..., -1:]
+    return moveaxis(concat([first, middle, last], -1), -1, axis)
+
+
+def trapezoid(y: Operand, x: Operand | None = None, dx: Operand = 1.0, axis: int = -1) -> Tensor:
+    """The area under `y` along an axis, at the coordinates `x` or at steps of `dx`.
+
+    >>> trapezoid([0, 1, 4]).item()
+    3.0
+    """
+    return _trapezoid(y, dx if x is None else x, axis, x is not None)
+
+
+@operation(2)
+def _trapezoid(y: Tensor, x: Tensor, axis: int, coordinates: bool) -> Tensor:
+    y = moveaxis(floating(y), axis, -1)
+    gaps = diff(floating(moveaxis(x, axis, -1) if x.ndim > 1 else x)) if coordinates else x
+    return (gaps * (y[..., 1:] + y[..., :-1]) / 2).sum(-1)
+
+
+def interp(
+    x: Operand, xp: Operand, fp: Operand, left: Operand | None = None,
+    right: Operand | None = None, period: float | None = None,
+) -> Tensor:  # fmt: skip
+    """The straight lines through the points `(xp, fp)`, at `x`. `xp` must rise.
+
+    Outside them the value is `left` or `right`, which are by default the ends of `fp`.
+
+    >>> interp([0.5, 9], [0, 1], [10, 20]).tolist()
+    [15.0, 20.0]
+    """
+    ends = [0 if end is None else end for end in (left, right)]
+    return _interp(x, xp, fp, *ends, given=(left is not None, right is not None), period=period)
+
+
+@operation(5)
+def _interp(
+    x: Tensor, xp: Tensor, fp: Tensor, left: Tensor, right: Tensor, given: tuple[bool, bool],
+    period: float | None,
+) -> Tensor:  # fmt: skip
+    if xp.ndim != 1 or xp.shape != fp.shape or not xp.size or period == 0:
+        raise GlabValueError(
+            f"interp needs xp and fp as vectors of one length, not {xp.shape} and {fp.shape}, and "
+            "a period that is not 0"
+        )
+    x, xp, fp = (astype(each, FLOAT32) for each in (x, xp, fp))
+    if period is not None:
+        period = abs(period)
+        x, order = x % period, argsort(xp % period)
+        xp, fp = picked(xp % period, order), picked(fp, order)
+        xp, fp = concat([xp[-1:] - period, xp, xp[:1] + period]), concat([fp[-1:], fp, fp[:1]])
+    at = searchsorted(xp, x, "right") - 1
+    x0, x1, f0, f1 = (picked(table, k) for table in (xp, fp) for k in (at, at + 1))
+    slope = (f1 - f0) / (x1 - x0)
+    line = slope * (x - x0) + f0
+    line = where(isnan(line), slope * (x - x1) + f1, line)  # from the other end, if one is infinite
+    line = where((x == x0) | ((f0 == f1) & ~isnan(x)), f0, line)
+    line = where(x < xp[0], left if given[0] else fp[0], line)
+    return where(x > xp[-1], right if given[1] else fp[-1], line)
+
+
+@operation(2)
+def polyval(p: Tensor, x: Tensor) -> Tensor:
+    """The polynomial with the coefficients `p`, the highest power's first, at `x`.
+
+    >>> polyval([1, 0, -1], [2, 3]).tolist()
+    [3, 8]
+    """
+    total = zeros_like(x)
+    for coefficient in unstack(p):
+        total = total * x + coefficient
+    return total

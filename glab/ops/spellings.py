@@ -1,0 +1,85 @@
+"""NumPy's names for what the Array API calls otherwise."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from glab.core import DType, Operand, Tensor, dtypes
+from glab.gl import Device
+from glab.ops import derived, elementwise, manipulation, reductions, shapes
+from glab.ops.creation import LayoutLike, asarray
+
+__all__ = [
+    "absolute", "amax", "amin", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2",
+    "arctanh", "around", "array", "asanyarray", "ascontiguousarray", "bitwise_not", "bool_",
+    "concatenate", "conjugate", "copy", "degrees", "divmod", "fix", "invert", "left_shift", "mod",
+    "ndarray", "ndim", "power", "radians", "ravel", "right_shift", "shape", "size", "transpose",
+    "true_divide",
+]  # fmt: skip
+
+absolute, conjugate, true_divide = elementwise.abs, elementwise.conj, elementwise.divide
+arccos, arcsin, arctan = elementwise.acos, elementwise.asin, elementwise.atan
+arccosh, arcsinh, arctanh = elementwise.acosh, elementwise.asinh, elementwise.atanh
+arctan2, mod, power = elementwise.atan2, elementwise.remainder, elementwise.pow
+around, fix = elementwise.round, elementwise.trunc
+bitwise_not = invert = elementwise.bitwise_invert
+left_shift, right_shift = elementwise.bitwise_left_shift, elementwise.bitwise_right_shift
+degrees, radians = derived.rad2deg, derived.deg2rad
+amax, amin, concatenate = reductions.max, reductions.min, manipulation.concat
+asanyarray = ascontiguousarray = asarray
+bool_, ndarray = dtypes.bool, Tensor
+ndim, shape, size = np.ndim, np.shape, np.size  # these only read a tensor's attributes
+
+
+def array(
+    object: Any, dtype: DType = None, *, copy: bool | None = True, ndmin: int = 0,
+    device: Device | None = None, layout: LayoutLike = None,
+) -> Tensor:  # fmt: skip
+    """`asarray`, with at least `ndmin` axes. Tensors are immutable, so none needs a copy.
+
+    >>> array([1, 2], ndmin=2).tolist()
+    [[1, 2]]
+    """
+    x = asarray(object, dtype, device, layout, copy=False if copy is False else None)
+    return x[(None,) * (ndmin - x.ndim)] if ndmin > x.ndim else x
+
+
+def copy(a: Operand) -> Tensor:
+    """`a` as a tensor. Tensors are immutable, so one is its own copy.
+
+    >>> copy([1, 2]).tolist()
+    [1, 2]
+    """
+    return asarray(a)
+
+
+def ravel(a: Operand) -> Tensor:
+    """The elements as a vector, in row-major order.
+
+    >>> ravel([[1], [2]]).tolist()
+    [1, 2]
+    """
+    return manipulation.reshape(a, -1)
+
+
+def transpose(a: Operand, axes: Sequence[int] | None = None) -> Tensor:
+    """`permute_dims`; with no axes, they are reversed.
+
+    >>> transpose([[1, 2]]).shape
+    (2, 1)
+    """
+    return manipulation.permute_dims(
+        a, range(len(shapes.shape_of(a)))[::-1] if axes is None else axes
+    )
+
+
+def divmod(x1: Operand, x2: Operand, /) -> tuple[Tensor, Tensor]:
+    """`x1 // x2` and `x1 % x2`.
+
+    >>> [t.item() for t in divmod(7, 2)]
+    [3, 1]
+    """
+    return elementwise.floor_divide(x1, x2), mod(x1, x2)

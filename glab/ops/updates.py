@@ -1,0 +1,179 @@
+"""`t.at[index].set(value)`: a new tensor with some elements changed, as in JAX."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glab.compiler import graph
+from glab.compiler.graph import BOOL, FLOAT32, INT32
+from glab.core import Operand, Tensor, Traced, dtypes, node_of
+from glab.core.dispatch import serves_method
+from glab.core.operation import operation
+from glab.errors import GlabTypeError, GlabValueError
+from glab.ops import elementwise, shapes
+from glab.ops.creation import arange, asarray
+from glab.ops.elementwise import astype, where
+from glab.ops.indexing import resolve_slice
+from glab.ops.manipulation import broadcast_to, reshape
+from glab.ops.masks import check_mask, is_mask, without_masks
+from glab.ops.scatter import scatter
+from glab.ops.searching import picked
+from glab.symbolic import Index, expr
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """`t.at[index]`. Each method returns a new tensor, with the dtype and layout of `t`.
+
+    If an index repeats, `set` keeps the last value, and the others apply every one.
+
+    >>> import glab
+    >>> t = glab.zeros(4, "int32")
+    >>> t.at[1:3].set(7).tolist(), t.at[[0, 0, 3]].add(1).tolist()
+    ([0, 7, 7, 0], [2, 0, 0, 1])
+    """
+
+    tensor: Tensor
+    key: object
+
+    def get(self) -> Tensor:
+        return self.tensor[self.key]
+
+    def set(self, values: Operand) -> Tensor:
+        return self._updated("set", values)
+
+    def add(self, values: Operand) -> Tensor:
+        return self._updated("add", values)
+
+    def subtract(self, values: Operand) -> Tensor:
+        return self._updated("subtract", values)
+
+    def multiply(self, values: Operand) -> Tensor:
+        return self._updated("multiply", values)
+
+    def divide(self, values: Operand) -> Tensor:
+        return self._updated("divide", values)
+
+    def min(self, values: Operand) -> Tensor:
+        return self._updated("minimum", values)
+
+    def max(self, values: Operand) -> Tensor:
+        return self._updated("maximum", values)
+
+    def _updated(self, op: str, values: Operand) -> Tensor:
+        x, parts = self.tensor, self.key if isinstance(self.key, tuple) else (self.key,)
+        if isinstance(values, tuple | list):
+            values = asarray(values, device=x.device)
+        elif isinstance(values, float) and op == "set":
+            values = dtypes.exactly(values, x.dtype) if x.dtype.kind != "f" else values
+        if len(parts) == 1 and is_mask(parts[0]):
+            rank = np.ndim(parts[0])
+            if not rank or len(shapes.shape_of(values)) <= x.ndim - rank:  # no count is needed
+                return _under_mask(x, values, parts[0], op)
+        pattern: list[object] = []
+        operands = []
+        for part in without_masks(x.shape, parts):
+            if isinstance(part, slice):
+                pattern.append((part.start, part.stop, part.step))
+            elif part is None or part is ...:
+                pattern.append(part)
+            else:
+                pattern.append("operand")
+                operands.append(part)
+        return _at_index(x, values, *operands, pattern=pattern, op=op)
+
+
+@dataclass(frozen=True, eq=False)
+class Indexer:
+    """`t.at`, which waits for an index."""
+
+    tensor: Tensor
+
+    def __getitem__(self, key: object) -> Selection:
+        return Selection(self.tensor, key)
+
+
+@serves_method
+def at(x: Tensor) -> Indexer:
+    return Indexer(x)
+
+
+def _fitted(x: Tensor, values: Tensor, shape: Sequence[int], op: str) -> Tensor:
+    """The values in the dtype of `x`, broadcast to the shape of what is selected."""
+    if op != "set" and x.dtype.kind != "f" and (op == "divide" or values.dtype.kind == "f"):
+        raise GlabTypeError(f"this {op} gives floats, and the tensor is {x.dtype}; use glab.astype")
+    values = Traced(node_of(values, x.dtype))
+    while values.ndim > len(shape) and shapes.is_one(values.shape[0]):
+        values = values[0]
+    try:
+        return broadcast_to(values, shape)
+    except GlabValueError:
+        raise GlabValueError(
+            f"values of shape {values.shape} do not fit the {tuple(shape)} selected"
+        ) from None
+
+
+def _applied(op: str, x: Tensor, values: Tensor) -> Tensor:
+    return values if op == "set" else astype(getattr(elementwise, op)(x, values), x.dtype)
+
+
+@operation(3)
+def _under_mask(x: Tensor, values: Tensor, mask: Tensor, op: str) -> Tensor:
+    check_mask(mask, x.shape, 0)
+    values = _fitted(x, values, x.shape[mask.ndim :], op)
+    inside = mask[(..., *[None] * (x.ndim - mask.ndim))]
+    return where(inside, _applied(op, x, values), x) if mask.size else x
+
+
+@operation(None)
+def _at_index(
+    x: Tensor, values: Tensor, *operands: Tensor, pattern: Sequence[Any], op: str
+) -> Tensor:
+    pending = iter(operands)
+    key = [
+        slice(*p) if isinstance(p, tuple | list) else next(pending) if p == "operand" else p
+        for p in pattern
+    ]
+    offsets = Traced(shapes.iota(x.shape, lambda *i: expr.ravel(i, x.shape)))[tuple(key)]
+    values = _fitted(x, values, offsets.shape, op)
+    if expr.same(offsets.size, 0):
+        return x
+    if not any(operand.ndim for operand in operands):
+        return _in_block(x, values, [part for part in key if part is not None], op)
+    if op == "set":
+        last = reshape(scatter("maximum", offsets.ravel(), arange(offsets.size), x.size), x.shape)
+        return where(last < 0, x, picked(values.ravel(), last))
+    gathering = {"subtract": "add", "divide": "multiply"}.get(op, op)
+    wide = FLOAT32 if x.dtype.kind == "f" else INT32
+    totals = scatter(gathering, offsets.ravel(), astype(values, wide).ravel(), x.size)
+    return astype(_applied(op, astype(x, wide), reshape(totals, x.shape)), x.dtype)
+
+
+def _in_block(x: Tensor, values: Tensor, key: list[Any], op: str) -> Tensor:
+    """With only integers and slices, each element can work out whether it is meant."""
+    dots = next((k for k, part in enumerate(key) if part is ...), len(key))
+    named = [part for part in key if part is not ...]
+    key = [*named[:dots], *[slice(None)] * (x.ndim - len(named)), *named[dots:]]
+    inside, rules = astype(True, BOOL), []
+    for axis, (part, n) in enumerate(zip(key, x.shape, strict=True)):
+        own = reshape(arange(n), (n, *[1] * (x.ndim - axis - 1)))
+        if not isinstance(part, slice):
+            inside, rule = inside & ((own == part) | (own - n == part)), (0, 1, 1)
+        else:
+            start, step, length = rule = resolve_slice(n, part.start, part.stop, part.step)  # type: ignore[assignment]
+            if not expr.same(length, n):
+                turn = (own - start) // step
+                inside &= (turn >= 0) & (turn < length) & (turn * step + start == own)
+        rules.append(rule)
+
+    def index(*i: Index) -> list[Index]:
+        return [
+            expr.clamp((k - start) // step, n) for k, (start, step, n) in zip(i, rules, strict=True)
+        ]
+
+    block = node_of(reshape(values, [length for _, _, length in rules]))
+    return where(inside, _applied(op, x, Traced(graph.view(block, x.shape, index))), x)
