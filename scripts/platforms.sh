@@ -60,6 +60,7 @@ on_zink() {
   start_display
   VK_ICD_FILENAMES=$(ls /usr/share/vulkan/icd.d/lvp_icd*.json | head -1)
   export VK_ICD_FILENAMES GALLIUM_DRIVER=zink GLAB_ADAPTER=zink
+  export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR-$tools}  # Vulkan complains if there is none
   python -m glab doctor --full
   check tests/gl/test_{contexts,host,long_draws,texture}.py tests/ops/test_elementwise.py
 }

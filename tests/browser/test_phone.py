@@ -90,6 +90,12 @@ for name in effects.__all__:
     np.testing.assert_allclose(found.browser, found.kernel, rtol=2e-3, atol=1e-4, err_msg=name)
     assert found.browser.numpy()[..., :3].std() > 0.05, name
 
+# Filtering needs half floats here, or the texture would read as black.
+def moved(frame):
+    return glab.image.resize(glab.image.resize(frame, (20, 30)), frame.shape[:2])
+found = await Effect(effect.source, moved, precision="fast").check()
+assert found.largest_difference < 3e-2 < found.browser.numpy()[..., :3].std()
+
 # A sum past 65504, and a product that the kernel would draw to four targets at once.
 weights = np.random.default_rng(0).random((256, 256), np.float32)
 def heavy(frame):
