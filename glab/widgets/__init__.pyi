@@ -14,3 +14,5 @@ from .pixels import TensorTexture as TensorTexture
 from .sources import Canvas as Canvas
 from .sources import Picture as Picture
 from .sources import Scene as Scene
+from .video import Camera as Camera
+from .video import Video as Video

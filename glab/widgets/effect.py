@@ -29,9 +29,9 @@ from glab.effects.parameters import (
 from glab.errors import BrowserError, GlabValueError
 from glab.ops import asarray
 from glab.plot.frames import frames_figure
-from glab.widgets.live import LiveWidget, Read, Size
+from glab.widgets.live import FrameSource, LiveWidget, Read, Size
 from glab.widgets.pixels import as_floats
-from glab.widgets.sources import FrameSource, Picture, as_source
+from glab.widgets.sources import Picture, as_source
 
 
 class Effect(LiveWidget):

@@ -108,3 +108,18 @@ class LiveWidget(Widget):
         about, data = await runtime().request(request, 4 * sum(counts), timeout, progress)
         parts = np.split(np.frombuffer(data, "<f4"), np.cumsum(counts)[:-1])
         return about, [part.reshape(*size, -1)[::-1] for part in parts]
+
+
+class FrameSource(LiveWidget):
+    width = traitlets.Any(640).tag(sync=True)
+    height = traitlets.Any(360).tag(sync=True)
+
+    _title = traitlets.Unicode().tag(sync=True)
+
+    @property
+    def size(self) -> Size:
+        return self.height, self.width
+
+    @traitlets.validate("width", "height")
+    def _check_side(self, proposal: traitlets.Bunch) -> int:
+        return checked_side(proposal.trait.name, proposal.value)

@@ -19,26 +19,13 @@ from glab.effects import scenes
 from glab.errors import GlabTypeError, GlabValueError
 from glab.io import files as io_files
 from glab.io.gltf import gltf_files
-from glab.widgets.live import LiveWidget, Size, checked_side
+from glab.widgets.live import FrameSource, LiveWidget
 from glab.widgets.pixels import as_floats, rgba
 from glab.widgets.runtime import runtime
+from glab.widgets.video import Video
 
+_VIDEOS = (".m4v", ".mkv", ".mov", ".mp4", ".ogv", ".webm")
 _FIXED_SIZE = "a Picture has the size of its image; use glab.image.resize on that"
-
-
-class FrameSource(LiveWidget):
-    width = traitlets.Any(640).tag(sync=True)
-    height = traitlets.Any(360).tag(sync=True)
-
-    _title = traitlets.Unicode().tag(sync=True)
-
-    @property
-    def size(self) -> Size:
-        return self.height, self.width
-
-    @traitlets.validate("width", "height")
-    def _check_side(self, proposal: traitlets.Bunch) -> int:
-        return checked_side(proposal.trait.name, proposal.value)
 
 
 class Scene(FrameSource):
@@ -225,10 +212,12 @@ def as_source(source: object) -> FrameSource:
         return Scene(source)
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".glb", ".gltf"):
         return Scene.from_gltf(source)
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in _VIDEOS:
+        return Video(source)
     if isinstance(source, Tensor | np.ndarray | list | str | os.PathLike | bytes | PIL.Image.Image):
         return Picture(source)
     library = "a pythreejs " if isinstance(source, pythreejs.Object3D) else ""
     raise GlabTypeError(
-        "a source is a Scene, a Canvas, a Picture, a pythreejs Renderer, an image or a tensor; "
-        f"not {library}{type(source).__name__}"
+        "a source is a Scene, a Canvas, a Picture, a Video, a Camera, a pythreejs Renderer, an "
+        f"image or a tensor; not {library}{type(source).__name__}"
     )

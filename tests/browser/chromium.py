@@ -24,6 +24,8 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--use-fake-device-for-media-stream",
+    "--deny-permission-prompts",
     # Emulating a GPU for the page itself is many times slower than drawing it on the CPU.
     "--disable-gpu-compositing",
     "--disable-gpu-rasterization",

@@ -33,28 +33,17 @@ export class CanvasSource extends FrameSource {
     return building === this.building ? currentHost() : this.prepare();
   }
 
-  feed({ gl, raw }: Host): Feed {
-    const colour = raw(() => createTexture(gl, pixels(...this.size, "f1")));
-    return {
-      draw: (time) => {
-        this.update?.(time);
-        const { merged } = this;
-        merged.reset();
-        merged.fillStyle = this.model.get("background") ?? "transparent";
-        merged.fillRect(0, 0, ...this.size);
-        for (const { canvas } of [this.page, this.freshInk()]) merged.drawImage(canvas, 0, 0);
-        if (this.stroke) paint(merged, this.stroke);
-        raw(() => {
-          gl.bindTexture(gl.TEXTURE_2D, colour.handle);
-          gl.pixelStorei(gl.UNPACK_FLIP_Y_WEBGL, true);
-          gl.pixelStorei(gl.UNPACK_PREMULTIPLY_ALPHA_WEBGL, false);
-          gl.texSubImage2D(gl.TEXTURE_2D, 0, 0, 0, gl.RGBA, gl.UNSIGNED_BYTE, merged.canvas);
-          gl.pixelStorei(gl.UNPACK_FLIP_Y_WEBGL, false);
-        });
-        return { colour, encoded: true, alpha: "straight" };
-      },
-      dispose: () => gl.deleteTexture(colour.handle),
-    };
+  feed(host: Host): Feed {
+    return canvasFeed(host, this.size, (time) => {
+      this.update?.(time);
+      const { merged } = this;
+      merged.reset();
+      merged.fillStyle = this.model.get("background") ?? "transparent";
+      merged.fillRect(0, 0, ...this.size);
+      for (const { canvas } of [this.page, this.freshInk()]) merged.drawImage(canvas, 0, 0);
+      if (this.stroke) paint(merged, this.stroke);
+      return merged.canvas;
+    });
   }
 
   override attach(surface: HTMLElement, signal: AbortSignal): HTMLElement[] {
@@ -132,6 +121,29 @@ function paint(ctx: CanvasRenderingContext2D, { colour, size, points }: Stroke):
   ctx.stroke();
 }
 
-function layer(): CanvasRenderingContext2D {
+/** The frames of a 2D canvas of this size. */
+export function canvasFeed(
+  { gl, raw }: Host,
+  size: [number, number],
+  painted: (time: number) => HTMLCanvasElement,
+): Feed {
+  const colour = raw(() => createTexture(gl, pixels(...size, "f1")));
+  return {
+    draw: (time) => {
+      const canvas = painted(time);
+      raw(() => {
+        gl.bindTexture(gl.TEXTURE_2D, colour.handle);
+        gl.pixelStorei(gl.UNPACK_FLIP_Y_WEBGL, true);
+        gl.pixelStorei(gl.UNPACK_PREMULTIPLY_ALPHA_WEBGL, false);
+        gl.texSubImage2D(gl.TEXTURE_2D, 0, 0, 0, gl.RGBA, gl.UNSIGNED_BYTE, canvas);
+        gl.pixelStorei(gl.UNPACK_FLIP_Y_WEBGL, false);
+      });
+      return { colour, encoded: true, alpha: "straight" };
+    },
+    dispose: () => gl.deleteTexture(colour.handle),
+  };
+}
+
+export function layer(): CanvasRenderingContext2D {
   return element("canvas", "").getContext("2d") as CanvasRenderingContext2D;
 }

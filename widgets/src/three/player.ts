@@ -7,8 +7,11 @@ import { changesByItself, type Effect, Pipeline, type Viewer } from "./pipeline"
 import { PythreejsSource } from "./pythreejs";
 import { SceneSource } from "./scene";
 import type { FrameSource, Model } from "./source";
+import { CameraSource, VideoSource } from "./video";
 
 const SOURCES = {
+  camera: CameraSource,
+  video: VideoSource,
   canvas: CanvasSource,
   picture: PictureSource,
   pythreejs: PythreejsSource,
@@ -56,6 +59,7 @@ export class Player extends EventTarget {
     model.on("change:_effect change:_viewer change:values change:playing", redraw);
     model.on("change:wipe", () => this.wake());
     source.addEventListener("change", redraw, { signal });
+    source.addEventListener("jump", redraw, { signal });
     contexts.addEventListener("lost", () => setTimeout(redraw, RETRY), { signal });
     signal.addEventListener("abort", () => this.drop());
   }
@@ -120,6 +124,7 @@ export class Player extends EventTarget {
       this.stale = true;
     } finally {
       this.waiting = false;
+      this.source.drive(this, this.running);
     }
     if (this.signal.aborted) return;
     this.error = error;

@@ -61,9 +61,12 @@ async function fulfil({ widget_manager: manager }: AnyModel, request: Request) {
     : new Pipeline(await source.prepare(), source, width, height);
   try {
     if (!own) pipeline.load(request.effect ?? undefined);
-    const time = request.time ?? source.time;
+    const before = source.time;
+    const time = request.time ?? before;
+    if (request.time !== null || !source.playing) await source.seek(time);
     const values = model.get("values");
     pipeline.draw(time, values);
+    if (request.time !== null) await source.seek(before);
     const lanes = reads.reduce((count, read) => count + read.lanes.length, 0);
     const data = new Float32Array(width * height * lanes);
     let at = 0;

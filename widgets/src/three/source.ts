@@ -27,11 +27,13 @@ export interface Feed {
   dispose(): void;
 }
 
-/** Something that makes frames. It fires "change" when a new one would look different. */
+/** Something that makes frames. It fires "change" when a new one would look different, and
+ * "jump" when its clock has been set. */
 export abstract class FrameSource extends EventTarget {
   time = 0; // seconds for which it has been seen playing
   animated = false;
   hint = "";
+  private readonly drivers = new Set<object>();
   private stamp = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -53,6 +55,32 @@ export abstract class FrameSource extends EventTarget {
     this.time += Math.max(0, stamp - Math.max(this.stamp, since)) / 1000;
     this.stamp = stamp;
   }
+
+  get playing(): boolean {
+    return this.drivers.size > 0;
+  }
+
+  /** Notes whether one of the widgets that show it is playing. */
+  drive(driver: object, playing: boolean): void {
+    const before = this.playing;
+    if (playing) this.drivers.add(driver);
+    else this.drivers.delete(driver);
+    if (before !== this.playing) this.run(playing);
+  }
+
+  /** Sets the clock, and waits until a frame for that time can be drawn. */
+  async seek(time: number): Promise<void> {
+    this.time = time;
+  }
+
+  /** Seeks, and takes the widgets that show it along, paused or not. */
+  async jump(time: number): Promise<void> {
+    await this.seek(time);
+    this.dispatchEvent(new Event("jump"));
+  }
+
+  /** The first widget has begun to play it, or the last has stopped. */
+  protected run(_playing: boolean): void {}
 
   /** Gets ready to draw the model's present state, and says in which context. */
   abstract prepare(): Promise<Host>;
