@@ -125,7 +125,7 @@ faults = {
 for code, message in faults.items():
     with pytest.raises(BrowserError, match=message):
         await glab.capture(Scene(code, width=2, height=2))
-with pytest.raises(BrowserError, match="ReferenceError: oops"):
+with pytest.raises(BrowserError, match="line 1: ReferenceError: .*oops"):
     await glab.capture(Canvas("oops()"))
 with pytest.raises(BrowserError, match="wood could not be loaded"):
     code = "scene.background = new THREE.TextureLoader().load(files.wood)"

@@ -33,8 +33,10 @@ export function guarded(update: unknown, code: string): ((time: number) => void)
 }
 
 function blamed(error: unknown, code: string): Error {
-  const found = (error as Error)?.stack?.match(new RegExp(`${NAME}:(\\d+)`));
-  const line = found && Number(found[1]) - LINES_ADDED;
+  const thrown = (error ?? {}) as { stack?: string; line?: number; sourceURL?: string };
+  const found = thrown.stack?.match(new RegExp(`${NAME}:(\\d+)`));
+  // WebKit leaves evaluated code out of the stack, and gives its line with no URL.
+  const line = Number(found?.[1] ?? (thrown.sourceURL ? undefined : thrown.line)) - LINES_ADDED;
   const place = line ? `, line ${line}` : "";
   const quote = line ? `\n    ${code.split("\n")[line - 1]?.trim()}` : "";
   const reason = error instanceof Event ? "a file could not be loaded" : error;
