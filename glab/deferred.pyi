@@ -10,6 +10,7 @@ from .io.arrays import load as load
 from .io.images import from_image as from_image
 from .io.images import save_image as save_image
 from .io.tfjs import load_tfjs_weights as load_tfjs_weights
+from .models.loading import load_model as load_model
 from .widgets import capture as capture
 from .widgets import identify as identify
 from .widgets import show as show

@@ -1,13 +1,15 @@
-"""A picture and a video clip to try things on. They are computed, so any size will do."""
+"""Things to try glab on: a picture and a clip of any size, a portrait, and a model."""
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import numpy as np
 
-from glab.errors import GlabValueError
+from glab.errors import GlabValueError, MissingFileError
 from glab.layout import integers
 
-__all__ = ["clip", "picture"]
+__all__ = ["clip", "picture", "portrait", "selfie_model"]
 
 MOST_PIXELS = 1 << 24
 
@@ -49,6 +51,33 @@ def clip(frames: int = 8, height: int = 24, width: int = 32) -> np.ndarray:
     ball = np.hypot((x - centre_x) * width / height, y - centre_y) - 0.13
     still = picture(height, width)[..., :3]
     return _over(still, (1.0, 1.0, 1.0), _coverage(ball, 1 / height)).astype(np.float32)
+
+
+def portrait() -> np.ndarray:
+    """Grace Hopper, as float32 `(600, 512, 3)` in 0..1: matplotlib's public-domain photograph.
+
+    >>> portrait().shape
+    (600, 512, 3)
+    """
+    from matplotlib import cbook, image
+
+    path = cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)
+    return image.imread(path).astype(np.float32) / 255
+
+
+def selfie_model() -> Path:
+    """The path of MediaPipe's Selfie Segmentation model, for `glab.load_model`.
+
+    It takes `(256, 256, 3)` in 0..1, and gives how likely each pixel is to be a person. It is
+    Google's, under the Apache 2.0 licence, which lies beside it.
+
+    >>> selfie_model().name
+    'selfie_segmentation.tflite'
+    """
+    path = Path(__file__).with_name("data") / "selfie_segmentation.tflite"
+    if not path.exists():
+        raise MissingFileError(f"{path} is copied there when glab is built; install glab again")
+    return path
 
 
 def _check(**sizes: int) -> None:

@@ -1,5 +1,7 @@
-"""Hatch build hook: bundles widgets/ into the package, with Node from a wheel."""
+"""Build hook: puts the widgets and the sample model in the package, with Node from a wheel."""
 
+import json
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ class BundleHook(BuildHookInterface):
         is_sdist = (root / "PKG-INFO").exists()  # an sdist carries its bundles
         if not is_sdist:
             bundle(root / "widgets")
+            copy_model(root / "widgets", root / "glab" / "data")
         if self.target_name == "wheel" and version != "editable":
             for file in (root / "notebooks").glob("*.ipynb"):
                 build_data["force_include"][str(file)] = f"glab/notebooks/{file.name}"
@@ -26,3 +29,17 @@ def bundle(widgets: Path) -> None:
         dev = "--include=dev" if (installed.parent / "typescript").exists() else "--omit=dev"
         npm(["ci", dev, "--ignore-scripts"], True, cwd=widgets, check=True)
     node(["build.mjs"], True, cwd=widgets, check=True)
+
+
+def copy_model(widgets: Path, folder: Path) -> None:
+    """The package names its licence but lacks the text, which must go wherever the model does."""
+    source = widgets / "node_modules" / "@mediapipe" / "selfie_segmentation"
+    package = json.loads((source / "package.json").read_bytes())
+    licence = (widgets / "licenses" / f"{package['license']}.txt").read_text()
+    notice = (
+        f"selfie_segmentation.tflite is Google's MediaPipe Selfie Segmentation model, unchanged,\n"
+        f"from the npm package {package['name']} {package['version']}, under this licence.\n"
+    )
+    folder.mkdir(exist_ok=True)
+    shutil.copyfile(source / "selfie_segmentation.tflite", folder / "selfie_segmentation.tflite")
+    (folder / "selfie_segmentation.LICENSE.txt").write_text(notice + licence)

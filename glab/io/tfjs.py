@@ -7,6 +7,7 @@ import json
 import math
 import os
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -85,22 +86,37 @@ def load_tfjs_weights(
     ...     load_tfjs_weights(manifest)["bias"].tolist()
     [3, 4]
     """
-    manifest, device = files.as_path(path), resolve_device(device)
+    manifest, device = manifest_at(path), resolve_device(device)
     with files.naming(manifest):
-        manifest = manifest / "model.json" if manifest.is_dir() else manifest
-    with files.naming(manifest):
-        folder = manifest.parent.resolve()
-        groups = _groups(_document(manifest), folder, device)
-        weights = [weight for group in groups for weight in group.weights]
-        for name, count in Counter(weight.name for weight in weights).items():
-            if count > 1:
-                raise FileError(f"{count} weights are named {name!r}")
-        numeric = [weight for weight in weights if weight.dtype.kind != "U"]
-        files.check_total(files.texture_bytes(w.shape, w.dtype, device) for w in numeric)
-        return {name: t for group in groups for name, t in _read(group, device).items()}
+        found: dict[str, Any] = {}
+        for name, values, dtype in read_weights(read_json(manifest), manifest, device):
+            with files.naming(f"weight {name!r}"):
+                found[name] = values if dtype.kind == "U" else upload(values, dtype, device)
+        return found
 
 
-def _document(path: Path) -> Any:
+def manifest_at(path: str | os.PathLike[str]) -> Path:
+    given = files.as_path(path)
+    with files.naming(given):
+        return given / "model.json" if given.is_dir() else given
+
+
+def read_weights(
+    document: Any, manifest: Path, device: Device
+) -> Iterator[tuple[str, np.ndarray, np.dtype]]:
+    """Each weight's name, values and dtype. All sizes are checked before any is read."""
+    groups = _groups(document, manifest.parent.resolve(), device)
+    weights = [weight for group in groups for weight in group.weights]
+    for name, count in Counter(weight.name for weight in weights).items():
+        if count > 1:
+            raise FileError(f"{count} weights are named {name!r}")
+    numeric = [weight for weight in weights if weight.dtype.kind != "U"]
+    files.check_total(files.texture_bytes(w.shape, w.dtype, device) for w in numeric)
+    for group in groups:
+        yield from _read(group)
+
+
+def read_json(path: Path) -> Any:
     if (size := files.file_size(path)) > MAX_MANIFEST_BYTES:
         raise TooLargeError(f"it has {size:,} bytes, too many for a manifest; name the model.json")
     try:
@@ -203,17 +219,14 @@ def _content(group: _Group) -> np.ndarray:
     return content
 
 
-def _read(group: _Group, device: Device) -> dict[str, Any]:
+def _read(group: _Group) -> Iterator[tuple[str, np.ndarray, np.dtype]]:
     content, start = _content(group), 0
-    found: dict[str, Any] = {}
     for weight in group.weights:
         with files.naming(f"weight {weight.name!r}"):
             values, taken = weight.decode(content[start:])
-            text = weight.dtype.kind == "U"
-            found[weight.name] = values if text else upload(values, weight.dtype, device)
+        yield weight.name, values, weight.dtype
         start += taken
     _check_spare(len(content) - start, group.shards)
-    return found
 
 
 def _check_spare(spare: int, shards: list[tuple[Path, int]]) -> None:

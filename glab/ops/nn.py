@@ -1,204 +1,32 @@
-"""The functions of `glab.nn`."""
+"""The functions of `glab.nn`. Those that slide a window are in `convolution.py`."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from glab.compiler import graph
 from glab.compiler.graph import FLOAT32
-from glab.core import Tensor, Traced, node_of
+from glab.core import Operand, Tensor, Traced, node_of
 from glab.core.operation import operation
 from glab.errors import GlabValueError
 from glab.ops import shapes
-from glab.ops.elementwise import astype, exp, maximum
-from glab.ops.folding import fold, neutral
-from glab.ops.manipulation import pad
-from glab.ops.products import contract
+from glab.ops.convolution import (
+    avg_pool,
+    conv2d,
+    conv2d_transpose,
+    conv3d,
+    depthwise_conv2d,
+    max_pool,
+)
+from glab.ops.elementwise import astype, exp, expm1, maximum, minimum, sqrt, where
 from glab.ops.reductions import as_float
-from glab.ops.shapes import ShapeLike
-from glab.symbolic import Index, Shape, expr
+from glab.symbolic import Index, expr
 
 __all__ = [
-    "avg_pool", "conv2d", "conv3d", "depthwise_conv2d", "max_pool", "relu", "sigmoid", "softmax",
+    "avg_pool", "batch_norm", "conv2d", "conv2d_transpose", "conv3d", "depth_to_space",
+    "depthwise_conv2d", "elu", "gelu", "hard_swish", "max_pool", "prelu", "relu", "relu6",
+    "sigmoid", "silu", "softmax", "space_to_depth",
 ]  # fmt: skip
-
-
-class _Windows:
-    """Where a window lies on the spatial axes of `x`, for each position of the result."""
-
-    def __init__(
-        self, x: Tensor, window: Shape, strides: ShapeLike, padding: str, dilations: ShapeLike
-    ) -> None:
-        rank = len(window)
-        if x.ndim not in (rank + 1, rank + 2):
-            names = "height, width" if rank == 2 else "depth, height, width"
-            raise GlabValueError(f"expected shape ([batch,] {names}, channels), got {x.shape}")
-        if not isinstance(padding, str) or padding.lower() not in ("same", "valid"):
-            raise GlabValueError(f"padding is 'same' or 'valid', not {padding!r}; see glab.pad")
-        self.window = _per_axis(window, rank, "the window")
-        self.strides = _per_axis(strides, rank, "strides")
-        self.dilations = _per_axis(dilations, rank, "dilations")
-        self.first = x.ndim - rank - 1
-        self.sizes = x.shape[self.first : -1]
-        self.pads, counts = [], []
-        for n, k, stride, dilation in zip(
-            self.sizes, window, self.strides, self.dilations, strict=True
-        ):
-            reach = (k - 1) * dilation + 1
-            if padding.lower() == "same":
-                count = (n + stride - 1) // stride
-                extra = expr.maximum(reach - 1 - (n - 1) % stride, 0)
-            else:
-                if n < reach and not expr.same(n, 0):
-                    raise GlabValueError(
-                        f"a window of {reach} does not fit shape {x.shape}; use padding='same'"
-                    )
-                count, extra = max((n - reach) // stride + 1, 0), 0
-            self.pads.append((extra // 2, extra - extra // 2))
-            counts.append(count)
-        self.positions: Shape = (*x.shape[: self.first], *counts)
-
-    def padded(self, x: Tensor, fill: float) -> Tensor:
-        return pad(x, [(0, 0)] * self.first + self.pads + [(0, 0)], constant_values=fill)
-
-    def index(self, position: Shape, offsets: Shape) -> list[Index]:
-        """The batch and spatial index into the padded tensor."""
-        steps = zip(position[self.first :], offsets, self.strides, self.dilations, strict=False)
-        return [*position[: self.first], *(i * s + k * d for i, k, s, d in steps)]
-
-    def fold(self, op: str, x: Tensor) -> Tensor:
-        outer = (*self.positions, x.shape[-1])
-        rank = len(outer)
-        windows = graph.view(
-            node_of(self.padded(x, x.dtype.type(neutral(op, x.dtype)).item())),
-            outer + self.window,
-            lambda *i: [*self.index(i[: rank - 1], i[rank:]), i[rank - 1]],
-        )
-        return Traced(fold(op, [windows], range(rank, rank + len(self.window))))
-
-    def covered(self, *i: Index) -> Index:
-        """How many real elements the window at an index covers."""
-        starts = self.index(i, (0,) * len(self.window))[self.first :]
-        return math.prod(
-            expr.minimum(start + k, before + n) - expr.maximum(start, before)
-            for start, k, n, (before, _) in zip(
-                starts, self.window, self.sizes, self.pads, strict=True
-            )
-        )
-
-
-def _per_axis(value: ShapeLike, rank: int, what: str) -> Shape:
-    values = shapes.integers(value, what)
-    if len(values) not in (1, rank) or any(n < 1 for n in values):
-        raise GlabValueError(f"{what} must be a positive integer or {rank} of them, not {value}")
-    return values * (rank // len(values))
-
-
-def _filter_windows(x: Tensor, w: Tensor, rank: int, *options: Any) -> _Windows:
-    if w.ndim != rank + 2 or not x.ndim or w.shape[-2] != x.shape[-1]:
-        window = "height, width" if rank == 2 else "depth, height, width"
-        raise GlabValueError(
-            f"a filter is ({window}, in, out), and `in` is the input's last size; got filter "
-            f"{w.shape} for input {x.shape}"
-        )
-    return _Windows(x, w.shape[:rank], *options)
-
-
-def _convolve(x: Tensor, w: Tensor, rank: int, *options: Any) -> Tensor:
-    windows = _filter_windows(x, w, rank, *options)
-    return contract(
-        windows.padded(x, 0),
-        w,
-        (*windows.positions, w.shape[-1]),
-        w.shape[:-1],
-        lambda i, k: ([*windows.index(i[:-1], k[:-1]), k[-1]], [*k, i[-1]]),
-    )
-
-
-@operation(2)
-def conv2d(
-    x: Tensor, w: Tensor, strides: ShapeLike = 1, padding: str = "valid", dilations: ShapeLike = 1
-) -> Tensor:
-    """Slide the filter `w`, `(height, width, in, out)`, over `x`, `([batch,] height, width, in)`.
-
-    >>> import glab
-    >>> conv2d(glab.ones((1, 3, 3, 1)), glab.ones((2, 2, 1, 1)))[0, ..., 0].tolist()
-    [[4.0, 4.0], [4.0, 4.0]]
-    """
-    return _convolve(x, w, 2, strides, padding, dilations)
-
-
-@operation(2)
-def conv3d(
-    x: Tensor, w: Tensor, strides: ShapeLike = 1, padding: str = "valid", dilations: ShapeLike = 1
-) -> Tensor:
-    """As `conv2d`, with a depth axis before the height in both `x` and `w`.
-
-    >>> import glab
-    >>> conv3d(glab.ones((1, 4, 5, 6, 3)), glab.ones((2, 3, 3, 3, 8)), padding="same").shape
-    (1, 4, 5, 6, 8)
-    """
-    return _convolve(x, w, 3, strides, padding, dilations)
-
-
-@operation(2)
-def depthwise_conv2d(
-    x: Tensor, w: Tensor, strides: ShapeLike = 1, padding: str = "valid", dilations: ShapeLike = 1
-) -> Tensor:
-    """Filter each channel on its own. `w` is `(height, width, in, multiplier)`.
-
-    >>> import glab
-    >>> depthwise_conv2d(glab.ones((5, 5, 3)), glab.ones((3, 3, 3, 2))).shape
-    (3, 3, 6)
-    """
-    windows = _filter_windows(x, w, 2, strides, padding, dilations)
-    m = max(w.shape[-1], 1)
-    return contract(
-        windows.padded(x, 0),
-        w,
-        (*windows.positions, w.shape[-2] * w.shape[-1]),
-        w.shape[:2],
-        lambda i, k: ([*windows.index(i[:-1], k), i[-1] // m], [*k, i[-1] // m, i[-1] % m]),
-    )
-
-
-def _pool_windows(
-    x: Tensor, window: ShapeLike, strides: ShapeLike | None, padding: str
-) -> _Windows:
-    sizes = shapes.integers(window, "the window")
-    sizes = sizes * 2 if len(sizes) == 1 else sizes
-    if len(sizes) not in (2, 3):
-        raise GlabValueError(f"a window is (height, width) or (depth, height, width), not {window}")
-    return _Windows(x, sizes, sizes if strides is None else strides, padding, 1)
-
-
-@operation()
-def max_pool(
-    x: Tensor, window: ShapeLike, strides: ShapeLike | None = None, padding: str = "valid"
-) -> Tensor:
-    """The largest value in each window: 2-D or 3-D by `len(window)`. Strides default to it.
-
-    >>> import glab
-    >>> max_pool(glab.arange(8).reshape(2, 4, 1), (2, 2))[..., 0].tolist()
-    [[5, 7]]
-    """
-    return _pool_windows(x, window, strides, padding).fold("maximum", x)
-
-
-@operation()
-def avg_pool(
-    x: Tensor, window: ShapeLike, strides: ShapeLike | None = None, padding: str = "valid"
-) -> Tensor:
-    """The mean of each window, not counting padding. See `max_pool`.
-
-    >>> import glab
-    >>> avg_pool(glab.arange(8).reshape(2, 4, 1), (2, 2))[..., 0].tolist()
-    [[2.5, 4.5]]
-    """
-    windows = _pool_windows(x, window, strides, padding)
-    totals = windows.fold("add", astype(x, FLOAT32))
-    return as_float(totals / Traced(shapes.iota(totals.shape, windows.covered)), x)
 
 
 @operation()
@@ -222,6 +50,78 @@ def sigmoid(x: Tensor) -> Tensor:
 
 
 @operation()
+def relu6(x: Tensor) -> Tensor:
+    """`clip(x, 0, 6)`.
+
+    >>> relu6([-1.0, 2.0, 7.0]).tolist()
+    [0.0, 2.0, 6.0]
+    """
+    return minimum(maximum(x, 0), 6)
+
+
+@operation(2)
+def prelu(x: Tensor, slope: Tensor) -> Tensor:
+    """`x`, times `slope` where it is negative. With one number as `slope`, a leaky ReLU.
+
+    >>> prelu([-4.0, -4.0, 2.0], [0.5, 0.25, 0.5]).tolist()
+    [-2.0, -1.0, 2.0]
+    """
+    return where(x < 0, x * slope, x)
+
+
+@operation()
+def elu(x: Tensor, alpha: float = 1.0) -> Tensor:
+    """`x`, or `alpha * (exp(x) - 1)` where it is negative.
+
+    >>> elu([-100.0, 2.0]).tolist()
+    [-1.0, 2.0]
+    """
+    v = astype(x, FLOAT32)
+    return as_float(where(v < 0, alpha * expm1(v), v), x)
+
+
+@operation()
+def hard_swish(x: Tensor) -> Tensor:
+    """`x * relu6(x + 3) / 6`.
+
+    >>> hard_swish([-3.0, 1.5, 4.0]).numpy().round(3).tolist()
+    [-0.0, 1.125, 4.0]
+    """
+    v = astype(x, FLOAT32)
+    return as_float(v * (relu6(v + 3) * (1 / 6)), x)
+
+
+@operation()
+def silu(x: Tensor) -> Tensor:
+    """`x * sigmoid(x)`, also called swish.
+
+    >>> silu([0.0, 100.0]).tolist()
+    [0.0, 100.0]
+    """
+    v = astype(x, FLOAT32)
+    return as_float(v * sigmoid(v), x)
+
+
+@operation()
+def gelu(x: Tensor, approximate: bool = False) -> Tensor:
+    """`x` times the normal distribution's mass below `x`; by a `tanh` if `approximate`.
+
+    >>> round(gelu(1.0).item(), 4)
+    0.8413
+    """
+    v = astype(x, FLOAT32)
+    if approximate:
+        return as_float(v * sigmoid(math.sqrt(8 / math.pi) * (v + 0.044715 * v * v * v)), x)
+    # Abramowitz and Stegun's formula 7.1.26 for erf, which is within 1.5e-7.
+    t = 1 / (1 + 0.3275911 / math.sqrt(2) * abs(v))
+    series = 0.254829592 + t * (
+        -0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))
+    )
+    tail = 0.5 * t * series * exp(-0.5 * v * v)
+    return as_float(v * where(v < 0, tail, 1 - tail), x)
+
+
+@operation()
 def softmax(x: Tensor, axis: int = -1) -> Tensor:
     """`exp(x)` scaled to sum to 1 along an axis, without overflow.
 
@@ -233,3 +133,69 @@ def softmax(x: Tensor, axis: int = -1) -> Tensor:
         return as_float(values, x)
     powers = exp(values - values.max(axis, keepdims=True))
     return as_float(powers / powers.sum(axis, keepdims=True), x)
+
+
+@operation(None)
+def _batch_norm(x: Tensor, *statistics: Tensor) -> Tensor:
+    mean, variance, offset, scale, epsilon = (astype(each, FLOAT32) for each in statistics)
+    return as_float((x - mean) * (scale / sqrt(variance + epsilon)) + offset, x)
+
+
+def batch_norm(
+    x: Operand,
+    mean: Operand,
+    variance: Operand,
+    offset: Operand = 0.0,
+    scale: Operand = 1.0,
+    epsilon: float = 1e-3,
+) -> Tensor:
+    """`(x - mean) / sqrt(variance + epsilon) * scale + offset`, with statistics that are given.
+
+    >>> batch_norm([1.0, 5.0], 3.0, 4.0, epsilon=0).tolist()
+    [-1.0, 1.0]
+    """
+    return _batch_norm(x, mean, variance, offset, scale, epsilon)
+
+
+@operation()
+def depth_to_space(x: Tensor, block: int) -> Tensor:
+    """Each pixel's channels, as `(block, block, channels)`, spread over a square of pixels.
+
+    >>> depth_to_space([[[1, 2, 3, 4]]], 2)[..., 0].tolist()
+    [[1, 2], [3, 4]]
+    """
+    if x.ndim not in (3, 4) or shapes.integer(block, "block") < 1 or x.shape[-1] % block**2:
+        raise GlabValueError(
+            f"expected ([batch,] height, width, a multiple of {block}² channels), got {x.shape}"
+        )
+    *batch, height, width, channels = x.shape
+    depth = channels // block**2
+
+    def index(*i: Index) -> list[Index]:
+        row, column, channel = i[-3:]
+        within = row % block * block + column % block
+        return [*i[:-3], row // block, column // block, within * depth + channel]
+
+    return Traced(graph.view(node_of(x), (*batch, height * block, width * block, depth), index))
+
+
+@operation()
+def space_to_depth(x: Tensor, block: int) -> Tensor:
+    """The inverse of `depth_to_space`.
+
+    >>> space_to_depth([[[1], [2]], [[3], [4]]], 2).tolist()
+    [[[1, 2, 3, 4]]]
+    """
+    sized = x.ndim in (3, 4) and shapes.integer(block, "block") > 0
+    if not sized or x.shape[-3] % block or x.shape[-2] % block:
+        raise GlabValueError(
+            f"expected ([batch,] height, width, channels) in whole blocks of {block}, got {x.shape}"
+        )
+    *batch, height, width, depth = x.shape
+
+    def index(*i: Index) -> list[Index]:
+        down, across, channel = expr.unravel(i[-1], (block, block, max(depth, 1)))
+        return [*i[:-3], i[-3] * block + down, i[-2] * block + across, channel]
+
+    shape = (*batch, height // block, width // block, depth * block**2)
+    return Traced(graph.view(node_of(x), shape, index))

@@ -1,0 +1,65 @@
+"""`glab.load_model`: from a file to a checked `Model`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from glab.errors import FileError
+from glab.gl import Device, resolve_device
+from glab.io import files, tfjs
+from glab.models import running
+from glab.models.model import Model
+from glab.models.network import Network
+from glab.models.tfjs_graph import read_graph
+from glab.models.tfjs_layers import read_layers
+from glab.models.tflite import is_tflite, read_tflite
+
+
+def load_model(path: str | os.PathLike[str], device: Device | None = None) -> Model:
+    """A `.tflite` file, or a TensorFlow.js `model.json` or its folder, as a function of tensors.
+
+    The file is only read as data. It is checked whole before any weight is uploaded.
+
+    >>> import glab
+    >>> model = load_model(glab.samples.selfie_model())
+    >>> model.inputs["input_1"].shape, model.outputs
+    ((1, 256, 256, 3), ('activation_10',))
+    """
+    file, device = tfjs.manifest_at(path), resolve_device(device)
+    with files.naming(file):
+        with np.errstate(all="ignore"):  # a damaged scale must not warn on the way to its error
+            network = _read(file, device)
+        _check_shapes(network, device)
+        return Model(file.name, network, device)
+
+
+def _read(file: Path, device: Device) -> Network:
+    files.check_total([files.file_size(file)])
+    with file.open("rb") as stream:
+        start = stream.read(8)
+    if is_tflite(start):
+        return read_tflite(file.read_bytes(), device)
+    if file.suffix.lower() != ".json" and b"{" not in start:
+        raise FileError("it is neither a TFLite flatbuffer nor a TensorFlow.js model.json")
+    document = tfjs.read_json(file)
+    topology = document.get("modelTopology") if isinstance(document, dict) else None
+    if not isinstance(topology, dict):
+        raise FileError("it has no 'modelTopology'; for weights alone, use glab.load_tfjs_weights")
+    weights = {}
+    if "weightsManifest" in document or "weightSpecs" in document:
+        found = tfjs.read_weights(document, file, device)
+        weights = {name: v.astype(dtype) for name, v, dtype in found if dtype.kind != "U"}
+    return read_graph(document, weights) if "node" in topology else read_layers(topology, weights)
+
+
+def _check_shapes(network: Network, device: Device) -> None:
+    """Layers that do not fit each other are found now, unless that depends on a free size."""
+    kinds = {}
+    for name, (shape, dtype) in network.inputs.items():
+        if shape is None or None in shape[1:]:
+            return
+        kinds[name] = tuple(1 if n is None else n for n in shape), dtype
+    running.shapes_of(network, kinds, device)

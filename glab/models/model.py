@@ -1,0 +1,195 @@
+"""`Model`: a network with its weights on a device, called as a function of tensors."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from glab import ops
+from glab.compiler import Program
+from glab.core import Operand, Tensor, upload
+from glab.core.freezing import Frozen
+from glab.core.fusion import fuse
+from glab.core.trace import active, same_device
+from glab.errors import GlabError, GlabTypeError, GlabValueError
+from glab.gl import Device, resolve_device
+from glab.models import running
+from glab.models.network import Layer, Network, Port
+
+Given = Operand | Mapping[str, Operand]
+MAX_SNAPSHOTS = 16  # sets of input shapes that a model keeps compiled
+
+
+class Model:
+    """Made by `glab.load_model`. Call it with its inputs: in order, by keyword, or in a dict.
+
+    It gives a tensor, or a dict by output name if there are several. An input may leave out the
+    batch axis, and the results then do too.
+    """
+
+    def __init__(self, name: str, network: Network, device: Device) -> None:
+        self.name, self.network, self.device = name, network, device
+        self.weights = {
+            weight: upload(network.constants[weight], None, device)
+            for weight in running.weight_names(network)
+        }
+        self._snapshots: dict[object, Frozen] = {}  # the least recently used first
+        self._keeps_items_apart: dict[object, bool] = {}
+
+    @property
+    def inputs(self) -> dict[str, Port]:
+        """The `shape` and `dtype` of each input, by name. A size that is free is None."""
+        return dict(self.network.inputs)
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return tuple(self.network.outputs)
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.network.layers
+
+    def __repr__(self) -> str:
+        inputs = ", ".join(f"{name}: {_in_words(port)}" for name, port in self.inputs.items())
+        count = sum(weight.size for weight in self.weights.values())
+        facts = f"{len(self.layers)} layers, {count:,} weights"
+        return f"<Model {self.name}({inputs}) -> {', '.join(self.outputs)}; {facts}>"
+
+    def to_device(self, device: Device) -> Model:
+        """The same model on another device, with its weights as the file has them."""
+        device = resolve_device(device)
+        return self if device is self.device else Model(self.name, self.network, device)
+
+    def __call__(self, /, *args: Given, **kwargs: Operand) -> Any:
+        tensors = self.bind(*args, **kwargs)
+        if active.get() is not None:  # part of a fused function or an effect
+            return self._results(tensors)
+        return self._snapshot(tensors)(tensors)
+
+    def program(self, /, *args: Given, **kwargs: Operand) -> Program:
+        """The program that these inputs would run. Its passes are labelled by layer."""
+        return self._snapshot(self.bind(*args, **kwargs)).program
+
+    def bind(self, /, *args: Given, **kwargs: Operand) -> dict[str, Tensor]:
+        """The arguments of a call, as tensors by input name."""
+        names = list(self.network.inputs)
+        given: dict[str, Any]
+        if len(args) == 1 and isinstance(args[0], Mapping):
+            given, count = {**args[0], **kwargs}, len(args[0]) + len(kwargs)
+        else:
+            given, count = dict(zip(names, args, strict=False)) | kwargs, len(args) + len(kwargs)
+        if count != len(names) or given.keys() != set(names):
+            raise GlabTypeError(
+                f"{self.name} takes the inputs {names}, each once; got {count}, as {list(given)}"
+            )
+        for value in given.values():
+            if isinstance(value, Tensor) and value.device is not self.device:
+                raise GlabValueError(
+                    f"{self.name} is on {self.device} and its input on {value.device}; use "
+                    "model.to_device(x.device), or glab.load_model(path, device=...)"
+                )
+        return {name: ops.asarray(given[name], device=self.device) for name in names}
+
+    def prepared(self, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        """The inputs as the first layers take them: checked, with a batch axis, in their dtype."""
+        result = {}
+        for name, x in tensors.items():
+            port = self.network.inputs[name]
+            batched = x[None] if self._lacks_batch(name, x) else x
+            self._check(name, port, batched, x.shape)
+            result[name] = batched if x.dtype == port.dtype else ops.astype(batched, port.dtype)
+        return result
+
+    def _lacks_batch(self, name: str, x: Tensor) -> bool:
+        shape = self.network.inputs[name].shape
+        return bool(shape and shape[0] in (1, None) and x.ndim == len(shape) - 1 > 0)
+
+    def _check(self, name: str, port: Port, x: Tensor, given: tuple[int, ...]) -> None:
+        wanted = f"{self.name} takes {name!r} as {_in_words(port)}"
+        if (x.dtype.kind == "f") != (port.dtype.kind == "f"):
+            raise GlabTypeError(
+                f"{wanted}, not {x.dtype}; scale it to the range that the model expects, and "
+                f"convert it with glab.astype(x, glab.{port.dtype})"
+            )
+        if port.shape is None:
+            return
+        free = (None, *port.shape[1:]) if _is_for_one(port) else port.shape
+        sizes = zip(free, x.shape, strict=False)
+        # A named size must not be compared: an effect would then hold for that size alone.
+        if x.ndim != len(free) or not all(
+            n is None or (type(m) is int and m == n) for n, m in sizes
+        ):
+            advice = ""
+            if len(free) == 4 and None not in free[1:]:
+                advice = f"; for a picture, use glab.image.resize(x[..., :{free[3]}], {free[1:3]})"
+            raise GlabValueError(f"{wanted}, not shape {given}{advice}")
+
+    def _snapshot(self, tensors: dict[str, Tensor]) -> Frozen:
+        key = tuple((x.shape, x.dtype, x.layout) for x in tensors.values())
+        frozen = self._snapshots.pop(key, None) or fuse(self._results).freeze(tensors)
+        self._snapshots[key] = frozen
+        if len(self._snapshots) > MAX_SNAPSHOTS:
+            del self._snapshots[next(iter(self._snapshots))]
+        return frozen
+
+    def _results(self, tensors: dict[str, Tensor]) -> Any:
+        trace = active.get()
+        same_device(self.device, trace.device if trace else self.device)
+        inputs = self.prepared(tensors)
+        try:
+            results = self._batch(inputs)
+        except GlabError as error:
+            shapes = " and ".join(str(x.shape) for x in inputs.values())
+            raise type(error)(f"{self.name}, given {shapes}: {error}") from error.__cause__
+        if all(self._lacks_batch(name, x) for name, x in tensors.items()):
+            results = {name: y[0] if y.shape[:1] == (1,) else y for name, y in results.items()}
+        return results if len(results) > 1 else next(iter(results.values()))
+
+    def _batch(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        """A model that was saved for one item takes many: together if it can, or else in turn."""
+        counts = {x.shape[0] for k, x in inputs.items() if _is_for_one(self.network.inputs[k])}
+        if counts <= {1}:
+            return self._run(self.network, inputs)
+        if len({x.shape[:1] for x in inputs.values()}) > 1 or 0 in counts:
+            raise GlabValueError("its inputs must all have one batch size, of 1 or more")
+        if self._takes_together(inputs):
+            return self._run(self._for_any_batch, inputs)
+        items = [
+            self._run(self.network, {name: x[k : k + 1] for name, x in inputs.items()})
+            for k in range(counts.pop())
+        ]
+        join = {k: ops.concat if y.shape[:1] == (1,) else ops.stack for k, y in items[0].items()}
+        return {name: join[name]([item[name] for item in items]) for name in join}
+
+    def _takes_together(self, inputs: Mapping[str, Tensor]) -> bool:
+        kinds = {name: (x.shape, x.dtype) for name, x in inputs.items()}
+        if (key := tuple(kinds.values())) not in self._keeps_items_apart:
+            fixed = all(type(n) is int for shape, _ in kinds.values() for n in shape)
+            apart = fixed and running.keeps_items_apart(self.network, kinds, self.device)
+            self._keeps_items_apart[key] = apart
+        return self._keeps_items_apart[key]
+
+    @functools.cached_property
+    def _for_any_batch(self) -> Network:
+        return running.for_any_batch(self.network)
+
+    def _run(self, network: Network, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        values = running.run(network, self.weights, inputs)
+        results = {name: values[value] for name, value in network.outputs.items()}
+        return {
+            name: ops.asarray(y, device=self.device) if isinstance(y, np.ndarray) else y
+            for name, y in results.items()
+        }
+
+
+def _is_for_one(port: Port) -> bool:
+    return port.shape is not None and len(port.shape) > 1 and port.shape[0] == 1
+
+
+def _in_words(port: Port) -> str:
+    if port.shape is None:
+        return str(port.dtype)
+    return f"{port.dtype} ({', '.join('any' if n is None else str(n) for n in port.shape)})"

@@ -1,0 +1,148 @@
+"""The form that every reader gives: layers that read and write values by name."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glab.errors import FileError, UnsupportedError
+
+MAX_LAYERS = 10_000
+
+
+class Port(NamedTuple):
+    """What a model takes as one input. A size that is free is None."""
+
+    shape: tuple[int | None, ...] | None  # None if the file does not say
+    dtype: np.dtype
+
+
+class Grid(NamedTuple):
+    """The values of a quantised tensor: `scale * (q - zero)`, for whole `q` in `low..high`."""
+
+    scale: float
+    zero: int
+    low: int
+    high: int
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """`op` and `activation` are rows of the table in `layers.py`."""
+
+    name: str
+    op: str
+    inputs: tuple[str | None, ...]  # None for one that is left out
+    outputs: tuple[str, ...]
+    options: Mapping[str, Any] = field(default_factory=dict)
+    activation: str | None = None
+    grid: Grid | None = None  # that the results are rounded to
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    inputs: dict[str, Port]
+    outputs: dict[str, str]  # the value that each one is
+    layers: tuple[Layer, ...]  # each after those that it reads
+    constants: dict[str, np.ndarray]
+
+
+@dataclass
+class Draft:
+    """A network that is being read. Its layers may come in any order."""
+
+    inputs: dict[str, Port] = field(default_factory=dict)
+    constants: dict[str, np.ndarray] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)  # values that are another, unchanged
+    layers: list[Layer] = field(default_factory=list)
+    unknown: dict[Layer, str] = field(default_factory=dict)
+
+    def add(
+        self,
+        name: str,
+        op: str,
+        inputs: Iterable[str | None],
+        outputs: Sequence[str] | None = None,
+        *,
+        activation: str | None = None,
+        grid: Grid | None = None,
+        **options: object,
+    ) -> str:
+        """Add a layer, whose one output is by default called `name` too. Returns `name`."""
+        if len(self.layers) >= MAX_LAYERS:
+            raise UnsupportedError(f"it has more than {MAX_LAYERS:,} layers")
+        given = (name,) if outputs is None else tuple(outputs)
+        self.layers.append(Layer(name, op, tuple(inputs), given, options, activation, grid))
+        return name
+
+    def refuse(self, what: str, inputs: Iterable[str | None], outputs: Sequence[str]) -> None:
+        """Note an op that glab lacks. It matters only if an output of the model needs it."""
+        self.add(what, what, inputs, outputs)
+        self.unknown[self.layers[-1]] = what
+
+    def resolved(self, name: str) -> str:
+        for _ in range(len(self.aliases) + 1):
+            if name not in self.aliases:
+                return name
+            name = self.aliases[name]
+        raise FileError(f"{name!r} is computed from itself")
+
+    def transposed(self, name: str, order: Sequence[int]) -> str:
+        """A value with its axes in another order. Weights are rearranged here, once."""
+        source = self.resolved(name)
+        new = f"{source} (axes {''.join(map(str, order))})"
+        if source in self.constants:
+            self.constants[new] = self.constants[source].transpose(order)
+        elif not any(layer.name == new for layer in self.layers):
+            self.add(new, "transpose", [source], order=tuple(order))
+        return new
+
+    def finish(self, outputs: Mapping[str, str]) -> Network:
+        """The layers that these outputs need, in order. Names all the unknown ops in one error."""
+        if not outputs or not self.inputs:
+            raise FileError(f"the model has no {'inputs' if outputs else 'outputs'}")
+        makers = {value: layer for layer in self.layers for value in layer.outputs}
+        given = self.inputs.keys() | self.constants.keys()
+        if len(makers) < sum(len(layer.outputs) for layer in self.layers) or given & makers.keys():
+            raise FileError("two of its values have one name")
+
+        def sources(values: Iterable[str | None]) -> list[Layer]:
+            names = [self.resolved(value) for value in values if value is not None]
+            return [makers[name] for name in names if name in makers]
+
+        needed = set(_sources_first(sources(outputs.values()), lambda x: sources(x.inputs)))
+        if unknown := Counter(what for layer, what in self.unknown.items() if layer in needed):
+            listed = ", ".join(f"{what:.80} ({n})" for what, n in sorted(unknown.items()))
+            raise UnsupportedError(f"it uses ops that glab lacks: {listed}")
+        order = _sources_first([x for x in self.layers if x in needed], lambda x: sources(x.inputs))
+        layers, known = [], set(given)
+        for layer in order:
+            inputs = tuple(name and self._known(name, known) for name in layer.inputs)
+            layers.append(replace(layer, inputs=inputs))
+            known.update(layer.outputs)
+        results = {name: self._known(value, known) for name, value in outputs.items()}
+        used = {name for layer in layers for name in layer.inputs} | set(results.values())
+        constants = {name: values for name, values in self.constants.items() if name in used}
+        return Network(self.inputs, results, tuple(layers), constants)
+
+    def _known(self, name: str, known: set[str]) -> str:
+        if (source := self.resolved(name)) not in known:
+            raise FileError(f"{source!r:.200} is read, but is missing or computed from itself")
+        return source
+
+
+def _sources_first(roots: list[Layer], sources: Callable[[Layer], list[Layer]]) -> list[Layer]:
+    order, seen = [], set()
+    stack = [(layer, False) for layer in reversed(roots)]
+    while stack:
+        layer, done = stack.pop()
+        if done:
+            order.append(layer)
+        elif layer not in seen:
+            seen.add(layer)
+            stack += [(layer, True), *((source, False) for source in reversed(sources(layer)))]
+    return order

@@ -1,0 +1,141 @@
+"""Runs a network's layers on tensors, or on stand-ins to learn their shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from glab.core import Tensor, Traced, dtypes
+from glab.core.tensor import slot_for
+from glab.core.trace import Trace, scope
+from glab.errors import FileError, GlabError, UnsupportedError
+from glab.gl import Device
+from glab.layout import DENSE
+from glab.models.layers import LAYERS, dequantize, quantize
+from glab.models.network import Layer, Network
+
+Value = Tensor | np.ndarray  # an array is known without running the model: a constant, or sizes
+Kind = tuple[tuple[int, ...], np.dtype]
+_MOST_SIZES = 16  # in an array that may be worked out on the CPU: a shape's worth
+
+
+def operand_names(layer: Layer) -> list[str]:
+    """The inputs that a layer takes as tensors."""
+    return [name for name in layer.inputs[: LAYERS[layer.op].tensors] if name is not None]
+
+
+def weight_names(network: Network) -> list[str]:
+    """The constants that get a texture. A lone number is written into its shader instead."""
+    read = [name for layer in network.layers for name in operand_names(layer)]
+    names = dict.fromkeys([*read, *network.outputs.values()])
+    return [name for name in names if name in network.constants and network.constants[name].ndim]
+
+
+def run(
+    network: Network, weights: Mapping[str, Tensor], inputs: Mapping[str, Tensor]
+) -> dict[str, Value]:
+    """Every value of the network, by name."""
+    values: dict[str, Value] = {**network.constants, **inputs}
+    for layer in network.layers:
+        values.update(zip(layer.outputs, run_layer(layer, weights, values), strict=True))
+    return values
+
+
+def run_layer(
+    layer: Layer, weights: Mapping[str, Tensor], values: Mapping[str, Value]
+) -> list[Value]:
+    op = LAYERS[layer.op]
+    given = [None if name is None else values[name] for name in layer.inputs]
+    count = len(given[: op.tensors])
+    with _blaming(layer), scope(layer.name):
+        plain = [_plain(value) for value in given[count:]]
+        if op.on_sizes and not (layer.activation or layer.grid) and all(map(_is_sizes, given)):
+            with np.errstate(all="ignore"):
+                result = op.on_sizes(*given[:count], *plain, **layer.options)
+        else:
+            named = zip(layer.inputs[:count], given, strict=False)
+            operands = [_operand(weights.get(name or "", value)) for name, value in named]
+            result = op.function(*operands, *plain, **layer.options)
+        if layer.activation:
+            result = LAYERS[layer.activation].function(result)
+        results = list(result) if isinstance(result, list | tuple) else [result]
+        if len(results) != len(layer.outputs):
+            raise FileError(f"it gives {len(results)} results, not {len(layer.outputs)}")
+        if layer.grid:
+            results = [dequantize(quantize(each, layer.grid), layer.grid) for each in results]
+        return [each if isinstance(each, Tensor) else np.asarray(each) for each in results]
+
+
+def _is_sizes(value: Value | None) -> bool:
+    return isinstance(value, np.ndarray) and value.size <= _MOST_SIZES
+
+
+def _operand(value: Value | None) -> object:
+    return value.item() if isinstance(value, np.ndarray) and not value.ndim else value
+
+
+def _plain(value: Value | None) -> object:
+    if isinstance(value, Tensor):
+        raise UnsupportedError("its shape depends on the data, which no shader's can")
+    return None if value is None else value.tolist()
+
+
+@contextmanager
+def _blaming(layer: Layer) -> Iterator[None]:
+    where = f"layer {layer.name!r:.100} ({layer.op})"
+    try:
+        yield
+    except GlabError as error:
+        raise type(error)(f"{where}: {error}") from error.__cause__
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise FileError(f"{where} is malformed ({error})") from error
+
+
+def shapes_of(
+    network: Network, inputs: Mapping[str, Kind], device: Device
+) -> dict[str, tuple[int, ...]]:
+    """The shape of each tensor, for such inputs. Nothing is allocated or compiled."""
+    with Trace(device) as trace:
+
+        def stand_in(name: str, shape: tuple[int, ...], dtype: np.dtype) -> Tensor:
+            slot = slot_for(shape, dtypes.narrow(dtype), DENSE, device.target)
+            return Traced(trace.input(slot, name))
+
+        arrays = {name: network.constants[name] for name in weight_names(network)}
+        weights = {name: stand_in(name, a.shape, a.dtype) for name, a in arrays.items()}
+        values = run(network, weights, {k: stand_in(k, *kind) for k, kind in inputs.items()})
+    return {name: value.shape for name, value in values.items() if isinstance(value, Tensor)}
+
+
+def for_any_batch(network: Network) -> Network:
+    """A network for one item, with each reshape to `(1, ...)` keeping the batch instead."""
+
+    def loosened(layer: Layer) -> Layer:
+        if layer.op != "reshape" or layer.inputs[0] in network.constants:
+            return layer
+        shape = np.ravel(layer.options.get("shape", network.constants.get(layer.inputs[-1] or "")))
+        if shape[:1].tolist() != [1] or layer.options.get("keep_batch"):
+            return layer
+        options = {"shape": shape[1:].tolist(), "keep_batch": True}
+        return replace(layer, inputs=layer.inputs[:1], options=options)
+
+    return replace(network, layers=tuple(map(loosened, network.layers)))
+
+
+def keeps_items_apart(network: Network, inputs: Mapping[str, Kind], device: Device) -> bool:
+    """Whether `for_any_batch(network)` gives each item of this batch what it would get alone.
+
+    It does if the batch stays the first axis of every tensor, and nothing indexes that axis.
+    """
+    if any(layer.op.startswith("gather") for layer in network.layers):
+        return False
+    count = next(iter(inputs.values()))[0][0]
+    alone = shapes_of(network, {k: ((1, *s[1:]), d) for k, (s, d) in inputs.items()}, device)
+    try:
+        together = shapes_of(for_any_batch(network), inputs, device)
+    except GlabError:
+        return False
+    return all(s[:1] == (1,) and together[k] == (count, *s[1:]) for k, s in alone.items())
