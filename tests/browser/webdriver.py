@@ -30,12 +30,15 @@ EVALUATE = """const [listed, ...items] = arguments, done = items.pop();
 const arg = listed ? items : items[0];
 if (!window.logged) {
   window.logged = [];
+  // In Firefox this code is in a sandbox, whose import() does not know the page's import map.
+  const text = "window.pageEval = (source) => (0, eval)(source)";
+  document.head.append(Object.assign(document.createElement("script"), { text }));
   for (const type of ["error", "warn"]) console[type] = (...all) => logged.push([type, `${all}`]);
   addEventListener("error", ({ message }) => logged.push(["error", message]));
   addEventListener("unhandledrejection", ({ reason }) => logged.push(["error", `${reason}`]));
 }
 (async () => {
-  const found = (0, eval)(%s);
+  const found = pageEval(%s);
   return JSON.stringify(await (typeof found === "function" ? found(arg) : found) ?? null);
 })().then((value) => ({ value }), (error) => ({ thrown: `${error}` }))
   .then((reply) => done({ ...reply, logged: JSON.stringify(logged.splice(0)) }));"""
@@ -111,6 +114,9 @@ class Page:
                 self.send_header("Content-Type", content_type)
                 self.end_headers()
                 self.wfile.write(path.read_bytes() if path else body.encode())
+
+            def log_message(self, *_):
+                pass
 
         self.server.RequestHandlerClass = Route
 
