@@ -5,7 +5,17 @@ import platform
 import subprocess
 import sys
 
-SECTIONS = ("ops", "latency", "fusion", "scaling", "effects", "programs", "models", "widgets")
+SECTIONS = (
+    "ops",
+    "latency",
+    "fusion",
+    "scaling",
+    "order",
+    "effects",
+    "programs",
+    "models",
+    "widgets",
+)
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):
     sys.exit(f"no such section: {', '.join(unknown)}; there are {', '.join(SECTIONS)}")

@@ -17,7 +17,7 @@ from benchmarks.timing import medians, print_table, timed
 from tests.browser import chromium
 
 _HERE = Path(__file__).parent
-_TFJS = _HERE.parent / "widgets/node_modules/@tensorflow/tfjs/dist/tf.es2017.min.js"
+TFJS = _HERE.parent / "widgets/node_modules/@tensorflow/tfjs/dist/tf.es2017.min.js"
 _STEP = 997  # tfjs's results are checked at every so many elements
 
 
@@ -55,7 +55,7 @@ def main(rounds: int = 25) -> None:
     ctx = moderngl.create_context(standalone=True, backend="egl")
     with sync_playwright() as playwright, chromium.launch(playwright, "llvmpipe") as browser:
         page = browser.new_page()
-        for script in (_TFJS, _HERE / "tfjs.js"):
+        for script in (TFJS, _HERE / "tfjs.js"):
             page.add_script_tag(path=script)
         page.evaluate("prepare('wait', [[16, 16]])")
         waiting = medians({"": partial(page.evaluate, "seconds(0)")}, 50)[""]

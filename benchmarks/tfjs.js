@@ -59,6 +59,43 @@ const CASES = {
     };
     return [byConvolution, bySlices];
   },
+  // tfjs has no sort, median or histogram as such. These are its nearest ops.
+  sort: (x) => [() => tf.topk(x, x.size).values.reverse()],
+  median: (x) => [
+    () =>
+      tf
+        .topk(x, x.size / 2 + 1)
+        .values.slice(x.size / 2 - 1, 2)
+        .mean(),
+  ],
+  histogram(x) {
+    const [one, scale, none] = [tf.scalar(1), tf.scalar(128), tf.tensor1d([])];
+    return [() => tf.bincount(x.add(one).mul(scale).toInt().flatten(), none, 256)];
+  },
+  window_median(frame) {
+    const middle = (a, b, c) => tf.maximum(a.minimum(b), a.maximum(b).minimum(c));
+    const [least, most] = [
+      (a, b, c) => a.minimum(b).minimum(c),
+      (a, b, c) => a.maximum(b).maximum(c),
+    ];
+    const [height, width] = frame.shape;
+    const across = (t) => [0, 1, 2].map((j) => t.slice([0, j, 0], [height, width, 3]));
+    return [
+      () => {
+        const padded = frame.mirrorPad(
+          [
+            [1, 1],
+            [1, 1],
+            [0, 0],
+          ],
+          "symmetric",
+        );
+        const rows = [0, 1, 2].map((i) => padded.slice([i, 0, 0], [height, width + 2, 3]));
+        const [low, mid, high] = [least, middle, most].map((f) => across(f(...rows)));
+        return middle(most(...low), middle(...mid), least(...high));
+      },
+    ];
+  },
   from_texture: (source) => [() => tf.tensor(source, [source.height, source.width, 3])],
   readback: (x) => [() => x.neg().neg()], // tfjs keeps what it has read, so each run needs a copy
 };

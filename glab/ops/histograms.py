@@ -144,10 +144,10 @@ def _between(
     size = edges.size - 1
     if x.dtype == UINT8 and not weights:  # it is cheaper to place each byte's count than each byte
         x, weights = arange(256), (counts(astype(x, INT32).ravel(), 256),)
-    if even:  # an estimate, which is at most one out
+    if even:  # the nearest edge is found by arithmetic, and then which side of it a value is on
         low, high = astype(limits[0], FLOAT32), astype(limits[-1], FLOAT32)
-        found = astype((x - low) * (size / (high - low)), INT32).clip(0, size - 1)
-        found = found - (x < picked(limits, found)) + (x >= picked(limits, found + 1))
+        nearest = astype((x - low) * (size / (high - low)) + 0.5, INT32)
+        found = nearest - (x < picked(limits, nearest))
     else:
         found = searchsorted(limits[:-1], x, "right") - 1
     inside = (x >= limits[0]) & (x <= limits[-1])

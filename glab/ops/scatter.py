@@ -52,4 +52,4 @@ def counts(places: Tensor, size: int) -> Tensor:
     places = reshape(places, (blocks, 1, _BLOCK))
     ones = where(places >> 2 == arange(words)[:, None], 1 << (places & 3) * 8, 0)
     packed = ones.sum(-1, INT32)
-    return ((packed[..., None] >> arange(4) * 8) & 255).sum(0).ravel()[:size]
+    return ((packed[:, None] >> arange(4)[:, None] * 8) & 255).sum(0).T.ravel()[:size]
