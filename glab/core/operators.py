@@ -26,11 +26,6 @@ class SupportsArray(Protocol):
 Operand: TypeAlias = SupportsArray | float | Expr | list[Any] | tuple[Any, ...] | range
 Axes: TypeAlias = int | Sequence[int] | None
 Same = TypeVar("Same", bound="Operators")
-_UFUNC_METHODS = {
-    "reduce": {"add": "sum", "multiply": "prod", "maximum": "max", "minimum": "min"}
-    | {"logical_and": "all", "logical_or": "any"},
-    "accumulate": {"add": "cumsum", "multiply": "cumprod"},
-}
 _OPERANDS = (int, float, np.ndarray, np.generic, list, tuple, Expr, numbers.Number)
 
 
@@ -227,18 +222,17 @@ class Operators:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         """`array + tensor` and `numpy.sin(tensor)` run on the GPU too."""
-        name = ufunc.__name__
-        if name in _UFUNC_METHODS.get(method, ()) and set(kwargs) <= {"axis", "keepdims"}:
-            return FUNCTIONS[_UFUNC_METHODS[method][name]](*inputs, **{"axis": 0, **kwargs})
-        if method == "outer" and name in FUNCTIONS and not kwargs:
-            first = FUNCTIONS["asarray"](inputs[0])[(..., *[None] * np.ndim(inputs[1]))]
-            return FUNCTIONS[name](first, inputs[1])
-        if method != "__call__" or kwargs or name not in FUNCTIONS:
+        function = getattr(FUNCTIONS.get(ufunc.__name__), method, None)
+        if (
+            function is None
+            or not set(kwargs) <= {"axis", "keepdims"}
+            or (kwargs and ufunc.signature)
+        ):
             raise UnsupportedError(
                 f"glab has no shader for this use of numpy.{ufunc.__name__}; "
                 "call t.numpy() first to run it on the CPU"
             )
-        return FUNCTIONS[name](*inputs)
+        return function(*inputs, **kwargs)
 
     def __array_function__(
         self,

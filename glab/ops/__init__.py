@@ -1,6 +1,7 @@
 """The array functions. Each module's `__all__` is exported by `glab`."""
 
 # ruff: noqa: F403
+from glab.ops import ufuncs as _ufuncs  # it adds methods to functions
 from glab.ops import updates as _updates  # it serves `t.at`
 from glab.ops.arranging import *
 from glab.ops.calculus import *

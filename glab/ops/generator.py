@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import weakref
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,13 @@ class Generator:
         self._device = device
         self._home = None if (home := _traced_once()) is None else weakref.ref(home)
 
-    def _draw(self, formula: Callable[..., Tensor], size: Size, *parameters: Operand) -> Tensor:
+    def _draw(
+        self,
+        formula: Callable[..., Tensor],
+        size: Size,
+        *parameters: Operand,
+        beside: object = None,
+    ) -> Tensor:
         home = _traced_once()
         if home is not None and not (self._seeded and self._home and self._home() is home):
             raise TraceError(
@@ -77,10 +84,9 @@ class Generator:
                 "generator would repeat its numbers; make one there, seeded by what changes, as in "
                 "glab.random.default_rng(time) or default_rng(i)"
             )
+        device = beside.device if isinstance(beside, Tensor) else self._device
         number, self._draws = _signed(self._draws), self._draws + 1
-        return _sample(
-            self._key, number, *parameters, formula=formula, size=size, device=self._device
-        )
+        return _sample(self._key, number, *parameters, formula=formula, size=size, device=device)
 
     def random(self, size: Size = None, dtype: DType = None) -> Tensor:
         """Floats from 0 up to, and not including, 1.
@@ -153,9 +159,8 @@ class Generator:
         >>> sorted(default_rng(0).permutation(4).tolist())
         [0, 1, 2, 3]
         """
-        shape = shapes.shape_of(x)
-        order = self._draw(_order, shape[shapes.one_axis(axis, len(shape))] if shape else x)  # type: ignore[arg-type]
-        return take(x, order, axis) if shape else order
+        order = self._draw(_order, _population(x, axis), beside=x)
+        return take(x, order, axis) if shapes.shape_of(x) else order
 
     def choice(
         self,
@@ -170,21 +175,29 @@ class Generator:
         >>> default_rng(0).choice([5, 7], 3, p=[0, 1]).tolist()
         [7, 7, 7]
         """
-        shape, wanted = shapes.shape_of(a), () if size is None else shapes.sizes(size)
-        (n,) = shapes.sizes(shape[shapes.one_axis(axis, len(shape))] if shape else a)  # type: ignore[arg-type]
+        n, wanted = _population(a, axis), () if size is None else shapes.sizes(size)
+        count, draw = (
+            expr.product(wanted),
+            partial(self._draw, beside=a if isinstance(a, Tensor) else p),
+        )
         if p is not None and shapes.shape_of(p) != (n,):
             raise GlabValueError(
                 f"p needs a probability for each of {n}, not shape {shapes.shape_of(p)}"
             )
-        count = expr.product(wanted)
+        if count > n and not (replace and n):
+            raise GlabValueError(
+                f"there are only {n} to choose from" + "; pass replace=True" * (n > 0)
+            )
         if replace:
-            found = self.integers(n, size=wanted) if p is None else _drawn(p, self.random(wanted))
-        elif count > n:
-            raise GlabValueError(f"there are only {n} to choose from; pass replace=True")
+            found = (
+                draw(_integers, wanted, 0, n - 1)
+                if p is None
+                else _drawn(p, draw(_fraction, wanted))
+            )
         else:
-            order = self.permutation(n) if p is None else _race(p, self.exponential(size=n), count)
+            order = draw(_order, n) if p is None else _race(p, draw(_exponential, n, 1.0), count)
             found = reshape(order[:count], wanted)
-        return take(a, found, axis) if shape else found
+        return take(a, found, axis) if shapes.shape_of(a) else found
 
     def shuffle(self, x: object, axis: int = 0) -> None:
         raise UnsupportedError("tensors are immutable; use x = rng.permutation(x)")
@@ -203,6 +216,12 @@ def default_rng(seed: Seed | Generator = None, *, device: Device | None = None) 
 
 
 _EMPTY = "there are no integers in this range: low must be less than high"
+
+
+def _population(x: Any, axis: int) -> int:
+    """How many there are to draw from: `x` itself, or its slices along an axis."""
+    shape = shapes.shape_of(x)
+    return shapes.sizes(shape[shapes.one_axis(axis, len(shape))] if shape else x)[0]  # type: ignore[return-value]
 
 
 def _check_float32(dtype: DType) -> None:

@@ -123,13 +123,13 @@ def _outside(shape: object, *_: object) -> GlabValueError:
     return GlabValueError(f"an offset is out of range for shape {shape}")
 
 
-def _ramp(part: object) -> Tensor:
+def _ramp(part: object, device: Device | None = None) -> Tensor:
     if not isinstance(part, slice) or part.stop is None:
         raise GlabIndexError(f"expected a slice with an end, such as 0:5 or 0:1:5j, not {part!r}")
     start = 0 if part.start is None else part.start
     if isinstance(part.step, complex):
-        return linspace(start, part.stop, int(abs(part.step)))
-    return arange(start, part.stop, 1 if part.step is None else part.step)
+        return linspace(start, part.stop, int(abs(part.step)), device=device)
+    return arange(start, part.stop, 1 if part.step is None else part.step, device=device)
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,10 @@ class _Joiner:
 
     def __getitem__(self, key: object) -> Tensor:
         given = key if isinstance(key, tuple) else (key,)
-        parts: list[Any] = [_ramp(part) if isinstance(part, slice) else part for part in given]
+        device = next((part.device for part in given if isinstance(part, Tensor)), None)
+        parts: list[Any] = [
+            _ramp(part, device) if isinstance(part, slice) else part for part in given
+        ]
         if all(len(shapes.shape_of(part)) < 2 for part in parts):
             return column_stack(parts) if self.columns else hstack(parts)
         parts = [column_stack([part]) for part in parts] if self.columns else parts

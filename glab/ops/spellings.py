@@ -15,9 +15,9 @@ from glab.ops.creation import LayoutLike, asarray
 __all__ = [
     "absolute", "amax", "amin", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2",
     "arctanh", "around", "array", "asanyarray", "ascontiguousarray", "bitwise_not", "bool_",
-    "concatenate", "conjugate", "copy", "degrees", "divmod", "fix", "invert", "left_shift", "mod",
-    "ndarray", "ndim", "power", "radians", "ravel", "right_shift", "shape", "size", "transpose",
-    "true_divide",
+    "broadcast_shapes", "concatenate", "conjugate", "copy", "degrees", "divmod", "fix", "invert",
+    "left_shift", "mod", "ndarray", "ndim", "power", "radians", "ravel", "right_shift", "shape",
+    "size", "transpose", "true_divide",
 ]  # fmt: skip
 
 absolute, conjugate, true_divide = elementwise.abs, elementwise.conj, elementwise.divide
@@ -31,7 +31,8 @@ degrees, radians = derived.rad2deg, derived.deg2rad
 amax, amin, concatenate = reductions.max, reductions.min, manipulation.concat
 asanyarray = ascontiguousarray = asarray
 bool_, ndarray = dtypes.bool, Tensor
-ndim, shape, size = np.ndim, np.shape, np.size  # these only read a tensor's attributes
+# These work on shapes alone.
+broadcast_shapes, ndim, shape, size = np.broadcast_shapes, np.ndim, np.shape, np.size
 
 
 def array(

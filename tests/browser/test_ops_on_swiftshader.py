@@ -15,7 +15,10 @@ from tests.core.test_fusion import test_a_kernel_at_rank_5  # noqa: F401
 from tests.ops.test_elementwise import *  # noqa: F403
 from tests.ops.test_loops import test_loops_give_numpys_answers, test_no_count_is_cut_short  # noqa: F401
 from tests.ops.test_nn_image import *  # noqa: F403
+from tests.ops.test_numpy_functions import test_function_against_numpy  # noqa: F401
 from tests.ops.test_ops import *  # noqa: F403
+from tests.ops.test_order import *  # noqa: F403
+from tests.ops.test_random import test_the_numbers_are_the_same_everywhere  # noqa: F401
 from tests.ops.test_sampling import (  # noqa: F401
     test_a_kernel_returns_whole_pixels_and_takes_taps,
     test_every_mode_of_an_image_and_a_table,

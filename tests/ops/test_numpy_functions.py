@@ -73,6 +73,8 @@ xp.histogram(u, 256, (0, 256)); xp.histogram(u); xp.histogram(s, 2); xp.histogra
 xp.histogram(i, [-50, 0.5, 0.7, 99]); xp.histogram(m, xp.sort(v))
 xp.histogram(m, 4, weights=i, density=True); xp.histogram(e, 2); xp.histogram(k + 2**30, 4)[0]
 m[[True, False, True, False, True]]; m[:, np.arange(7) > 4]; xp.fromfunction(xp.add, (2, 3))
+xp.minimum.accumulate(u, 1); xp.logical_or.accumulate(i > 150); xp.add.reduce(x)
+xp.less.outer(k, n)
 """
 SHAPED_BY_DATA = """
 xp.nonzero(b); xp.where(v > 9); xp.argwhere(x > 1); xp.flatnonzero(odd); xp.nonzero(e)

@@ -89,3 +89,10 @@ def test_what_is_traced_once_takes_its_seed_from_what_changes():
 def test_the_shared_generator_restarts():
     glab.random.seed(3)
     assert glab.random.randn(2, 2).tolist() == default_rng(3).normal(size=(2, 2)).tolist()
+
+
+def test_a_draw_joins_its_tensor_on_another_device_and_half_floats_stay_below_1():
+    with glab.Device(float_bits=16) as phone:
+        x, rng = glab.arange(9, device=phone), default_rng(0)
+        assert rng.permutation(x).device is rng.choice(x, 2).device is phone
+        assert 0.999 < default_rng(0, device=phone).random(20_000).max().item() < 1

@@ -166,3 +166,25 @@ def test_faulty_arguments_are_named(arguments, message):
 def test_wide_values_reach_the_browser_unrounded(values):
     sent = glab.identify(values, values)._data["sheets"]["decoded"]["overview"]
     assert np.frombuffer(sent["values"], sent["type"]).tolist() == values.tolist()
+
+
+def evaluated(tree, names):
+    if not isinstance(tree, list):
+        return names[tree] if isinstance(tree, str) else tree
+    a, b = (evaluated(part, names) for part in tree[1:])
+    return eval(f"a {tree[0]} b", {"a": a, "b": b})
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_the_browser_is_told_of_the_corner(flipped):
+    x = X[0, 0, :4]
+    dump = np.pad(packed(x, "packed")[:, :: -1 if flipped else 1], [(0, 0), (2, 0), (4, 0), (0, 0)])
+    told = glab.identify(dump, x)._data["placement"]
+    names = dict(zip(told["axes"], (3, 1), strict=True))
+    for step in told["forward"]:
+        names[step["name"]] = evaluated(step["expr"], names)
+    at = {name: names[name] for name in ("layer", "y", "x", "lane")}
+    assert dump[tuple(at.values())] == x[3, 1]
+    for step in told["backward"]:
+        at[step["name"]] = evaluated(step["expr"], at)
+    assert [at[axis] for axis in told["axes"]] == [3, 1]
