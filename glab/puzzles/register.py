@@ -164,7 +164,7 @@ def _read(path: Any) -> tuple[str, dict[str, Record]]:
 
 
 def _entry(each: Puzzle) -> str:
-    score = "" if each.best is None else f" ({each.best:,} {_as_text(each.unit)})"
+    score = "" if each.best is None else f" ({each.best:,} {each.unit})"
     return f"{'✓ ' * each.solved}{each.title}{score}"
 
 
@@ -190,5 +190,5 @@ def _report(learner: str, records: dict[str, Record]) -> Note:
 
 
 def _as_text(text: str) -> str:
-    """Someone else's words, with nothing left in them that Markdown would act on."""
-    return re.sub(r"[^\w ./,-]|(?<![^\W_])_", lambda found: f"&#{ord(found[0])};", text)
+    """Someone else's words as a code span, where neither Markdown nor MathJax acts on them."""
+    return "`" + re.sub(r"[`|\s]+", " ", text) + "`"

@@ -95,8 +95,8 @@ def test_progress_outlives_the_kernel_and_saving_loses_nothing(tmp_path):
     assert "x * 2" in saved["puzzles"]["double"]["answer"]
 
     report = puzzles.progress(path).text
-    assert "| waste_half | ✓ | 2 | 2 |  |  |" in report
-    assert report.startswith("**&#60;img src&#61;x&#62; &#124; &#42;A&#42;: 3 of 28 solved")
+    assert "| `waste_half` | ✓ | 2 | 2 |  |  |" in report
+    assert report.startswith("**`<img src=x> *A*`: 3 of 28 solved")
     assert not puzzles.name_the_element.solved
     assert "3 of 28" in puzzles.load_progress(path).text
     with pytest.raises(glab.GlabError, match="choose another path"):
