@@ -33,7 +33,8 @@ int clamp_index(int i, int size) { return clamp(i, 0, max(size - 1, 0)); }
 // A tap's position on an axis. NaN stays NaN.
 float clamp_position(float at, int size) {
     float last = float(size - 1), above = at < 0.0 ? 0.0 : at;
-    return above > last ? last : above;
+    float within = above > last ? last : above;
+    return is_nan(at) ? at : within;  // without `invariant`, Mesa makes the above a max and a min
 }
 
 int index_below(float at, int size) { return clamp(int(at), 0, size - 1); }
