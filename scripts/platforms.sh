@@ -20,7 +20,7 @@ start_display() {
 }
 
 # A variable that a driver ignored would leave the usual one being tested twice.
-expect_driver() { python -m glab doctor | tee /dev/fd/2 | grep "$1" >/dev/null; }
+expect_driver() { python -m glab doctor | grep "$1"; }
 
 # conda_forge FOLDER ARGUMENT...: installs what neither Debian nor PyPI has.
 conda_forge() {
@@ -45,7 +45,7 @@ on_glx() {
 on_softpipe() {
   export LIBGL_ALWAYS_SOFTWARE=1 GALLIUM_DRIVER=softpipe GLAB_ADAPTER=softpipe
   python -m glab doctor --full
-  check "${maths[@]}"
+  check "${maths[@]}" -k "not quotient_that_a_loop"  # which needs more than its 256 layers
 }
 
 # The newest OpenGL that macOS has.

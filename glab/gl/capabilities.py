@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import html
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -109,9 +110,10 @@ def probe(runner: Runner) -> tuple[Capabilities, bool]:
         data = np.arange(4, dtype=np.uint8)
         source = runner.pool.take(Format(1, 1, 1, 4, "f1", False), data)
         with ExitStack() as cleanup:
-            for texels in islice(readback.read_in_steps(runner, source, True, cleanup), 3):
-                if texels is None:  # each of its two fences must be passed after a finish
+            for texels in islice(readback.read_in_steps(runner, source, True, cleanup), 100):
+                if texels is None:
                     gl.Finish()
+                    time.sleep(0.001)  # zink may pass a fence a moment after a finish
         return texels is not None and np.array_equal(texels.ravel(), data)
 
     def compute() -> bool:
