@@ -197,7 +197,10 @@ def _fetches(slot: Slot, pass_: Pass | None) -> int:
 
 
 def _origin(nodes: Sequence[Node]) -> Origin:
-    """The user's last line in the pass, and all the scopes that it has a part of."""
+    """The user's last line in the pass, and all the scopes whose arithmetic it has a part of."""
+    nodes = [
+        n for n in nodes if n.sources and not isinstance(n, graph.View | graph.Select)
+    ] or nodes
     scopes = list(dict.fromkeys(node.origin.scope for node in nodes if node.origin.scope))
     last = next((node.origin for node in reversed(nodes) if node.origin.place), Origin())
     return last._replace(

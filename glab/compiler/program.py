@@ -38,7 +38,8 @@ class Pass:
     @property
     def label(self) -> str:
         """The scope that it serves, or else the function and line of Python that it comes from."""
-        return self.origin.scope or self.origin.place or self.name
+        read = ", ".join(sampler.removesuffix("_texture") for sampler in self.reads)
+        return self.origin.scope or self.origin.place or self.name + f" of {read}" * bool(read)
 
     @property
     def heading(self) -> str:

@@ -1,47 +1,72 @@
-"""Follow elements of a result back through the graph, to every element that they depend on."""
+"""Follow elements of a result back through the graph, to every element that they depend on.
+
+Indices are the rows of an array. A row that is too short stands for all that begin with it.
+"""
 
 import itertools
-from collections.abc import Callable
+import math
+from collections import defaultdict
+from collections.abc import Callable, Container
 
 import numpy as np
 
 from glab.compiler import graph
-from glab.compiler.graph import Final, Kernel, Node, Reduce, Select, Tap, View
+from glab.compiler.graph import Final, Kernel, Node, Select, Tap, View
 from glab.errors import UnsupportedError
 from glab.symbolic import Expr, Index, expr
 
+ValuesOf = Callable[[Node], np.ndarray]  # computes a node, for indices that come from data
+
 
 def trace_reads(
-    root: Node, index: tuple[int, ...], values_of: Callable[[Node], np.ndarray]
+    root: Node, index: tuple[int, ...], wanted: Container[Node], values_of: ValuesOf
 ) -> dict[Node, np.ndarray]:
-    """For each node that `root[index]` reads, the indices read: an array of (count, rank).
-
-    `values_of` computes a node, for indices that come from data.
-    """
-    pending: dict[Node, list[np.ndarray]] = {root: [np.array([index], np.int64)]}
-    found: dict[Node, np.ndarray] = {}
+    """For each wanted node that `root[index]` reads, the indices read, as `(count, rank)`."""
+    pending: defaultdict[Node, list[np.ndarray]] = defaultdict(list)
+    pending[root], found = [np.array([index], np.int64)], {}
     for node in reversed(graph.ordered([root])):
-        if node not in pending:
-            continue
-        rows = found[node] = _distinct(np.concatenate(pending.pop(node)), node)
-        for source, read in zip(node.sources, _reads_of(node, rows, values_of), strict=True):
-            if len(read):
-                pending.setdefault(source, []).append(read if source.shape else read[:1, :0])
+        parts = sorted(pending.pop(node, ()), key=lambda rows: rows.shape[1])
+        if parts and node in wanted:
+            found[node] = _distinct(np.vstack([completed(rows, node) for rows in parts]), node)
+        for _, alike in itertools.groupby(parts, lambda rows: rows.shape[1]):
+            reads = reads_of(node, _distinct(np.vstack(list(alike)), node), values_of)
+            for source, read in zip(node.sources, reads, strict=True):
+                if len(read):
+                    pending[source].append(read[:, : len(source.shape)])
     return found
 
 
 def _distinct(rows: np.ndarray, node: Node) -> np.ndarray:
-    if not node.shape:
+    if len(rows) == 1 or not rows.shape[1]:
         return rows[:1]
-    shape = tuple(map(int, node.shape))
-    offsets = np.unique(np.ravel_multi_index(tuple(rows.T), shape))
+    shape = tuple(map(int, node.shape[: rows.shape[1]]))
+    offsets = np.ravel_multi_index(tuple(rows.T), shape)
+    dense = math.prod(shape) < 4 * len(rows)
+    offsets = np.flatnonzero(np.bincount(offsets)) if dense else np.unique(offsets)
     return np.stack(np.unravel_index(offsets, shape), axis=1)
 
 
-def _reads_of(
-    node: Node, rows: np.ndarray, values_of: Callable[[Node], np.ndarray]
-) -> list[np.ndarray]:
+def completed(rows: np.ndarray, node: Node, used: list[bool] | None = None) -> np.ndarray:
+    """The whole indices that `rows` stand for, with 0 on each axis that is not `used`."""
+    given, shape = rows.shape[1], list(map(int, node.shape))
+    if used is not None:
+        rows = _distinct(rows * np.array(used[:given], bool), node)
+        shape = [n if use else min(n, 1) for n, use in zip(shape, used, strict=True)]
+    if given == len(shape):
+        return rows
+    rest = np.indices(shape[given:]).reshape(len(shape) - given, -1).T
+    return np.hstack([rows.repeat(len(rest), axis=0), np.tile(rest, (len(rows), 1))])
+
+
+def reads_of(node: Node, rows: np.ndarray, values_of: ValuesOf) -> list[np.ndarray]:
     """The indices that `node` reads from each of its sources."""
+    if isinstance(node, View) and not node.lookups:
+        leaves = frozenset().union(*map(expr.leaves, node.index))
+        rows = completed(rows, node, [axis in leaves for axis in graph.axes(node.shape)])
+    elif isinstance(node, View | Select | Tap):
+        rows = completed(rows, node)
+    if not len(rows):
+        return [rows] * len(node.sources)
     names = {f"i{axis}": column for axis, column in enumerate(rows.T)}
 
     def column(e: Index) -> np.ndarray:
@@ -57,9 +82,6 @@ def _reads_of(
         case Select():
             holds = column(node.condition) != 0
             return [rows[holds], rows[~holds]]
-        case Reduce():
-            along = np.indices(tuple(map(int, node.extents))).reshape(len(node.extents), -1).T
-            return [np.hstack([rows.repeat(len(along), axis=0), np.tile(along, (len(rows), 1))])]
         case Tap():
             return _corners(node, rows, values_of)
         case Final():
@@ -74,9 +96,7 @@ def _reads_of(
     return [rows] * len(node.sources)
 
 
-def _corners(
-    node: Tap, rows: np.ndarray, values_of: Callable[[Node], np.ndarray]
-) -> list[np.ndarray]:
+def _corners(node: Tap, rows: np.ndarray, values_of: ValuesOf) -> list[np.ndarray]:
     parts = node.split(tuple(range(rows.shape[1])))
     before, grid, after = (rows[:, list(map(int, part))] for part in parts)
     sides = []

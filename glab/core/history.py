@@ -1,13 +1,15 @@
 """A program run one pass at a time, to see what each pass wrote and what an element read."""
 
+import dataclasses
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from glab.compiler import Pass
+from glab.compiler import Pass, graph
 from glab.compiler.build import build
+from glab.compiler.causes import Place, trace_nan
 from glab.compiler.graph import Input, Node
 from glab.compiler.reads import trace_reads
 from glab.core.executable import Executable, Textures
@@ -73,15 +75,39 @@ class History:
         slot = self.program.outputs[0] if slot is None else slot
         element = self.program.slots[slot].placement.checked(index)
         nodes = self._executable.nodes
-        found = trace_reads(nodes[slot], element, self._values)
+        found = trace_reads(nodes[slot], element, set(nodes.values()), self._values)
         return [
             found.get(node, np.empty((0, len(node.shape)), np.int64))
             for node in map(nodes.__getitem__, range(len(self.program.slots)))
         ]
 
+    def _nan_cause(self, index: Sequence[int], slot: int) -> tuple[Node, Node | None] | None:
+        """As `trace_nan`. There is none in a loop of passes, whose earlier turns are gone."""
+        node = self._executable.nodes[slot]
+        if graph.open_loops(graph.ordered([node]))[node]:
+            return None
+        return trace_nan(Place(node, np.array(index, np.int64)), self._values)
+
+    @cached_property
+    def _held(self) -> dict[Node, Tensor]:
+        tensors = {step.shader.writes: step.result for step in self.steps} | self.inputs
+        nodes = self._executable.nodes
+        owners = graph.open_loops(graph.ordered(nodes[slot] for slot in tensors))
+        return {nodes[slot]: each for slot, each in tensors.items() if not owners[nodes[slot]]}
+
     def _values(self, node: Node) -> np.ndarray:
-        device, nodes = self._device, self._executable.nodes
-        inputs = [n for n in map(nodes.get, range(self.program.inputs)) if isinstance(n, Input)]
-        program, _ = build(inputs, [(node, DENSE)], device.target)
-        held = device.run(program.with_setup, self._inputs[: program.inputs], self._scalars)
-        return Tensor(program.slots[program.outputs[0]], held[program.outputs[0]], device).numpy()
+        """Compute a node from the nearest results that passes left."""
+        copies: dict[Node, Node] = {}
+        inputs: dict[Input, Storage | None] = {}
+        for old in graph.ordered([node], self._held.__contains__):
+            if (tensor := self._held.get(old)) is not None:
+                copies[old] = new = Input(old.shape, old.dtype, (), tensor._slot)
+                inputs[new] = tensor._storage
+            else:
+                sources = tuple(map(copies.__getitem__, old.sources))
+                copies[old] = dataclasses.replace(old, sources=sources) if sources else old
+                inputs |= {old: None} if isinstance(old, Input) else {}
+        program, _ = build(list(inputs), [(copies[node], DENSE)], self._device.target)
+        held = self._device.run(program.with_setup, list(inputs.values()), self._scalars)
+        result = program.outputs[0]
+        return Tensor(program.slots[result], held[result], self._device).numpy()

@@ -11,9 +11,7 @@ from matplotlib.figure import Figure
 from glab.plot.explorer import readback_panels
 from glab.plot.page import page
 from glab.views import captions
-from glab.views.history import Stage
-
-MOST_DRAWN = 12  # stages in a figure
+from glab.views.history import Stage, beside
 
 
 def history_figure(
@@ -24,14 +22,16 @@ def history_figure(
     reads: Mapping[int, np.ndarray],
 ) -> Figure:
     """`reads` has the offsets read in each stage, if there is a selection."""
-    columns = []
+    columns, shown = [], {stage.slot for stage in beside(stages, stages[chosen])}
     for k, stage in enumerate(stages):
-        if stage.readback.size and (k < MOST_DRAWN - 1 or k == chosen):
+        if stage.readback.size and stage.slot in shown:
             lit = None if k == chosen else reads.get(k)
             tensor, texture = readback_panels(
                 stage.readback, selection if k == chosen else None, lit=lit
             )
-            title = f"{stage.name} {stage.readback.placement.shape}\n{stage.cost}"
+            title = (
+                f"{stage.name} {stage.readback.placement.shape}\n{stage.label[:28]}\n{stage.cost}"
+            )
             title += "\n" if lit is None else f"\n{len(lit):,} read"
             size = captions.texture_size(stage.readback.placement)
             columns.append((tensor._replace(title=title), texture._replace(title=size)))

@@ -12,7 +12,7 @@ from glab.core import Tensor
 from glab.core.fusion import Fused
 from glab.errors import GlabValueError, UnsupportedError
 from glab.views import sheets
-from glab.views.history import Stage, stages_of
+from glab.views.history import Stage, beside, nan_story, stages_of
 from glab.views.readback import checked_index, drawable, index_of
 from glab.widgets.view import Shown, ViewWidget
 
@@ -56,7 +56,12 @@ class PixelHistory(ViewWidget[list[Stage]]):
         if not results:
             raise GlabValueError(f"{self._name} returns no elements, so it has no history")
         self._offsets: dict[str, np.ndarray] = {}
+        self._nan = self._first_nan()
+        self._nan_story = ""
+        if self._nan:
+            self._nan_story = nan_story(self._history, self._stages[self._nan[0]], self._nan[1])
         self.stage = results[0]
+        self._follow(None)
         super().__init__({})
         self.observe(self._change_stage, "stage")
         self.observe(self._follow, "selection")
@@ -68,6 +73,16 @@ class PixelHistory(ViewWidget[list[Stage]]):
     def stages(self) -> list[str]:
         """The names of the inputs and the passes, in order."""
         return list(self._stages)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """For each pass, the scope or the line of Python that it comes from."""
+        return {name: stage.label for name, stage in self._stages.items() if stage.label}
+
+    @property
+    def nan_cause(self) -> str | None:
+        """In words, which op made the first NaN, and whether it began as an infinity."""
+        return self._nan_story or None
 
     @property
     def reads(self) -> dict[str, np.ndarray]:
@@ -85,10 +100,10 @@ class PixelHistory(ViewWidget[list[Stage]]):
         >>> history.find_nan(), history.selection
         ('pass 0', (1,))
         """
-        if (found := self._first_nan()) is None:
+        if self._nan is None:
             return None
-        self.stage, self.selection = found
-        return found[0]
+        self.stage, self.selection = self._nan
+        return self._nan[0]
 
     def figure(self) -> Figure:
         """The history as it stands, as a matplotlib figure."""
@@ -104,17 +119,18 @@ class PixelHistory(ViewWidget[list[Stage]]):
     def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[list[Stage]]:
         stages, program = list(self._stages.values()), self._history.program
         names = {stage.slot: stage.name for stage in stages}
-        sources = {pass_.writes: pass_.reads.values() for pass_ in program.passes}
         data = {
             "name": self._name,
-            "nan": self._first_nan(),
+            "nan": self._nan,
+            "story": self._nan_story,
             "stages": [
                 {
                     "name": stage.name,
+                    "label": stage.label,
                     "cost": stage.cost,
                     "glsl": stage.glsl,
                     "result": stage.slot in program.outputs,
-                    "sources": [names[k] for k in sources.get(stage.slot, ()) if k in names],
+                    "sources": [names[k] for k in stage.sources if k in names],
                     "readback": sheets.readback_data(stage.readback),
                 }
                 for stage in stages
@@ -158,6 +174,8 @@ class PixelHistory(ViewWidget[list[Stage]]):
             self.stage, self.selection = change.new["stage"], change.new["index"]
 
     def _change_stage(self, _: object) -> None:
+        if self.selection is None:
+            self._follow(None)
         self.selection = None
 
     def _follow(self, _: object) -> None:
@@ -169,8 +187,15 @@ class PixelHistory(ViewWidget[list[Stage]]):
         for name, found in reads.items():
             strides = np.cumprod((*self._shape(name), 1)[:0:-1])[::-1]
             self._offsets[name] = (found @ strides).astype(np.int32)
-        packed = [[name, offsets.tobytes()] for name, offsets in self._offsets.items()]
-        self._reads = {"offsets": packed, "problem": problem}
+        shown = [
+            each.name for each in beside(list(self._stages.values()), self._stages[self.stage])
+        ]
+        self._reads = {
+            "shown": shown,
+            "counts": [[name, len(offsets)] for name, offsets in self._offsets.items()],
+            "offsets": [[name, self._offsets[name].tobytes()] for name in shown if reads],
+            "problem": problem,
+        }
 
 
 def _moved(value: Any) -> Any:

@@ -154,7 +154,7 @@ effect
     expect(probe).to_have_text(expected, **PATIENT)
 
     rows = output.get_by_title(re.compile(r"^(\(40,\)|40(×1)+) · "))
-    expect(rows).to_have_text("0: centred:3")
+    expect(rows).to_have_text("0: centred:2")
     rows.click(timeout=30_000)  # each row's largest red, laid out from left to right
     expect_pixel(output, 0, 0, (255, 255, 255))
     np.testing.assert_array_equal(shown(output)[0, :, 0], [1] * 60 + [0] * 60)

@@ -218,9 +218,9 @@ def test_a_name_is_chosen_from_the_menu_and_typed_strides_light_what_shares_a_ce
 
 
 def test_a_click_lights_what_was_read_and_the_first_nan_is_found(lab, show):
-    x, w = np.arange(12.0).reshape(3, 4) - 6, np.ones((4, 5))
-    code = "lambda x, w: glab.sqrt(-x @ w) @ w.T, np.arange(12.).reshape(3, 4) - 6, np.ones((4, 5))"
-    view = show("history", f"PixelHistory({code})")
+    x, w = np.arange(12.0).reshape(3, 4) - 6, np.ones((4, 40))
+    given = "np.arange(12.).reshape(3, 4) - 6, np.ones((4, 40))"
+    view = show("history", f"PixelHistory(lambda x, w: glab.sqrt(-x @ w) @ w.T, {given})")
     result = view.within("[aria-current=true]")
     expect(result.scope).to_contain_text(re.compile(r"64 B · [\d.]+ ms"))
     view.mouse.click(*result.element((1, 2)))
@@ -239,6 +239,27 @@ def test_a_click_lights_what_was_read_and_the_first_nan_is_found(lab, show):
     lab.expect_value("w.selection", tuple(np.argwhere(-x @ w < 0)[0].tolist()))
     expect(view.root.get_by_role("status")).to_contain_text("is the first to write a NaN")
     assert lab.value("w.stage != w.stages[-1] and 'sqrt' in w._stages[w.stage].glsl")
+
+
+def test_a_long_history_lists_its_stages_and_draws_a_few(lab, show):
+    lab.run("""
+def deep(v, m):
+    for k in range(100):
+        with glab.scope(f"<layer {k}>"):
+            v = (glab.exp(99 * v) if k == 40 else v) @ m
+    return v""")
+    view = show("history", "PixelHistory(deep, np.ones((40, 40)), np.eye(40))")
+    rows, tiles = view.root.locator("tbody tr"), view.root.locator(".glab-tile")
+    expect(rows).to_have_count(lab.value("len(w.stages)"))
+    assert tiles.count() <= 6 < 100 < rows.count()
+    rows.filter(has_text="<layer 7>").last.click()
+    lab.expect_value("w.labels[w.stage]", "<layer 7>")
+    expect(view.root.locator(".glab-tile[aria-current=true]")).to_contain_text("<layer 7>")
+    lab.run("w.selection = (1, 2)")
+    expect(rows.first.locator(".glab-count")).to_have_text("40")
+    view.root.get_by_role("button", name="find the first NaN").click()
+    expect(view.root.get_by_role("status")).to_contain_text("an infinity in exp (<layer 40>)")
+    expect(view.root.locator("tr[aria-current=true]")).to_be_in_viewport()
 
 
 def test_a_dump_is_explained_and_its_damage_is_lit(lab, show):

@@ -7,24 +7,17 @@ import { counted } from "../core/numbers";
 import { textureFace } from "../core/pair";
 import { Pane } from "../core/pane";
 import { unravel } from "../core/placement";
-import { Readback, type ReadbackData } from "../core/readback";
+import { Readback } from "../core/readback";
 import { describeElement, describeTexel } from "../core/readout";
 import { Lit } from "../core/spotlight";
 import { aligned } from "../core/values";
 import { offsetIn, type Traits, View } from "../core/view";
-
-interface StageData {
-  name: string;
-  cost: string;
-  glsl: string | null;
-  result: boolean;
-  sources: string[];
-  readback: ReadbackData;
-}
+import { type StageData, StageList } from "./stages";
 
 interface Data {
   name: string;
   nan: [stage: string, index: number[]] | null;
+  story: string;
   stages: StageData[];
 }
 
@@ -32,7 +25,12 @@ interface HistoryTraits extends Traits<Data> {
   stage: string;
   /** `at` makes a repeated pick a change. */
   _picked: { stage: string; index: number[] | null; at: number };
-  _reads: { offsets?: [stage: string, DataView][]; problem?: string };
+  _reads: {
+    shown: string[];
+    counts: [stage: string, number][];
+    offsets: [stage: string, DataView][];
+    problem: string;
+  };
 }
 
 interface Tile {
@@ -48,7 +46,9 @@ const TALLEST = 120;
 
 /** A strip of a function's inputs and passes, lit by what one element read. */
 export class History extends View<HistoryTraits> {
-  private readonly tiles = this.get("_data").stages.map((data) => this.makeTile(data));
+  private tiles: Tile[] = [];
+  private readonly strip = element("div", "tiles");
+  private readonly list = new StageList(this.get("_data").stages, (name) => this.pick(name, null));
   private readonly answer = element("div", "answer");
   private readonly note = element("div", "note");
   private readonly code = new Code("GLSL");
@@ -70,14 +70,15 @@ export class History extends View<HistoryTraits> {
     fill(
       this.root,
       element("div", "toolbar", element("div", "title", title, tools), this.error),
-      element("div", "tiles", ...this.tiles.map(({ root }) => root)),
+      this.get("_reads").shown.length < stages.length && this.list.root,
+      this.strip,
       element("div", "footer", element("div", "", this.answer, this.note), this.code.root),
     );
-    this.arrange();
     this.follow(["stage", "selection", "_reads"], () => this.showReads());
   }
 
   protected arrange(): void {
+    this.list.reveal();
     for (const side of [0, 1]) {
       Pane.arrange(
         this.tiles.flatMap(({ board }) => board.panes.slice(side, side + 1)),
@@ -116,6 +117,7 @@ export class History extends View<HistoryTraits> {
       element(
         "div",
         "facts",
+        element("span", "label", data.label || "\u00a0"),
         element("span", "", captions.shape),
         from || element("span", "hint", data.readback.dtype),
       ),
@@ -147,8 +149,19 @@ export class History extends View<HistoryTraits> {
     else this.note.textContent = "No pass wrote a NaN.";
   }
 
+  private showTiles(names: string[]): void {
+    const old = new Map(this.tiles.map((tile) => [tile.data.name, tile]));
+    if (JSON.stringify([...old.keys()]) === JSON.stringify(names)) return;
+    const stages = this.get("_data").stages.filter(({ name }) => names.includes(name));
+    this.tiles = stages.map((data) => old.get(data.name) ?? this.makeTile(data));
+    fill(this.strip, ...this.tiles.map(({ root }) => root));
+    this.arrange();
+  }
+
   private showReads(): void {
-    const { offsets = [], problem = "" } = this.get("_reads");
+    const { shown, counts, offsets, problem } = this.get("_reads");
+    this.showTiles(shown);
+    this.list.show(this.get("stage"), new Map(counts));
     const reads = new Map(offsets.map(([name, view]) => [name, new Int32Array(aligned(view))]));
     for (const { data, readback, board, root, tally } of this.tiles) {
       const chosen = data.name === this.get("stage");
@@ -173,12 +186,9 @@ export class History extends View<HistoryTraits> {
   }
 
   private nanNote(): string {
-    const { nan, stages } = this.get("_data");
-    if (JSON.stringify(nan) !== JSON.stringify([this.get("stage"), this.get("selection")]))
-      return "";
-    const given = stages.filter(({ glsl, readback }) => glsl === null && readback.special.nan);
-    const already = ` Note that ${given.map(({ name }) => name).join(", ")} held a NaN already.`;
-    return `${this.get("stage")} is the first to write a NaN.${given.length ? already : ""}`;
+    const { nan, story } = this.get("_data");
+    const chosen = [this.get("stage"), this.get("selection")];
+    return JSON.stringify(nan) === JSON.stringify(chosen) ? story : "";
   }
 
   private showFocus(): void {
