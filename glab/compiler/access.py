@@ -97,8 +97,8 @@ def _run(
     m: mapping.TexelMapping, place: Sequence[Index]
 ) -> tuple[tuple[Index, Index, int], int] | None:
     """A texel's number as `base + (e + k) // d`, with only `k` differing between neighbours."""
-    (x, y, layer, _), (width, height, layers, _) = place, m.extents
-    if not all(isinstance(n, int) for n in m.extents):
+    (x, y, layer, lane), (width, height, layers, _) = place, m.extents
+    if isinstance(lane, int) or not all(isinstance(n, int) for n in m.extents):
         return None
     number = expr.ravel((layer, y, x), (layers, height, width))
     constant, terms = expr.linear(number)

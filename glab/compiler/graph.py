@@ -43,12 +43,16 @@ class Node:
     sources: tuple[Node, ...]
     origin: Origin = field(default_factory=origin.get, kw_only=True)
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of elements; with named sizes, the typical number."""
         return math.prod(map(expr.typical, self.shape))
 
-    @property
+    @cached_property
+    def own_index(self) -> Element:
+        return axes(self.shape)
+
+    @cached_property
     def long_axes(self) -> list[int]:
         """The axes of more than one element. Between passes, the last of them fills the lanes."""
         return [axis for axis, n in enumerate(self.shape) if expr.typical(n) > 1]
@@ -284,12 +288,12 @@ def bind(variables: Sequence[Index], values: Sequence[Index]) -> dict[Expr, Inde
 
 def at(e: Index, node: Node, element: Element) -> Index:
     """One of a node's expressions, at an index."""
-    return expr.substitute(e, bind(axes(node.shape), element))
+    return expr.substitute(e, bind(node.own_index, element))
 
 
 def moved(node: View, element: Element) -> Element:
     """The index that a view reads. `element` ends with the values that it has looked up."""
-    known = bind((*axes(node.shape), *node.lookups), element)
+    known = bind((*node.own_index, *node.lookups), element)
     return tuple(expr.substitute(i, known) for i in node.index)
 
 

@@ -60,6 +60,8 @@ class _Scheduler:
         self.lengths: dict[Node, int] = {}  # of its code, if nothing in it were shared
         self.scattered: set[Node] = set()  # it gathers or loops, so lanes share little
         self.varying: set[Node] = set()  # it may differ from run to run
+        self.users: defaultdict[Node, list[Node]] = defaultdict(list)
+        self.numbers = {node: k for k, node in enumerate(self.nodes)}
         # For each pass's root:
         self.fragments: dict[Node, float] = {}
         self.code: Counter[Node] = Counter()
@@ -67,6 +69,12 @@ class _Scheduler:
         self.long_branches: Counter[Node] = Counter()  # that have been reached and not yet visited
 
     def run(self) -> None:
+        for node in self.nodes:
+            given = isinstance(node, Input) and not node.constant
+            if given or isinstance(node, Scalar | Carry) or self.varying & set(node.sources):
+                self.varying.add(node)
+            for source in node.sources:
+                self.users[source].append(node)
         self._store_what_must_be()
         for node in self.nodes:
             self._measure(node)
@@ -91,9 +99,20 @@ class _Scheduler:
             elif isinstance(node, Tap) and plan.target.fast:
                 self._filter(node)
             elif isinstance(node, Reduce) and node not in self.pinned:
-                tiling.plan_contraction(node, plan)
+                tiling.plan_contraction(node, self._epilogue(node), plan)
             elif isinstance(node, View) and node in self.outputs:
                 tiling.plan_transpose(node, plan)
+
+    def _epilogue(self, node: Reduce) -> Node:
+        def when(each: Node) -> object:
+            return each in self.varying, self.draws[each], each in self.pinned, each in self.roots
+
+        def joins(step: Node) -> bool:
+            return when(step) == when(node) and step not in self.plan.tiles
+
+        if node in self.roots or not node.shape:
+            return node
+        return tiling.epilogue(node, self.users, self.numbers.__getitem__, joins)
 
     def _filter(self, tap: Tap) -> None:
         """Give a tap's image a texture that a sampler can filter, unless it is a host's."""
@@ -120,11 +139,6 @@ class _Scheduler:
         gathers = isinstance(node, Tap | Loop) or (isinstance(node, View) and bool(node.lookups))
         if gathers or not self.scattered.isdisjoint(inline):
             self.scattered.add(node)
-        changes = isinstance(node, Scalar | Carry) or (
-            isinstance(node, Input) and not node.constant
-        )
-        if changes or not self.varying.isdisjoint(node.sources):
-            self.varying.add(node)
 
     def _own_cost(self, node: Node) -> int:
         match node:

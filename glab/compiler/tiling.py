@@ -1,5 +1,7 @@
 """Finds the large products and transposes, whose fragments should each compute several rows."""
 
+from collections.abc import Callable, Mapping, Sequence
+
 from glab.compiler import graph
 from glab.compiler.graph import Input, Map, Node, Reduce, Select, View
 from glab.compiler.plan import Plan, Tile
@@ -7,14 +9,15 @@ from glab.symbolic import expr
 
 HEAVY = 1 << 20  # products in a contraction, or elements moved, from which tiles pay
 _REUSED = 8  # reads of each element of an operand, from which copying it for a tile pays
+_EPILOGUE = 8  # ops, each of which is written out for every row of a tile
 _LONG_SUM = 16  # terms; a shorter sum spends more on storing a tile than it saves
 
 
-def plan_contraction(node: Reduce, plan: Plan) -> None:
+def plan_contraction(node: Reduce, last: Node, plan: Plan) -> None:
     """Tile a sum of products, such as a matmul or a convolution, that reads its operands often.
 
     Its operands are copied to a layout where four neighbours share a texel, and each fragment
-    computes several rows, so that what it fetches serves all of them.
+    computes several rows, so that what it fetches serves all of them. Its pass goes on to `last`.
     """
     product = node.sources[0]
     if isinstance(product, Select):  # the mask on the last stage of a long sum
@@ -35,9 +38,28 @@ def plan_contraction(node: Reduce, plan: Plan) -> None:
     plan.stored |= {view.sources[0] for view in reused if plan.repack or not _moves(view)}
     for axis in reversed(node.long_axes[:-1]):
         if any(axis not in axes for axes in varying) and expr.typical(node.shape[axis]) >= 4:
-            plan.stored.add(node)
-            plan.tiles[node] = Tile(axis, 8)  # the most that a device draws to at once
+            plan.stored.add(last)
+            plan.tiles[last] = Tile(axis, 8)  # the most that a device draws to at once
             return
+
+
+def epilogue(
+    node: Reduce,
+    users: Mapping[Node, Sequence[Node]],
+    order: Callable[[Node], int],
+    joins: Callable[[Node], bool],
+) -> Node:
+    """The last of the cheap ops, such as a bias and an activation, that alone read a sum."""
+    last: Node = node
+    waiting = set(users[node])
+    for _ in range(_EPILOGUE):
+        step = min(waiting, key=order, default=None)
+        if not (isinstance(step, Map) and graph.op_cost(step) <= 8 and joins(step)):
+            break
+        waiting.remove(step)
+        last = last if waiting else step
+        waiting.update(users[step])
+    return last
 
 
 def plan_transpose(node: View, plan: Plan) -> None:

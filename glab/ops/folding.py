@@ -16,6 +16,7 @@ from glab.ops import shapes
 from glab.symbolic import Index, Shape, expr
 
 LONGEST_STAGE = 1024
+_LONGEST_PRODUCT = 5 * LONGEST_STAGE  # a 3x3 window of 512 channels is one sum, as in a BLAS
 _SHORTEST_STAGE = 32
 _FRAGMENTS = 1 << 16  # results that a stage should leave, to keep a GPU busy
 
@@ -55,7 +56,7 @@ def fold(op: str, factors: Sequence[Node], axes: Sequence[int]) -> Node:
 
     length, rank = expr.product(extents), len(outer)
     stage = _stage_length(length, math.prod(map(expr.typical, outer)))
-    if stage is None:
+    if stage is None or (len(factors) == 2 and _is_wide_product(length, outer)):
         source = arranged(outer + extents, lambda i: i[:rank], lambda i: i[rank:])
         return Reduce(outer, dtype, (source,), op, initial) if folded else source
 
@@ -71,6 +72,12 @@ def fold(op: str, factors: Sequence[Node], axes: Sequence[int]) -> Node:
     filler = Constant(source.shape, dtype, (), initial)
     source = graph.select(lambda *i: expr.less(i[at] * stage + i[-1], length), source, filler)
     return fold(op, [Reduce(partial, dtype, (source,), op, initial)], [at])
+
+
+def _is_wide_product(length: Index, outer: Shape) -> bool:
+    """Whether there are results enough to keep a GPU busy, so that stages would only add work."""
+    results = math.prod(map(expr.typical, outer))
+    return isinstance(length, int) and length <= _LONGEST_PRODUCT and results >= _FRAGMENTS // 8
 
 
 def _stage_length(length: Index, results: int) -> int | None:

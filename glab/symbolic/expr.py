@@ -212,6 +212,8 @@ def _merge_digits(terms: Terms) -> list[tuple[Index, int]] | None:
 
 
 def add(a: Index, b: Index) -> Index:
+    if same(a, 0) or same(b, 0):
+        return b if same(a, 0) else a
     return combine(0, ((a, 1), (b, 1)))
 
 
@@ -221,7 +223,7 @@ def subtract(a: Index, b: Index) -> Index:
 
 def multiply(a: Index, b: Index) -> Index:
     if isinstance(b, int):
-        return combine(0, ((a, b),))
+        return a if b == 1 else a * b if isinstance(a, int) else combine(0, ((a, b),))
     if isinstance(a, int):
         return combine(0, ((b, a),))
     corners = [p * q for p in bounds(a) for q in bounds(b)]
