@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypeVar, overload
 
 from glab.compiler import Slot
+from glab.core.dispatch import FUNCTIONS
 from glab.core.executable import Executable
 from glab.core.operators import Operand, refuse_out
 from glab.core.scalars import is_uniform, uniform_value
@@ -17,6 +18,7 @@ from glab.gl import Device, resolve_device
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_LISTS = frozenset((list, tuple))
 
 
 # An op's body is handed traced tensors, and its callers may pass any operand.
@@ -80,6 +82,8 @@ def apply(
         refuse_out(kwargs.pop("out", None))
         device = kwargs.pop("device", None)
         chosen = None if device is None else resolve_device(device)
+    if not _LISTS.isdisjoint(map(type, operands)):
+        operands = [_stacked(operand) for operand in operands]
     trace = active.get()
     if trace is not None and trace.wants(operands, (args, *kwargs.values()), chosen):
         return trace.record(function, operands, args, kwargs)
@@ -105,6 +109,15 @@ def apply(
     static = (hashable(args), hashable(tuple(kwargs.items()))) if args or kwargs else ((), ())
     executable = _compile(function, chosen.key, tuple(kinds), *static)
     return executable(chosen, [tensor._storage for tensor in tensors], scalars)
+
+
+def _stacked(operand: object) -> object:
+    """A list of tensors is stacked where they are, and not read back."""
+    first = operand
+    while isinstance(first, list | tuple) and first:
+        first = next((item for item in first if isinstance(item, Tensor)), first[0])
+    listed = first is not operand and isinstance(first, Tensor)
+    return FUNCTIONS["asarray"](operand) if listed else operand
 
 
 @functools.lru_cache(maxsize=2048)

@@ -217,9 +217,7 @@ def _nan_to_num(
     if x.dtype.kind != "f":
         return x
     half = x.dtype == FLOAT32 and x.device.float_bits == 16
-    # By its bits, since Chromium reads the literal for the largest float32 as infinity.
-    bits = np.float32(np.finfo(np.float16 if half else x.dtype).max).view(np.int32)
-    most: Tensor = Traced(shapes.combined("from_bits", FLOAT32, node_of(int(bits))))
+    most = float(np.finfo(np.float16 if half else x.dtype).max)
     ends = where(x > 0, most if largest[0] else high, -most if largest[1] else low)
     return astype(where(isfinite(x), x, where(isnan(x), nan, ends)), x.dtype)
 

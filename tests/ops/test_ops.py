@@ -141,3 +141,36 @@ def test_every_pair_of_layouts_converts():
             moved = glab.asarray(x, layout=source).to_layout(target)
             assert moved.layout == target
             check(moved, x)
+
+
+def test_a_list_of_tensors_is_stacked_without_a_readback():
+    arrays = [sample((3, 5)) * k for k in (1, -2, 3)]
+    tensors = [glab.asarray(array) for array in arrays]
+
+    def middle(*parts):
+        return glab.median(list(parts), axis=0)
+
+    with glab.no_readback():
+        results = [middle(*tensors), glab.fuse(middle)(*tensors)]
+    for result in results:
+        np.testing.assert_array_equal(result.numpy(), np.median(arrays, axis=0))
+
+
+def test_the_largest_float_stays_finite_as_a_literal():
+    most = float(np.finfo(np.float32).max)
+    limit = glab.fuse(lambda x: glab.minimum(x, glab.full((2,), most))).freeze(np.zeros(2, "f4"))
+    assert limit(np.array([np.inf, 1], "f4")).tolist() == [most, 1]
+
+
+def test_a_long_and_wide_product_is_one_tiled_pass_with_its_bias_and_activation():
+    x, w, bias = sample((12, 12, 64)), sample((5, 5, 64, 128)) / 40, sample((128,))
+
+    @glab.fuse
+    def layer(x, w, bias):
+        return glab.nn.relu(glab.nn.conv2d(x, w) + bias).sum(axis=(0, 1))
+
+    windows = np.lib.stride_tricks.sliding_window_view(x, (5, 5), (0, 1)).astype(float)
+    expected = np.maximum(np.einsum("hwcij,ijco->hwo", windows, w) + bias, 0).sum((0, 1))
+    np.testing.assert_allclose(layer(x, w, bias).numpy(), expected, rtol=1e-4)
+    names = [pass_.name for pass_ in layer.program(x, w, bias).passes]
+    assert names[-2:] == ["multiply, sum, add, maximum", "sum"]

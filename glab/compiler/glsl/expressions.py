@@ -39,6 +39,7 @@ def number(value: Value) -> str:
         variable = value.variable
         return variable.name if variable.width == 1 else f"{variable.name}.{'rgba'[value.lane]}"
     text = str(np.float32(value.number) if value.scalar == "float" else value.number)
+    text = text.replace("3.4028235e+38", "3.4028234e+38")  # or ANGLE reads float32's most as inf
     return "(-2147483647 - 1)" if text == "-2147483648" else f"({text})" if text[0] == "-" else text
 
 
