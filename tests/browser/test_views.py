@@ -220,13 +220,14 @@ def test_a_name_is_chosen_from_the_menu_and_typed_strides_light_what_shares_a_ce
 def test_a_click_lights_what_was_read_and_the_first_nan_is_found(lab, show):
     x, w = np.arange(12.0).reshape(3, 4) - 6, np.ones((4, 12))
     given = "np.arange(12.).reshape(3, 4) - 6, np.ones((4, 12))"
-    view = show("history", f"PixelHistory(lambda x, w: glab.sqrt(-x @ w) @ (w.T @ w), {given})")
+    function = "lambda x, w: glab.sqrt(-x @ w) @ (w.T @ w) @ w.T"
+    view = show("history", f"PixelHistory({function}, {given})")
     result = view.within("[aria-current=true]")
-    expect(result.scope).to_contain_text(re.compile(r"144 B · [\d.]+ ms"))
+    expect(result.scope).to_contain_text(re.compile(r"64 B · [\d.]+ ms"))
     view.mouse.click(*result.element((1, 2)))
     lab.expect_value("w.selection", (1, 2))
     _, value = view.reading()
-    np.testing.assert_allclose(float(value), (np.sqrt(-x[1] @ w) @ (w.T @ w))[2], rtol=1e-5)
+    np.testing.assert_allclose(float(value), (np.sqrt(-x[1] @ w) @ (w.T @ w) @ w.T)[2], rtol=1e-5)
     first = view.within("[data-stage=x]")
     expect(first.scope).to_contain_text("4 read, 1 texel")
     for index in np.ndindex(x.shape):
@@ -255,7 +256,9 @@ def deep(v, m):
     rows.filter(has_text="<layer 7>").last.click()
     lab.expect_value("w.labels[w.stage]", "<layer 7>")
     expect(view.root.locator(".glab-tile[aria-current=true]")).to_contain_text("<layer 7>")
-    view.mouse.click(*view.within(".glab-tile[aria-current=true]").element((1, 2)))
+    view.root.locator("[aria-current=true] [data-pane=tensor] .glab-stage").click(
+        position={"x": 20, "y": 20}
+    )
     expect(rows.first.locator(".glab-count")).to_have_text("40")
     view.root.get_by_role("button", name="find the first NaN").click()
     expect(view.root.get_by_role("status")).to_contain_text("an infinity in exp (<layer 40>)")
