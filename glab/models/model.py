@@ -67,11 +67,11 @@ class Model:
         tensors = self.bind(*args, **kwargs)
         if active.get() is not None:  # part of a fused function or an effect
             return self._results(tensors)
-        return self._snapshot(tensors)(tensors)
+        return self.snapshot(tensors)(tensors)
 
     def program(self, /, *args: Given, **kwargs: Operand) -> Program:
         """The program that these inputs would run. Its passes are labelled by layer."""
-        return self._snapshot(self.bind(*args, **kwargs)).program
+        return self.snapshot(self.bind(*args, **kwargs)).program
 
     def bind(self, /, *args: Given, **kwargs: Operand) -> dict[str, Tensor]:
         """The arguments of a call, as tensors by input name."""
@@ -127,7 +127,8 @@ class Model:
                 advice = f"; for a picture, use glab.image.resize(x[..., :{free[3]}], {free[1:3]})"
             raise GlabValueError(f"{wanted}, not shape {given}{advice}")
 
-    def _snapshot(self, tensors: dict[str, Tensor]) -> Frozen:
+    def snapshot(self, tensors: dict[str, Tensor]) -> Frozen:
+        """The model compiled for inputs like these, which come from `bind`."""
         key = tuple((x.shape, x.dtype, x.layout) for x in tensors.values())
         frozen = self._snapshots.pop(key, None) or fuse(self._results).freeze(tensors)
         self._snapshots[key] = frozen
@@ -150,27 +151,28 @@ class Model:
 
     def _batch(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         """A model that was saved for one item takes many: together if it can, or else in turn."""
-        counts = {x.shape[0] for k, x in inputs.items() if _is_for_one(self.network.inputs[k])}
-        if counts <= {1}:
-            return self._run(self.network, inputs)
-        if len({x.shape[:1] for x in inputs.values()}) > 1 or 0 in counts:
-            raise GlabValueError("its inputs must all have one batch size, of 1 or more")
-        if self._takes_together(inputs):
-            return self._run(self._for_any_batch, inputs)
+        if network := self.network_for(inputs):
+            return self._run(network, inputs)
         items = [
             self._run(self.network, {name: x[k : k + 1] for name, x in inputs.items()})
-            for k in range(counts.pop())
+            for k in range(len(next(iter(inputs.values()))))
         ]
         join = {k: ops.concat if y.shape[:1] == (1,) else ops.stack for k, y in items[0].items()}
         return {name: join[name]([item[name] for item in items]) for name in join}
 
-    def _takes_together(self, inputs: Mapping[str, Tensor]) -> bool:
+    def network_for(self, inputs: Mapping[str, Tensor]) -> Network | None:
+        """The layers that take this whole batch; None if its items must be run in turn."""
+        counts = {x.shape[0] for k, x in inputs.items() if _is_for_one(self.network.inputs[k])}
+        if counts <= {1}:
+            return self.network
+        if len({x.shape[:1] for x in inputs.values()}) > 1 or 0 in counts:
+            raise GlabValueError("its inputs must all have one batch size, of 1 or more")
         kinds = {name: (x.shape, x.dtype) for name, x in inputs.items()}
         if (key := tuple(kinds.values())) not in self._keeps_items_apart:
             fixed = all(type(n) is int for shape, _ in kinds.values() for n in shape)
             apart = fixed and running.keeps_items_apart(self.network, kinds, self.device)
             self._keeps_items_apart[key] = apart
-        return self._keeps_items_apart[key]
+        return self._for_any_batch if self._keeps_items_apart[key] else None
 
     @functools.cached_property
     def _for_any_batch(self) -> Network:

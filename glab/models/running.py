@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from glab.core import Tensor, Traced, dtypes
+from glab.core.operation import operation
 from glab.core.tensor import slot_for
 from glab.core.trace import Trace, scope
 from glab.errors import FileError, GlabError, UnsupportedError
@@ -52,28 +54,41 @@ def run_layer(
     count = len(given[: op.tensors])
     with _blaming(layer), scope(layer.name):
         plain = [_plain(value) for value in given[count:]]
-        if op.on_sizes and not (layer.activation or layer.grid) and all(map(_is_sizes, given)):
+        if op.on_sizes and not (layer.activation or layer.grid) and _is_on_sizes(layer, given):
             with np.errstate(all="ignore"):
-                result = op.on_sizes(*given[:count], *plain, **layer.options)
+                found = op.on_sizes(*given[:count], *plain, **layer.options)
+            results: list[Value] = list(map(np.asarray, _listed(found)))
         else:
-            named = zip(layer.inputs[:count], given, strict=False)
-            operands = [_operand(weights.get(name or "", value)) for name, value in named]
-            result = op.function(*operands, *plain, **layer.options)
-        if layer.activation:
-            result = LAYERS[layer.activation].function(result)
-        results = list(result) if isinstance(result, list | tuple) else [result]
+            operands = [_operand(weights.get(k, values[k])) for k in operand_names(layer)]
+            results = _compute(*operands, layer=layer, plain=plain)
         if len(results) != len(layer.outputs):
             raise FileError(f"it gives {len(results)} results, not {len(layer.outputs)}")
-        if layer.grid:
-            results = [dequantize(quantize(each, layer.grid), layer.grid) for each in results]
-        return [each if isinstance(each, Tensor) else np.asarray(each) for each in results]
+        return results
 
 
-def _is_sizes(value: Value | None) -> bool:
-    return isinstance(value, np.ndarray) and value.size <= _MOST_SIZES
+@operation(None)
+def _compute(*operands: Tensor, layer: Layer, plain: Sequence[object]) -> list[Value]:
+    """A layer is one op, so with half floats it rounds once, when it is stored, as on a phone."""
+    op, given = LAYERS[layer.op], iter(operands)
+    tensors = [None if name is None else next(given) for name in layer.inputs[: op.tensors]]
+    results = _listed(op.function(*tensors, *plain, **layer.options))
+    if layer.activation:
+        results = list(map(LAYERS[layer.activation].function, results))
+    if layer.grid:
+        results = [dequantize(quantize(each, layer.grid), layer.grid) for each in results]
+    return results
 
 
-def _operand(value: Value | None) -> object:
+def _listed(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, list | tuple) else [result]
+
+
+def _is_on_sizes(layer: Layer, given: list[Value | None]) -> bool:
+    small = (isinstance(value, np.ndarray) and value.size <= _MOST_SIZES for value in given)
+    return layer.op == "shape" or all(small)
+
+
+def _operand(value: Value) -> Any:
     return value.item() if isinstance(value, np.ndarray) and not value.ndim else value
 
 

@@ -14,7 +14,10 @@ from glab.models.network import MAX_LAYERS, Draft, Network, Port
 Json = dict[str, Any]
 Translation = tuple[str, Sequence[str | None], Json]  # a layer's op, inputs and options
 
-_UNCHANGED = ("Identity", "StopGradient", "Snapshot", "PlaceholderWithDefault", "EnsureShape")
+_UNCHANGED = (
+    "EnsureShape", "Identity", "PlaceholderWithDefault", "Snapshot", "StopGradient",
+    "FakeQuantWithMinMaxVars",  # tfjs does not round here either
+)  # fmt: skip
 _DTYPES = {
     "DT_FLOAT": "f4", "DT_HALF": "f4", "DT_DOUBLE": "f4", "DT_INT32": "i4", "DT_INT64": "i4",
     "DT_UINT8": "i4", "DT_INT8": "i4", "DT_BOOL": "?", 1: "f4", 3: "i4", 9: "i4", 10: "?",
@@ -64,9 +67,9 @@ def read_graph(document: Json, weights: dict[str, np.ndarray]) -> Network:
     signature = document.get("signature") or document.get("userDefinedMetadata", {}).get(
         "signature"
     )
-    outputs = _listed(signature, "outputs") or _ends(nodes)
+    outputs = _listed(signature, "outputs") or {name: name for name in _ends(nodes)}
     results: dict[str, list[str]] = {}  # of each node, those that are read
-    for value in sorted(read | set(outputs)):
+    for value in sorted(read | set(outputs.values())):
         results.setdefault(value.partition(":")[0], []).append(value)
     for node in computed:
         try:
@@ -74,15 +77,21 @@ def read_graph(document: Json, weights: dict[str, np.ndarray]) -> Network:
         except UnsupportedError as error:
             what = f"{node['op']} with {error}" if str(error) else str(node["op"])
             draft.refuse(what, _inputs(node), results.get(node["name"], []))
-    ports = draft.inputs
-    order = [*_listed(signature, "inputs"), *(name for name in ports if name in read)]
-    draft.inputs = {name: ports[name] for name in order if name in ports}
-    return draft.finish({name: name for name in outputs})
+    ports, draft.inputs = draft.inputs, {}
+    taken = {node["name"] for node in nodes}
+    for key, name in _listed(signature, "inputs").items():
+        if name in ports and key not in taken:
+            draft.inputs[key], draft.aliases[name] = ports.pop(name), key
+        elif name in ports:
+            draft.inputs[name] = ports.pop(name)
+    draft.inputs |= {name: port for name, port in ports.items() if name in read}
+    return draft.finish(outputs)
 
 
-def _listed(signature: Json | None, side: str) -> list[str]:
-    entries = (signature or {}).get(side, {})
-    return [entry.get("name", key).removesuffix(":0") for key, entry in entries.items()]
+def _listed(signature: Json | None, side: str) -> dict[str, str]:
+    """The value that each of the signature's names stands for."""
+    entries = (signature or {}).get(side, {}).items()
+    return {k.removesuffix(":0"): v.get("name", k).removesuffix(":0") for k, v in entries}
 
 
 def _ends(nodes: list[Json]) -> list[str]:

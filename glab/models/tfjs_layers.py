@@ -195,8 +195,7 @@ class _Reader:
                     )
                 if kind == "UpSampling2D":
                     return "upsample", x, {"factors": c["size"], "method": method}
-                size = (c["height"], c["width"])  # tfjs, unlike Keras, aligns the corners
-                return "resize", x, {"size": size, "method": method, "align_corners": True}
+                return "resize", x, {"size": (c["height"], c["width"]), "method": method}
             case "ZeroPadding2D":
                 return "pad", x, {"widths": [(0, 0), *_sides(c["padding"]), (0, 0)]}
             case "Cropping2D":
