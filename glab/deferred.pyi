@@ -10,6 +10,8 @@ from .io.arrays import load as load
 from .io.images import from_image as from_image
 from .io.images import save_image as save_image
 from .io.tfjs import load_tfjs_weights as load_tfjs_weights
+from .io.video import load_video as load_video
+from .io.video import save_video as save_video
 from .models.loading import load_model as load_model
 from .widgets import capture as capture
 from .widgets import identify as identify

@@ -122,7 +122,7 @@ def save_image(x: Any, path: str | Path) -> None:
     [[[0.0], [1.0]]]
     """
     target = files.as_path(path, "the tensor first and then a path")
-    image = Image.fromarray(_pixels(x))
+    image = Image.fromarray(eight_bits(x))
     with files.naming(target):
         format = Image.registered_extensions().get(target.suffix.lower())
         if format not in Image.SAVE:
@@ -135,7 +135,7 @@ def save_image(x: Any, path: str | Path) -> None:
     files.write(target, encoded.getvalue())
 
 
-def _pixels(x: Any) -> np.ndarray:
+def eight_bits(x: Any) -> np.ndarray:
     values, _ = dtypes.host_array(x)
     if values.size == 0 or values.shape[2:] not in ((), (1,), (2,), (3,), (4,)) or values.ndim < 2:
         raise GlabValueError(

@@ -1,0 +1,182 @@
+"""Video in and out, through PyAV."""
+
+from __future__ import annotations
+
+import io
+import itertools
+import math
+import numbers
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import IO
+
+import av
+import numpy as np
+from av.container import InputContainer
+from PIL import Image
+
+from glab.core import Operand, Tensor, dtypes, upload
+from glab.errors import FileError, GlabTypeError, GlabValueError, TooLargeError
+from glab.gl import Device, resolve_device
+from glab.io import files
+from glab.io.images import eight_bits
+from glab.layout import integers
+
+MAX_BYTES = 1 << 30
+_FORMATS = "mp4,gif,matroska,avi"  # a playlist, which FFmpeg also reads, would open other files
+_BT709 = 1  # FFmpeg's number for that colour matrix
+
+
+def load_video(
+    source: files.Source,
+    frames: range | slice | None = None,
+    *,
+    height: int | None = None,
+    width: int | None = None,
+    max_bytes: int = MAX_BYTES,
+    device: Device | None = None,
+) -> Tensor:
+    """A GIF or MP4 as float32 `(frames, height, width, 3)` in 0..1, upright and top row first.
+
+    `frames` picks some, as in `range(30, 90, 2)`, and stops where the clip does. `height` or
+    `width` scales them. A tensor of more than `max_bytes` is refused before the clip is decoded.
+
+    >>> import glab, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_video(glab.samples.clip(8, 24, 32), f"{folder}/ball.mp4")
+    ...     load_video(f"{folder}/ball.mp4", range(2, 8, 2), height=12).shape
+    (3, 12, 16, 3)
+    """
+    picked, device = _as_slice(frames), resolve_device(device)
+    if min(integers([n for n in (height, width) if n is not None], "a size"), default=1) < 1:
+        raise GlabValueError(f"height and width must be 1 or more, not {height} and {width}")
+    with files.reading(source) as stream:
+        with _opened(stream) as container:
+            packets = container.demux(video=0)  # counted without decoding them
+            held = sum(packet.size > 0 and not packet.is_discard for packet in packets)
+            if not held:
+                raise FileError("it has no frames; it may be truncated")
+        if not (wanted := range(held)[picked]):
+            raise FileError(f"it has {held:,} frames, and none is in {frames}")
+        with _opened(stream) as container:
+            track, decoded = container.streams.video[0], container.decode(video=0)
+            first = next(decoded)
+            own = (first.height, first.width * float(track.sample_aspect_ratio or 1))
+            turns = round(first.rotation / 90)  # phones store an upright video on its side
+            size = _scaled(own[::-1] if turns % 2 else own, height, width)
+            clip = _allocate((len(wanted), *size, 3), max_bytes, device)
+            rows, columns = size[::-1] if turns % 2 else size
+            every = itertools.chain([first], decoded)
+            filled = 0
+            for frame in itertools.islice(every, wanted.start, wanted.stop, wanted.step):
+                clip[filled] = np.rot90(_rgb(frame, rows, columns), turns)
+                filled += 1
+            if filled < len(wanted):
+                raise FileError(f"it is truncated or damaged at frame {wanted[filled]}")
+        clip /= 255
+        return upload(clip, None, device)
+
+
+@contextmanager
+def _opened(stream: IO[bytes]) -> Iterator[InputContainer]:
+    stream.seek(0)
+    try:
+        container = av.open(stream, "r", options={"format_whitelist": _FORMATS})
+    except (av.FFmpegError, OSError):
+        raise FileError("it is not a GIF, MP4, WebM or AVI video, or is cut short") from None
+    with container:
+        if not container.streams.video:
+            raise FileError("it has no video track")
+        yield container
+
+
+def _as_slice(frames: range | slice | None) -> slice:
+    if frames is None:
+        return slice(None)
+    if not isinstance(frames, range | slice):
+        raise GlabTypeError(f"frames is a range or a slice, such as range(30), not {frames!r}")
+    parts = (frames.start, frames.stop, frames.step)
+    integers([n for n in parts if n is not None], "a frame's number")
+    if frames.step is not None and frames.step < 1:
+        raise GlabValueError("frames are read forwards; reverse the result with clip[::-1]")
+    return slice(*parts)
+
+
+def _scaled(own: tuple[float, ...], height: int | None, width: int | None) -> tuple[int, int]:
+    scale = height / own[0] if height else width / own[1] if width else 1
+    return height or max(round(own[0] * scale), 1), width or max(round(own[1] * scale), 1)
+
+
+def _allocate(shape: tuple[int, ...], most: int, device: Device) -> np.ndarray:
+    if (nbytes := 4 * math.prod(shape)) > most:
+        fitting = most // (nbytes // shape[0])
+        fewer = f"pass frames=range({int(fitting)}), or " if fitting else ""
+        raise TooLargeError(
+            f"shape {shape} takes {nbytes:,} bytes, past max_bytes={most:,}; {fewer}scale it down "
+            "with height="
+        )
+    files.texture_bytes(shape, np.float32, device)
+    return np.empty(shape, np.float32)
+
+
+def _rgb(frame: av.VideoFrame, height: int, width: int) -> np.ndarray:
+    return frame.reformat(width, height, "rgb24", interpolation="AREA").to_ndarray()
+
+
+def save_video(clip: Operand, path: str | os.PathLike[str], fps: float = 25) -> None:
+    """Write `(frames, height, width[, 1 or 3])` as a `.gif` or an H.264 `.mp4`.
+
+    Values are as for `save_image`, and a fourth channel is left out. Both formats lose detail. A
+    file that is already there is replaced only once the new one is complete.
+
+    >>> import glab, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_video(glab.asarray([[[0.0]], [[1.0]]]), f"{folder}/blink.gif", fps=2)
+    ...     load_video(f"{folder}/blink.gif")[:, 0, 0, 0].tolist()
+    [0.0, 1.0]
+    """
+    target = files.as_path(path, "the clip first and then a path")
+    if not (isinstance(fps, numbers.Real) and 0.01 <= float(fps) <= 1000):
+        raise GlabValueError(f"fps is from 0.01 to 1000, not {fps!r}")
+    values, _ = dtypes.host_array(clip)
+    if values.ndim < 3 or values.size == 0 or values.shape[3:] not in ((), (1,), (3,), (4,)):
+        raise GlabValueError(
+            f"a clip has shape (frames, height, width[, 1, 3 or 4]), not {values.shape}"
+        )
+    pictures = [Image.fromarray(eight_bits(frame)).convert("RGB") for frame in values]
+    with files.naming(target):
+        if target.suffix.lower() not in (".gif", ".mp4"):
+            raise FileError("its extension must be .gif or .mp4")
+        rate = Fraction(float(fps)).limit_denominator(1001)
+        content = _encoded(pictures, target.suffix.lower()[1:], rate)
+    files.write(target, content)
+
+
+def _encoded(pictures: list[Image.Image], format: str, rate: Fraction) -> bytes:
+    if format == "gif" and rate > 50:  # viewers slow down any that is faster
+        raise FileError("a GIF plays at most 50 frames a second; use .mp4")
+    content, (width, height) = io.BytesIO(), pictures[0].size
+    with av.open(content, "w", format) as container:
+        if format == "gif":
+            track = container.add_stream("gif", rate, pix_fmt="pal8")
+        else:  # the usual format halves the colours' resolution, so it needs even sides
+            pixels = "yuv444p" if width % 2 or height % 2 else "yuv420p"
+            track = container.add_stream("h264", rate, {"crf": "16"}, pix_fmt=pixels)
+            track.codec_context.colorspace = _BT709
+        track.width, track.height = width, height
+        for picture in pictures:
+            container.mux(track.encode(_frame(picture, str(track.pix_fmt))))
+        container.mux(track.encode())
+    return content.getvalue()
+
+
+def _frame(picture: Image.Image, pixels: str) -> av.VideoFrame:
+    if pixels != "pal8":
+        frame = av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
+        return frame.reformat(format=pixels, dst_colorspace="ITU709", dst_color_range="MPEG")
+    indexed, palette = picture.quantize(), np.full((256, 4), 255, np.uint8)  # alpha comes first
+    colours = np.reshape(indexed.getpalette() or (), (-1, 3))
+    palette[: len(colours), 1:] = colours
+    return av.VideoFrame.from_ndarray((np.asarray(indexed), palette), "pal8")  # type: ignore[arg-type]
