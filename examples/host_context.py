@@ -30,7 +30,6 @@ PRESENT = {
         uniform sampler2D image; out vec4 pixel;
         void main() { pixel = vec4(texelFetch(image, ivec2(gl_FragCoord.xy), 0).rgb, 1); }""",
 }
-PIXELS = glab.Layout("h w c -> y=h x=w lane=c")  # one pixel to a texel
 
 
 @glab.fuse
@@ -52,7 +51,7 @@ def render(ctx: moderngl.Context, size: tuple[int, int]) -> list[moderngl.Frameb
 
     screen.use()  # glab leaves this, and all other state, as it finds it
     image = glab.from_texture(colour, "RGB", shape=(size[1], size[0], 3))
-    with outline(image).to_texture(PIXELS) as result:
+    with outline(image).to_texture("picture") as result:
         result.use(0)
         ctx.vertex_array(ctx.program(**PRESENT), []).render(vertices=3)
     return [scene, screen]

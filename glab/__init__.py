@@ -25,6 +25,7 @@ from glab.errors import GlabError as GlabError
 from glab.gl.device import Device as Device
 from glab.gl.device import default_device as default_device
 from glab.gl.texture import Texture as Texture
+from glab.interop import targets as _targets  # noqa: F401  # it serves `t.to_texture`
 from glab.interop.buffers import *  # noqa: F403
 from glab.interop.textures import from_texture as from_texture
 from glab.layout.layout import Layout as Layout

@@ -137,9 +137,24 @@ class Tensor(Operators):
         device = resolve_device(device)
         return self if device is self.device else upload(self.numpy(), None, device, self.layout)
 
-    def to_texture(self, layout: Layout | str = "dense", *, normalized: bool = False) -> Texture:
-        """A copy as a `glab.Texture` that you own. `normalized` stores floats in 0..1 as bytes."""
-        return METHODS["to_texture"](self, resolve(layout), normalized)  # type: ignore[no-any-return]
+    def to_texture(
+        self,
+        layout: Layout | str = "dense",
+        *,
+        normalized: bool = False,
+        flip_y: bool = False,
+        out: Any = None,
+    ) -> Texture:
+        """A copy in a texture: `out`, which may be moderngl's, or a new one that you own.
+
+        The layout "picture" puts each pixel of `(height, width[, 1 to 4])` in a texel, as RGBA;
+        `flip_y` then reverses the rows. `normalized` stores floats in 0..1 as bytes.
+
+        >>> import glab
+        >>> glab.asarray([[0.5]]).to_texture("picture").read().tolist()
+        [[[[0.5, 0.5, 0.5, 1.0]]]]
+        """
+        return METHODS["to_texture"](self, layout, normalized, flip_y, out)  # type: ignore[no-any-return]
 
     def to_buffer(self, layout: Layout | str = "bhwc", *, out: Any = None) -> Any:
         """A copy in a moderngl buffer, `out` or a new one that you own, made on the GPU."""

@@ -1,4 +1,4 @@
-"""Tensors from textures and back, with no trip through the CPU."""
+"""Tensors from textures, with no trip through the CPU."""
 
 from __future__ import annotations
 
@@ -15,12 +15,11 @@ import numpy as np
 from glab.compiler import Slot, graph
 from glab.compiler.graph import FLOAT32, INT32, UINT8, Node
 from glab.core import DType, Tensor, Trace, Traced, dtypes, node_of
-from glab.core.dispatch import serves_method
 from glab.core.executable import Executable
 from glab.core.trace import active
 from glab.errors import GlabOverflowError, GlabTypeError, GlabValueError, ReleasedError, TraceError
-from glab.gl import Device, Format, Texture, contexts, resolve_device
-from glab.gl.texture import holding, source_of
+from glab.gl import Device, Format, contexts, resolve_device
+from glab.gl.texture import source_of
 from glab.layout import Layout, check_shape, map_shape, resolve
 from glab.ops import shapes
 from glab.ops.elementwise import astype, clip, floor, require_within
@@ -201,24 +200,3 @@ def _converted(values: Tensor, format: Format, dtype: np.dtype | None) -> Tensor
         values = floor(values) + (values - floor(values) >= 0.5)
         values = clip(values, 0, 255) if dtype == UINT8 else values
     return astype(values, dtype)
-
-
-@serves_method
-def to_texture(x: Tensor, layout: Layout, normalized: bool) -> Texture:
-    if x.size == 0:
-        raise GlabValueError(f"a tensor of shape {x.shape} is empty, and GL has no empty textures")
-    if normalized:
-        copy = _normalizer(x.device.key, x._slot, layout)(x.device, [x._storage], [])
-    else:
-        copy = x.to_layout(layout)
-    return holding(copy._storage, x.device)
-
-
-@lru_cache(maxsize=64)
-def _normalizer(device: weakref.ref[Device], slot: Slot, layout: Layout) -> Executable:
-    owner = resolve_device(device())
-    with Trace(owner, dataclasses.replace(owner.target, float_bits=8)) as trace:
-        values: Tensor = astype(Traced(trace.input(slot, "source")), FLOAT32)
-        return Executable(
-            trace, (values / 255 if slot.dtype == UINT8 else values).to_layout(layout)
-        )

@@ -1,0 +1,124 @@
+"""`to_texture`: a tensor in a new texture, or drawn into one that the application has."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import weakref
+from functools import lru_cache
+from typing import Any
+
+from glab.compiler import Slot
+from glab.compiler.graph import FLOAT32, INT32, UINT8
+from glab.core import Tensor, Trace, Traced
+from glab.core.dispatch import serves_method
+from glab.core.executable import Executable
+from glab.core.operation import operation
+from glab.errors import GlabTypeError, GlabValueError
+from glab.gl import Device, Format, Storage, Texture, resolve_device
+from glab.gl.texture import holding, source_of
+from glab.layout import Layout, resolve
+from glab.ops.creation import full
+from glab.ops.elementwise import astype
+from glab.ops.manipulation import concat
+
+_PIXELS = Layout("h w c -> y=h x=w lane=c")
+_COPY = """uniform {read}sampler2D{array} source;
+uniform int layer;
+out {written}vec4 texel;
+void main() {{ texel = {written}vec4(texelFetch(source, {place}, 0)); }}
+"""
+
+
+@serves_method
+def to_texture(x: Tensor, layout: Layout | str, normalized: bool, flip_y: bool, out: Any) -> Any:
+    if x.size == 0:
+        raise GlabValueError(f"a tensor of shape {x.shape} is empty, and GL has no empty textures")
+    if isinstance(x, Traced):
+        x = x.computed()
+    target = None if out is None else _target(out, x.device)
+    if target is not None and target.format.code in ("f1", "nu1"):
+        normalized = True
+    lanes = None
+    if layout == "picture":
+        if x.ndim < 2 or x.shape[2:] not in ((), (1,), (2,), (3,), (4,)):
+            raise GlabValueError(f"a picture is (height, width[, 1 to 4]), not {x.shape}")
+        lanes = (1, 4, 3, 4)[math.prod(x.shape[2:]) - 1]
+        x, layout = _as_rgba(x, bool(flip_y), layout=_PIXELS), _PIXELS
+    elif flip_y:
+        raise GlabValueError("flip_y is for the layout 'picture'; any other sets its own row order")
+    if target is not None:
+        _write(x, resolve(layout), lanes, target, normalized)
+        return out
+    if normalized:
+        copy = _normalizer(x.device.key, x._slot, resolve(layout))(x.device, [x._storage], [])
+    else:
+        copy = x if lanes else x.to_layout(layout)
+    return holding(copy._storage, x.device)
+
+
+@operation()
+def _as_rgba(x: Tensor, flip_y: bool, layout: Layout | None = None) -> Tensor:
+    """Grey is repeated, and a missing alpha is opaque."""
+    x = x.reshape(*x.shape[:2], -1)[:: -1 if flip_y else 1]
+    colour = x[..., :3] if x.shape[2] > 2 else concat([x[..., :1]] * 3, axis=2)
+    opaque = full((*x.shape[:2], 1), 255 if x.dtype == UINT8 else 1, dtype=x.dtype)
+    return concat([colour, opaque if x.shape[2] % 2 else x[..., -1:]], axis=2)
+
+
+@lru_cache(maxsize=64)
+def _normalizer(device: weakref.ref[Device], slot: Slot, layout: Layout) -> Executable:
+    owner = resolve_device(device())
+    with Trace(owner, dataclasses.replace(owner.target, float_bits=8)) as trace:
+        values: Tensor = astype(Traced(trace.input(slot, "source")), FLOAT32)
+        return Executable(
+            trace, (values / 255 if slot.dtype == UINT8 else values).to_layout(layout)
+        )
+
+
+def _target(out: Any, device: Device) -> Storage:
+    storage, owner = source_of(out)
+    if owner is not device and (device.ctx is None or owner.ctx is not device.ctx):
+        raise GlabValueError(
+            f"the tensor is on {device} and the texture on {owner}; move the tensor with "
+            "t.to_device(glab.Device(ctx))"
+        )
+    if (isinstance(out, Texture) and out.read_only) or getattr(out, "depth", False):
+        raise GlabValueError("out is read-only or a depth texture; pass one that can be drawn to")
+    return storage
+
+
+def _write(x: Tensor, layout: Layout, lanes: int | None, target: Storage, normalized: bool) -> None:
+    format = target.format
+    if format.code[0] in "iu":
+        if x.dtype.kind == "f" or normalized:
+            raise GlabTypeError(f"out holds integers, not {x.dtype}; convert with glab.astype")
+        copy = astype(x, INT32).to_layout(layout)
+    elif normalized:
+        copy = _normalizer(x.device.key, x._slot, layout)(x.device, [x._storage], [])
+    else:
+        copy = x if lanes and x.dtype == FLOAT32 else astype(x, FLOAT32).to_layout(layout)
+    source = copy._storage
+    assert source is not None
+    needed = (*source.format[:3], lanes or copy.placement.lanes)
+    if needed[:3] != format[:3] or needed[3] > format.lanes:
+        hint = "" if lanes else "; for one pixel to a texel, use to_texture('picture', out=...)"
+        raise GlabValueError(
+            f"the tensor needs (layers, height, width, lanes) = {needed}, and out is "
+            f"{tuple(format[:4])}{hint}"
+        )
+    runner = x.device._runner
+
+    def draw() -> None:
+        runner.attach(source)  # the runner cannot tell one borrowed texture from another
+        runner.draw(runner.compile(_copier(source.format, format), ["source"]), [source], target)
+        runner.attach(source)
+        runner.gl.check("drawing into the texture")
+
+    x.device._call(draw)
+
+
+def _copier(source: Format, target: Format) -> str:
+    read, written = (each.code[0] * (each.code[0] in "iu") for each in (source, target))
+    place = "ivec3(gl_FragCoord.xy, layer)" if source.layered else "ivec2(gl_FragCoord.xy)"
+    return _COPY.format(read=read, written=written, array="Array" * source.layered, place=place)
