@@ -10,6 +10,7 @@ from .history import PixelHistory as PixelHistory
 from .identification import Identification as Identification
 from .identification import identify as identify
 from .locality import LocalityPlayer as LocalityPlayer
+from .model import ModelExplorer as ModelExplorer
 from .pixels import TensorTexture as TensorTexture
 from .sources import Canvas as Canvas
 from .sources import Picture as Picture

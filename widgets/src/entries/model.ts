@@ -1,0 +1,4 @@
+import { entry } from "../core/view";
+import { ModelExplorer } from "../views/model";
+
+export default entry("model", ModelExplorer);
