@@ -42,10 +42,9 @@ def shape_of(tensor: tflite.Tensor) -> tuple[int, ...]:
 def port_of(tensor: tflite.Tensor) -> Port:
     shape = shape_of(tensor)
     signature = vector(tensor.ShapeSignatureAsNumpy()) or shape
-    # Converters mark the batch as free even where a reshape fixes it, so it is taken as saved.
-    sizes = [
-        None if s < 0 < k else n for k, (n, s) in enumerate(zip(shape, signature, strict=True))
-    ]
+    sizes = [None if free < 0 else n for n, free in zip(shape, signature, strict=True)]
+    if len(shape) > 1 and shape[0] == 1:  # converters call it free even where a reshape fixes it
+        sizes[0] = 1
     return Port(tuple(sizes), held_as(stored_type(tensor)))
 
 

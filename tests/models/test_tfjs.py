@@ -233,3 +233,15 @@ def test_keras_3_names_its_inputs_in_another_way(tmp_path):
     }
     (tmp_path / "model.json").write_text(json.dumps({"modelTopology": topology}))
     np.testing.assert_allclose(glab.load_model(tmp_path)([[1.5, -4.0]]).numpy(), [[0.75, -4]], 1e-6)
+
+
+def test_batch_norm_on_another_axis_than_the_last(tmp_path):
+    """tfjs's CPU back end does not broadcast the statistics here, so NumPy is the reference."""
+    path, x = tmp_path / "model.json", noise(*SHAPE)
+    build = "return one([6, 8, 4], L.batchNormalization({axis: 1}));"
+    tfjs([{"path": path, "inputs": [x], "build": build}])
+    w = {k.split("/")[1]: v.numpy()[:, None, None] for k, v in glab.load_tfjs_weights(path).items()}
+    expected = (x - w["moving_mean"]) / np.sqrt(w["moving_variance"] + 1e-3) * w["gamma"] + w[
+        "beta"
+    ]
+    np.testing.assert_allclose(glab.load_model(path)(x), expected, atol=1e-5)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import glab
@@ -210,3 +211,23 @@ def test_each_item_of_a_batch_gets_what_it_would_alone(shape, tmp_path):
     model = glab.load_model(path)
     np.testing.assert_array_equal(model(x).numpy(), alone)
     assert (model.network_for(model.bind(x)) is None) == (shape[0] != 1)
+
+
+def test_weights_of_four_bits(tmp_path):
+    f = File()
+    w = f.constant(np.array([0x7F, 0x08], np.uint8), scale=0.5)
+    packed = f.graph.tensors[w]
+    packed.shape, packed.type = [3], schema.TensorType.INT4
+    y = f.op("MUL", [f.input((1, 3)), f.op("DEQUANTIZE", [w])], "Mul")
+    assert glab.load_model(f.save(tmp_path / "m.tflite", y))([1.0] * 3).tolist() == [-0.5, 3.5, -4]
+
+
+def test_gathering_at_computed_indices(tmp_path):
+    f, x = File(), noise(*SHAPE)
+    rows = f.op("RESHAPE", [f.input(SHAPE), [48, 4]])
+    best = f.op("ARG_MAX", [rows, i32(0)], "ArgMax", f.tensor(dtype="int32"), outputType=2)
+    pairs = f.op(
+        "PACK", [best, [0, 1, 2, 3]], "Pack", f.tensor(dtype="int32"), valuesCount=2, axis=1
+    )
+    model = glab.load_model(f.save(tmp_path / "m.tflite", f.op("GATHER_ND", [rows, pairs])))
+    np.testing.assert_array_equal(model(x), x.max((0, 1, 2)))
