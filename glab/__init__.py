@@ -15,6 +15,7 @@ from glab import linalg as linalg
 from glab import nn as nn
 from glab import pickles as _pickles  # noqa: F401
 from glab import random as random
+from glab import shading as shading
 from glab.core import dispatch as _dispatch
 from glab.core.dtypes import *  # noqa: F403
 from glab.core.fusion import fuse as fuse
@@ -44,7 +45,7 @@ else:
     _load, _, _deferred = _lazy_loader.attach_stub(__name__, _stub)
     # Importing a room makes it an attribute too, and only these four are meant to be.
     _names = [n for n, v in globals().items() if n[0] != "_" and not hasattr(v, "__spec__")]
-    _names += ["image", "linalg", "nn", "random"]
+    _names += ["image", "linalg", "nn", "random", "shading"]
     # A star import leaves Python's own `random`, `copy`, `divmod` and the like as they are.
     __all__ = [n for n in _names if n not in _sys.stdlib_module_names and n != "divmod"]
     _dispatch.FUNCTIONS.update({name: globals()[name] for name in _names})

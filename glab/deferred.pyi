@@ -7,6 +7,7 @@ from . import samples as samples
 from . import widgets as widgets
 from .effects.export.threejs import export_threejs as export_threejs
 from .io.arrays import load as load
+from .io.cube import load_cube as load_cube
 from .io.images import from_image as from_image
 from .io.images import save_image as save_image
 from .io.tfjs import load_tfjs_weights as load_tfjs_weights

@@ -1,0 +1,352 @@
+"""The functions and types of `glab.shading`."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Annotated, Literal, NamedTuple, Protocol, TypeAlias
+
+from glab.compiler.graph import FLOAT32, INT32, UINT8
+from glab.core import Operand, Tensor
+from glab.core.operation import operation
+from glab.errors import GlabValueError
+from glab.ops import shapes
+from glab.ops.creation import arange, asarray
+from glab.ops.elementwise import astype, clip, floor, sqrt, where
+from glab.ops.image import sample
+from glab.ops.manipulation import broadcast_arrays, broadcast_to, concat, pad, stack
+
+__all__ = [
+    "Camera", "Color", "Image", "Pointer", "State", "Vector", "clean", "cross", "dot", "finite",
+    "fract", "grid", "hash", "length", "look_up", "luma", "mix", "noise", "normalize", "reflect",
+    "rgba", "saturate", "shift", "smoothstep", "step", "transform", "vector", "view_position",
+]  # fmt: skip
+
+_BRIGHTEST = 1e18  # its square is still finite in float32
+
+
+class Marker(NamedTuple):
+    """What an annotation tells `Effect` and `export_threejs` about a parameter."""
+
+    kind: Literal["color", "vector", "image"]
+
+
+Color: TypeAlias = Annotated[Operand, Marker("color")]  # red, green and blue, in linear light
+Vector: TypeAlias = Annotated[Operand, Marker("vector")]  # 2, 3 or 4 floats
+Image: TypeAlias = Annotated[Operand | None, Marker("image")]  # a table, or a second picture
+
+
+class Camera(NamedTuple):
+    """What an effect's `camera` parameter gets. A matrix is `(4, 4)`, and acts on a column."""
+
+    projection: Tensor  # from view space, where the camera looks along -z with y up, to clip space
+    view: Tensor  # from the world to view space
+    world: Tensor  # from view space to the world
+    near: Tensor | float
+    far: Tensor | float
+
+
+class Pointer(NamedTuple):
+    """What an effect's `pointer` parameter gets. It starts in the middle of the frame."""
+
+    row: Tensor | float
+    column: Tensor | float
+    motion: Operand = (0.0, 0.0)  # the rows and columns that it has crossed since the last frame
+    pressed: Tensor | bool = False
+
+
+class State(Protocol):
+    """What an effect's `state` parameter gets: the tensors that it keeps. A dict will do."""
+
+    def get(self, name: str, first: Tensor, /) -> Tensor:
+        """What was set under this name in the last frame, or else `first`."""
+
+    def __setitem__(self, name: str, value: Tensor, /) -> None: ...
+
+
+@operation(3)
+def mix(a: Tensor, b: Tensor, t: Tensor) -> Tensor:
+    """`a` at `t = 0`, `b` at `t = 1`, and a straight line between and beyond.
+
+    >>> mix(2, 4, [0, 0.25, 1]).tolist()
+    [2.0, 2.5, 4.0]
+    """
+    t = astype(t, FLOAT32)
+    return a * (1 - t) + b * t
+
+
+@operation()
+def saturate(x: Tensor) -> Tensor:
+    """Clipped to 0..1.
+
+    >>> saturate([-1.0, 0.5, 2.0]).tolist()
+    [0.0, 0.5, 1.0]
+    """
+    return clip(x, 0, 1)
+
+
+@operation(2)
+def step(edge: Tensor, x: Tensor) -> Tensor:
+    """0 below `edge`, and 1 from there on.
+
+    >>> step(1, [0, 1, 2]).tolist()
+    [0.0, 1.0, 1.0]
+    """
+    return astype(x >= edge, FLOAT32)
+
+
+@operation(3)
+def smoothstep(low: Tensor, high: Tensor, x: Tensor) -> Tensor:
+    """An S from 0 at `low` to 1 at `high`, which may be the smaller. If they are equal, a step.
+
+    >>> smoothstep(0, 4, [-1, 1, 2, 9]).tolist()
+    [0.0, 0.15625, 0.5, 1.0]
+    """
+    low = astype(low, FLOAT32)
+    t = where(x == high, 1.0, saturate((x - low) / (high - low)))
+    return t * t * (3 - 2 * t)
+
+
+@operation()
+def fract(x: Tensor) -> Tensor:
+    """`x - floor(x)`.
+
+    >>> fract([1.25, -0.25]).tolist()
+    [0.25, 0.75]
+    """
+    return x - floor(x)
+
+
+def vector(*parts: Operand) -> Tensor:
+    """The parts, broadcast, along a new last axis.
+
+    >>> vector([1.0, 2.0], 0.0).tolist()
+    [[1.0, 0.0], [2.0, 0.0]]
+    """
+    return stack(broadcast_arrays(*parts), axis=-1)
+
+
+@operation(2)
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    """The sum of products along the last axis.
+
+    >>> dot([[1, 2], [3, 4]], [1, 10]).tolist()
+    [21.0, 43.0]
+    """
+    return (astype(a, FLOAT32) * b).sum(axis=-1)
+
+
+@operation()
+def length(v: Tensor) -> Tensor:
+    """The length of each vector.
+
+    >>> length([3, 4]).item()
+    5.0
+    """
+    return sqrt(dot(v, v))
+
+
+@operation()
+def normalize(v: Tensor) -> Tensor:
+    """Each vector at length 1. A zero vector stays zero.
+
+    >>> normalize([[0, 2], [0, 0]]).tolist()
+    [[0.0, 1.0], [0.0, 0.0]]
+    """
+    size = length(v)[..., None]
+    return v / where(size == 0, 1.0, size)
+
+
+@operation(2)
+def cross(a: Tensor, b: Tensor) -> Tensor:
+    """The cross product of vectors of three.
+
+    >>> cross([1, 0, 0], [0, 1, 0]).tolist()
+    [0, 0, 1]
+    """
+    if a.shape[-1:] != (3,) or b.shape[-1:] != (3,):
+        raise GlabValueError(f"cross needs a last axis of 3, not shapes {a.shape} and {b.shape}")
+    pairs = (1, 2), (2, 0), (0, 1)
+    return vector(*(a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in pairs))
+
+
+@operation(2)
+def reflect(ray: Tensor, normal: Tensor) -> Tensor:
+    """The ray after it bounces off a surface with this unit normal.
+
+    >>> reflect([1, -1], [0, 1]).tolist()
+    [1.0, 1.0]
+    """
+    return ray - 2 * dot(ray, normal)[..., None] * normal
+
+
+@operation(2)
+def transform(matrix: Tensor, points: Tensor) -> Tensor:
+    """Points of three coordinates through a `(4, 4)` matrix, divided by their w.
+
+    >>> transform([[1, 0, 0, 5], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 2]], [1, 2, 3]).tolist()
+    [3.0, 1.0, 1.5]
+    """
+    if matrix.shape != (4, 4) or points.shape[-1:] != (3,):
+        raise GlabValueError(
+            f"transform takes shapes (4, 4) and (..., 3), not {matrix.shape} and {points.shape}"
+        )
+    x, y, z = (points[..., k : k + 1] for k in range(3))
+    moved = matrix[:, 0] * x + matrix[:, 1] * y + matrix[:, 2] * z + matrix[:, 3]
+    return moved[..., :3] / moved[..., 3:]
+
+
+def view_position(depth: Tensor, camera: Camera) -> Tensor:
+    """Where each pixel's surface lies in view space, as `(height, width, 3)`.
+
+    >>> import glab
+    >>> flat = Camera(glab.eye(4), glab.eye(4), glab.eye(4), 0.0, 9.0)
+    >>> view_position(glab.asarray([[2.0, 3.0]]), flat).tolist()
+    [[[-0.5, 0.0, -2.0], [0.5, 0.0, -3.0]]]
+    """
+    (height, width), (row, column), p = depth.shape, grid(depth), camera.projection
+    z = -depth
+    w = p[3, 2] * z + p[3, 3]
+    x = (((column + 0.5) * 2 / width - 1) * w - p[0, 2] * z - p[0, 3]) / p[0, 0]
+    y = ((1 - (row + 0.5) * 2 / height) * w - p[1, 2] * z - p[1, 3]) / p[1, 1]
+    return vector(x, y, z)
+
+
+@operation()
+def luma(color: Tensor) -> Tensor:
+    """The brightness of linear colours, by the weights of Rec. 709. Alpha is ignored.
+
+    >>> round(luma([0.0, 1.0, 0.0, 1.0]).item(), 4)
+    0.7152
+    """
+    if color.shape[-1:] not in ((3,), (4,)):
+        raise GlabValueError(f"luma needs 3 or 4 channels, not shape {color.shape}; see rgba")
+    return 0.2126 * color[..., 0] + 0.7152 * color[..., 1] + 0.0722 * color[..., 2]
+
+
+def rgba(image: Operand, alpha: Operand | None = None) -> Tensor:
+    """An image of 1, 3 or 4 channels as float32 `(height, width, 4)`. uint8 counts to 255.
+
+    Grey is repeated. `alpha`, of shape `(height, width)`, defaults to the image's own, or 1.
+
+    >>> rgba([[0.5]]).tolist()
+    [[[0.5, 0.5, 0.5, 1.0]]]
+    """
+    x = asarray(image)
+    if x.ndim < 2 or x.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise GlabValueError(
+            f"an image is (height, width), or that with 1, 3 or 4 channels; not {x.shape}"
+        )
+    values = astype(x if x.ndim == 3 else x[..., None], FLOAT32, copy=False)
+    values = values / 255 if x.dtype == UINT8 else values
+    if alpha is None and values.shape[2] == 4:
+        return values
+    cover = astype(asarray(1.0 if alpha is None else alpha, device=x.device), FLOAT32, copy=False)
+    parts = (values[..., :3], 3), (cover[..., None], 1)
+    return concat([broadcast_to(part, (*x.shape[:2], n)) for part, n in parts], axis=2)
+
+
+@operation()
+def finite(x: Tensor) -> Tensor:
+    """0 in place of a NaN, an infinity or anything past 1e18, so that a blur spreads none of them.
+
+    >>> finite([float("nan"), float("inf"), 2.0]).tolist()
+    [0.0, 0.0, 2.0]
+    """
+    return where(abs(astype(x, FLOAT32)) <= _BRIGHTEST, x, 0) if x.dtype.kind == "f" else x
+
+
+def clean(frame: Operand) -> Tensor:
+    """`finite(rgba(frame))`: a start for an effect that may follow any other.
+
+    >>> clean([[float("nan")]]).tolist()
+    [[[0.0, 0.0, 0.0, 1.0]]]
+    """
+    return finite(rgba(frame))
+
+
+def grid(image: Tensor) -> tuple[Tensor, Tensor]:
+    """Each pixel's row, as `(height, 1)`, and its column, as `(1, width)`.
+
+    >>> [each.tolist() for each in grid(asarray([[9, 9, 9], [9, 9, 9]]))]
+    [[[0], [1]], [[0, 1, 2]]]
+    """
+    if image.ndim < 2:
+        raise GlabValueError(f"grid takes an image, not shape {image.shape}")
+    rows, columns = (arange(n, device=image.device) for n in image.shape[:2])
+    return rows[:, None], columns[None]
+
+
+@operation()
+def shift(x: Tensor, rows: int, columns: int, mode: str = "edge") -> Tensor:
+    """Each pixel's neighbour: `x[i + rows, j + columns]`. `mode` is that of `glab.pad`.
+
+    >>> shift([[1, 2, 3]], 0, 1).tolist()
+    [[2, 3, 3]]
+    """
+    if x.ndim < 2:
+        raise GlabValueError(f"shift takes an image, not shape {x.shape}")
+    down, right = (shapes.integer(n, "a shift (for others, image.sample)") for n in (rows, columns))
+    margins = [(max(-n, 0), max(n, 0)) for n in (down, right)] + [(0, 0)] * (x.ndim - 2)
+    top, left, (height, width) = max(down, 0), max(right, 0), x.shape[:2]
+    return pad(x, margins, mode)[top : top + height, left : left + width]
+
+
+@operation(None)
+def hash(*keys: Tensor) -> Tensor:
+    """A random-looking float in 0..1 for whole numbers, with the same bits on every driver.
+
+    The keys broadcast. A float is rounded down first, so scale it up to tell fractions apart.
+
+    >>> hash([0, 1, 1], 7).numpy().round(3)
+    array([...], dtype=float32)
+    """
+    if not keys:
+        raise GlabValueError("hash needs a key or more, as in hash(row, column, frame_number)")
+    bits: Tensor | int = 0
+    for key in keys:
+        whole = astype(floor(key) if key.dtype.kind == "f" else key, INT32)
+        mixed = whole + bits + 0x3C6EF372
+        # The rounds of Chris Wellons's lowbias32. The masks make the shifts logical.
+        mixed = (mixed ^ (mixed >> 16) & 0xFFFF) * 0x7FEB352D
+        mixed = (mixed ^ (mixed >> 15) & 0x1FFFF) * (0x846CA68B - 2**32)
+        bits = mixed ^ (mixed >> 16) & 0xFFFF
+    return astype((bits >> 8) & 0xFFFFFF, FLOAT32) * 2.0**-24
+
+
+@operation(None)
+def noise(*coordinates: Tensor) -> Tensor:
+    """Smooth noise in 0..1, of one to four coordinates. At whole numbers it is `hash`.
+
+    >>> bool(noise(2.0, 5.0) == hash(2, 5))
+    True
+    """
+    if not 1 <= len(coordinates) <= 4:
+        raise GlabValueError(f"noise takes 1 to 4 coordinates, not {len(coordinates)}")
+    places = [astype(x, FLOAT32) for x in coordinates]
+    cells = [astype(floor(x), INT32) for x in places]
+    corners = [hash(*corner) for corner in itertools.product(*((k, k + 1) for k in cells))]
+    for t in map(fract, reversed(places)):
+        eased = t * t * (3 - 2 * t)
+        corners = [mix(a, b, eased) for a, b in zip(corners[::2], corners[1::2], strict=True)]
+    return corners[0]
+
+
+@operation(2)
+def look_up(table: Tensor, color: Tensor) -> Tensor:
+    """Colours in 0..1 through a table, such as `glab.load_cube` gives.
+
+    The table is indexed by `[red, green, blue]`, or it is `(n, 3)`: a curve for each channel.
+
+    >>> look_up([[0, 0, 1], [2, 1, 0]], [0.5, 0.25, 0.25]).tolist()
+    [1.0, 0.25, 0.75]
+    """
+    if color.shape[-1:] not in ((3,), (4,)) or not (table.ndim == 4 or table.shape[1:] == (3,)):
+        raise GlabValueError(
+            "look_up takes a table of shape (reds, greens, blues, channels) or (n, 3), and colours "
+            f"of 3 or 4 channels; not {table.shape} and {color.shape}"
+        )
+    values = astype(table, FLOAT32)
+    if table.ndim == 2:
+        return vector(*(sample(values, color[..., k] * (len(table) - 1), k) for k in range(3)))
+    red, green, blue = (color[..., k] * (table.shape[k] - 1) for k in range(3))
+    return sample(values, red, green, blue)
