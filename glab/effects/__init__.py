@@ -3,6 +3,7 @@
 An effect takes a frame, `(height, width, 4)` in linear light, and returns 1, 3 or 4 channels. Run
 one on a tensor, watch it with `glab.widgets.Effect`, or ship it with `glab.export_threejs`.
 `Annotated[float, low, high]` sets the range of a parameter's slider.
+`glab.widgets.Gallery()` shows them all.
 """
 
 from glab.effects.gallery import *  # noqa: F403

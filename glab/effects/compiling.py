@@ -8,29 +8,26 @@ from __future__ import annotations
 import inspect
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glab.compiler import Program, Target, tensor_slot
 from glab.compiler.build import build
-from glab.compiler.graph import FLOAT32, UINT8, Node
+from glab.compiler.graph import FLOAT32, Node
 from glab.core import Tensor, Trace, Traced, node_of
-from glab.core.fusion import Fused
-from glab.core.scalars import is_uniform
-from glab.effects.inputs import FRAME, NAMED, Input, Origin
-from glab.effects.parameters import Function, Number, signature_of
+from glab.effects.inputs import FRAME, NAMED, Input, Number, Origin, input_of
+from glab.effects.parameters import Control, Function, Kind, settings_of, signature_of
+from glab.effects.state import PIXELS as PIXELS
+from glab.effects.state import TracedState
 from glab.errors import GlabTypeError, GlabValueError, SizeError
 from glab.gl import default_device
-from glab.layout import Layout
-from glab.ops.creation import ones
-from glab.ops.elementwise import astype
-from glab.ops.manipulation import broadcast_to, concat, flip
+from glab.ops.manipulation import broadcast_to, flip, stack
+from glab.ops.shading import rgba
 from glab.symbolic import Expr, Index, expr
 from glab.symbolic.assumptions import Assumptions, assuming
 
-PIXELS = Layout("h w c -> y=h x=w lane=c")
 # SwiftShader turns infinities into NaN when it draws to half floats, so effects use none.
 # Older Apple GPUs draw to 32 bytes at a time, which is two targets.
 WEBGL2 = Target(max_texture_size=8192, max_layers=256, max_targets=2, half_floats=False, webgl=True)
@@ -39,14 +36,23 @@ _USUAL = [(720, 1280), (64, 67), (131, 90), (1001, 1001), (2161, 4099), (192, 76
 _SMALL = [(1, 1), (9, 8)]
 
 
+class Table(NamedTuple):
+    slot: int
+    shape: tuple[int, ...]  # of the array; its texture is `(rows, columns, 4)`
+
+
 @dataclass(frozen=True)
 class FrameProgram:
-    """An effect. Its textures are as GL has them: RGBA pixels, with the bottom row first."""
+    """An effect. Its images are as GL has them: RGBA pixels, with the bottom row first."""
 
-    program: Program  # one output
+    program: Program  # the last output is the picture
     inputs: tuple[Input, ...]  # those that it takes; the images among them fill the first slots
-    constants: tuple[np.ndarray | None, ...]  # the other input slots' texels; None if never read
-    scalars: dict[str, Number]  # each scalar in order, inputs too, with its default
+    constants: tuple[np.ndarray | None, ...]  # the other input slots' texels, if they have any
+    scalars: dict[str, Number]  # each in order, with a typical value; "tint.0" is part of `tint`
+    parameters: dict[str, Any]  # the numbers, colours and vectors that a user sets, with defaults
+    kinds: dict[str, Kind]  # of every parameter that has a control
+    tables: dict[str, Table]  # the constants that an application may replace
+    state: dict[str, tuple[int, int]]  # an input slot, and the output that fills it next time
     guards: dict[Expr, bool]  # conditions on the sizes, and the truth that each must have
     result: Node  # the graph that the program was built from
 
@@ -56,9 +62,10 @@ class FrameProgram:
         return [each for each in self.inputs if each.channels]
 
     @property
-    def parameters(self) -> dict[str, Number]:
-        """The scalars that a user sets, with their defaults."""
-        return {name: value for name, value in self.scalars.items() if name not in NAMED}
+    def swaps(self) -> list[tuple[int, int]]:
+        """The slots that exchange their textures between one frame and the next."""
+        previous = [k for k, each in enumerate(self.images) if each.origin == "result"]
+        return [*self.state.values(), *((k, self.program.outputs[-1]) for k in previous)]
 
     def needs(self, origin: Origin) -> bool:
         return any(each.origin == origin for each in self.inputs)
@@ -82,13 +89,7 @@ def as_rgba(result: object, height: Index, width: Index) -> Tensor:
             f"an effect returns the frame's height and width, ({height}, {width}), with 1, 3 or 4 "
             f"channels; this one returned {result.shape}"
         )
-    values = astype(result if result.ndim == 3 else result[..., None], FLOAT32)
-    if result.dtype == UINT8:
-        values = values / 255
-    if values.shape[2] == 4:
-        return broadcast_to(values, (height, width, 4))
-    alpha = ones((height, width, 1), device=values.device)
-    return concat([broadcast_to(values, (height, width, 3)), alpha], axis=2)
+    return broadcast_to(rgba(result), (height, width, 4))
 
 
 def compile_effect(
@@ -122,61 +123,120 @@ def _compile(
     target: Target,
     samples: Sequence[tuple[int, int]],
 ) -> FrameProgram:
-    static = function._static if isinstance(function, Fused) else set()
     parameters = signature_of(function)
     if not parameters:
         raise GlabTypeError("an effect takes the frame as its first argument")
-    height, width = size
-    sizes = [{"height": h, "width": w} for h, w in samples]
     trace = Trace(default_device(), target)
     trace.raises = False
-    images: list[Input] = []
-    scalars: dict[str, Number] = {}
-
-    def image(source: Input) -> Tensor:
-        images.append(source)
-        slot = tensor_slot(source.name, (height, width, 4), FLOAT32, PIXELS, target)
-        slot = replace(slot, filtered=source.filtered)
-        pixels = flip(Traced(trace.input(slot, source.name)), 0)
-        return pixels if source.channels == 4 else pixels[source.index]
-
-    def argument(parameter: inspect.Parameter) -> object:
-        name = parameter.name
-        if name in NAMED and NAMED[name].channels:
-            return image(NAMED[name])
-        value: Any = 0.0 if name in NAMED else values.get(name, parameter.default)
-        if value is parameter.empty:
-            raise GlabTypeError(f"give the effect's parameter {name!r} a default, as in {name}=1.0")
-        if name in static or not is_uniform(value):
-            return value
-        # `__origin__` takes the `float` out of `Annotated[float, ...]`.
-        annotated = getattr(parameter.annotation, "__origin__", parameter.annotation)
-        if type(value) is int and annotated is float:
-            value = float(value)
-        scalars[name] = value
-        return trace.scalar(type(value), name)
-
+    made, settings = _Arguments(trace, *size), settings_of(function, values)
+    sizes = [{"height": h, "width": w} for h, w in samples]
     with trace, assuming(Assumptions(sizes, trace.lift)) as assumed:
-        given: list[object] = [image(FRAME)]
-        named = {}
+        named = {parameters[0].name: made.input(FRAME)}
         for parameter in parameters[1:]:
-            if parameter.kind == parameter.POSITIONAL_ONLY:
-                given.append(argument(parameter))
-            elif parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-                named[parameter.name] = argument(parameter)
-        result = flip(as_rgba(function(*given, **named), height, width), 0)
+            name = parameter.name
+            if each := input_of(parameter, values):
+                named[name] = made.input(each)
+            elif name in settings and settings[name][0].kind != "table":
+                named[name] = made.parameter(*settings[name])
+            elif name not in settings:
+                named |= _compiled_in(parameter, values)
+        named |= {k: made.table(k, v) for k, (each, v) in settings.items() if each.kind == "table"}
+        result = node_of(flip(as_rgba(call(function, named), *size), 0))
+        carried = {} if made.state is None else made.state.carried()
+        outputs = [*(output for _, output in carried.values()), (result, PIXELS)]
         # Some phones draw to no float32 texture. Built as for them, a program keeps float32 between
-        # its passes as bits in integer textures, so only its inputs and result are ever rounded.
-        target, outputs = replace(target, float_bits=16), [(node_of(result), PIXELS)]
+        # its passes as bits in integer textures, so only its inputs and results are ever rounded.
+        target = replace(target, float_bits=16)
         program, _ = build(trace.inputs, outputs, target, hoist=True, pack_constants=True)
 
     read = {slot for pass_ in program.with_setup.passes for slot in pass_.reads.values()}
+    known = {
+        trace.inputs.index(node): value for node, value in trace.captured.items()
+    } | made.texels
     constants = tuple(
-        _texels(value, program, slot) if slot in read else None
-        for slot, value in enumerate(trace.captured.values(), len(images))
+        _texels(known[slot], program, slot) if slot in read and slot in known else None
+        for slot in range(sum(each.channels > 0 for each in made.inputs), program.inputs)
     )
-    inputs = (*images, *(NAMED[name] for name in scalars if name in NAMED))
-    return FrameProgram(program, inputs, constants, scalars, assumed.guards, outputs[0][0])
+    state = {name: (carried[name][0], program.outputs[k]) for k, name in enumerate(carried)}
+    kinds = {name: control.kind for name, (control, _) in settings.items()}
+    return FrameProgram(
+        program, tuple(made.inputs), constants, made.scalars, made.parameters, kinds, made.tables,
+        state, assumed.guards, result,
+    )  # fmt: skip
+
+
+def call(function: Function, arguments: Mapping[str, object]) -> object:
+    """Each argument goes to the parameter of its name, even one that is only positional."""
+    first, *rest = inspect.signature(function).parameters.values()
+    by_place = [first.name, *(p.name for p in rest if p.kind == p.POSITIONAL_ONLY)]
+    by_name = {name: value for name, value in arguments.items() if name not in by_place}
+    return function(*(arguments[name] for name in by_place), **by_name)
+
+
+def _compiled_in(parameter: inspect.Parameter, values: Mapping[str, object]) -> dict[str, object]:
+    name = parameter.name
+    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        return {}
+    if values.get(name, parameter.default) is parameter.empty:
+        raise GlabTypeError(
+            f"give the effect's parameter {name!r} a default, as in {name}=1.0, or name it after "
+            f"an input: {', '.join(NAMED)}"
+        )
+    return {name: values.get(name, parameter.default)}
+
+
+@dataclass
+class _Arguments:
+    """Makes the stand-ins that the function is called with, and notes what a host must give."""
+
+    trace: Trace
+    height: Any
+    width: Any
+    inputs: list[Input] = field(default_factory=list)
+    scalars: dict[str, Number] = field(default_factory=dict)
+    parameters: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, Table] = field(default_factory=dict)
+    texels: dict[int, np.ndarray] = field(default_factory=dict)
+    state: TracedState | None = None
+
+    def input(self, each: Input) -> object:
+        self.inputs.append(each)
+        if each.channels:
+            pixels = flip(self._pixels(each.name, self.height, self.width, each.filtered), 0)
+            return pixels if each.channels == 4 else pixels[each.index]
+        numbers = self._numbers(each.name, each.numbers)
+        if each.origin == "fresh":
+            self.state = TracedState(numbers[0])
+            return self.state
+        return each.argument(numbers, self.height, self.width)
+
+    def parameter(self, control: Control, value: Any) -> object:
+        if control.kind == "choice":
+            return value
+        if control.kind == "picture":
+            return self.input(Input(control.name, "picture", 4))
+        self.parameters[control.name] = value
+        if control.size == 1:
+            return self._numbers(control.name, [value])[0]
+        return stack(self._numbers(control.name, value))
+
+    def table(self, name: str, array: np.ndarray) -> Tensor:
+        """Its texture is a row, an upright image, or the planes of a volume one above another."""
+        grid = array.shape[:-1] if array.ndim > 2 else array.shape
+        rows = array.reshape(-1, grid[-1], array.size // np.prod(grid))
+        slot, way = len(self.trace.inputs), -1 if len(grid) == 2 else 1
+        self.tables[name] = Table(slot, array.shape)
+        self.texels[slot] = np.pad(rows[::way], ((0, 0), (0, 0), (0, 4 - rows.shape[2])))
+        return self._pixels(name, *rows.shape[:2])[::way, :, : rows.shape[2]].reshape(array.shape)
+
+    def _pixels(self, name: str, height: Index, width: Index, filtered: bool = False) -> Tensor:
+        slot = tensor_slot(name, (height, width, 4), FLOAT32, PIXELS, self.trace.target)
+        return Traced(self.trace.input(replace(slot, filtered=filtered), name))
+
+    def _numbers(self, name: str, values: Sequence[Number]) -> list[Tensor]:
+        keys = [f"{name}.{k}" for k in range(len(values))] if len(values) > 1 else [name]
+        self.scalars |= dict(zip(keys, values, strict=True))
+        return [self.trace.scalar(type(self.scalars[key]), key.replace(".", "_")) for key in keys]
 
 
 def _texels(value: Tensor | np.ndarray, program: Program, index: int) -> np.ndarray:

@@ -13,12 +13,12 @@ from glab.compiler.build import build
 from glab.compiler.work import draw_side
 from glab.core import Tensor, Trace, Traced, node_of
 from glab.effects.compiling import PIXELS, WEBGL2, FrameProgram, as_rgba
-from glab.effects.parameters import Slider
+from glab.effects.parameters import Control
 from glab.gl import default_device
 from glab.ops import flip, pad
 
 
-def describe(name: str, effect: FrameProgram, sliders: Iterable[Slider]) -> dict[str, Any]:
+def describe(name: str, effect: FrameProgram, controls: Iterable[Control]) -> dict[str, Any]:
     """`Effect` in widgets/src/three/pipeline.ts."""
     program = effect.program
     height, width, _ = program.slots[0].shape
@@ -34,10 +34,11 @@ def describe(name: str, effect: FrameProgram, sliders: Iterable[Slider]) -> dict
         "width": width,
         "height": height,
         "program": runnable(program),
-        "inputs": [asdict(each) for each in effect.inputs],
+        "inputs": [each.to_json() for each in effect.inputs],
         "constants": [None if c is None else c.tobytes() for c in effect.constants],
         "scalars": list(effect.scalars),
-        "parameters": [asdict(slider) for slider in sliders],
+        "parameters": [asdict(each) for each in controls],
+        "swaps": effect.swaps,
         "passes": passes,
     }
 
@@ -45,7 +46,7 @@ def describe(name: str, effect: FrameProgram, sliders: Iterable[Slider]) -> dict
 def viewer(effect: FrameProgram, index: int) -> dict[str, Any] | None:
     """A program that turns what a pass wrote, in whatever layout, into pixels."""
     written = effect.program.passes[index].writes
-    if written in effect.program.outputs:
+    if written == effect.program.outputs[-1]:
         return None
     slot = effect.program.slots[written]
     height, width, lanes = shape = _image_shape(slot.placement.shape)

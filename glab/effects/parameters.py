@@ -1,4 +1,4 @@
-"""An effect's parameters, and the sliders for them in a notebook or on a demo page."""
+"""An effect's parameters, and the controls for them in a notebook or on a demo page."""
 
 from __future__ import annotations
 
@@ -6,49 +6,149 @@ import builtins
 import inspect
 import math
 import numbers
+import os
+import re
+import textwrap
 import typing
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Literal, TypeAlias, TypeGuard
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
+import PIL.Image
+import PIL.ImageColor
 
+from glab.core import Tensor
+from glab.core.fusion import Fused
 from glab.core.scalars import is_uniform
-from glab.effects.inputs import NAMED
+from glab.effects.inputs import RESERVED, Number, input_of
 from glab.errors import GlabTypeError, GlabValueError
+from glab.io.cube import load_cube
+from glab.io.images import from_image
+from glab.ops import shading
 
 Function: TypeAlias = Callable[..., object]  # of a frame, other inputs and parameters
-Number: TypeAlias = bool | int | float
 Bounds: TypeAlias = tuple[float, ...]  # (low, high) or (low, high, step)
+# An `Image` is a "table" of its own shape, or a "picture" that the host draws at the frame's size.
+Kind: TypeAlias = Literal["float", "int", "bool", "color", "vector", "choice", "table", "picture"]
+UNIFORMS = ("float", "int", "bool", "color", "vector")  # setting one of these recompiles nothing
+_TYPES: dict[str, Any] = {"Color": shading.Color, "Vector": shading.Vector, "Image": shading.Image}
+_STILL = (Tensor, np.ndarray, list, tuple, str, os.PathLike, PIL.Image.Image)
+
+
+class Hint(NamedTuple):
+    """What a notebook has said of a parameter's control."""
+
+    bounds: Bounds | None = None
+    log: bool = False
+    choices: tuple[Number | str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Slider:
-    name: str
-    kind: Literal["float", "int", "bool"]
-    min: float
-    max: float
-    step: float
+class Control:
+    """`Control` in widgets/src/three/inputs.ts."""
 
-    def checked(self, value: object) -> Number:
-        """`value` as this parameter's type. It may lie outside the slider's range."""
-        if isinstance(value, numbers.Real | np.bool_) and abs(float(value)) <= 3e38:  # float32
-            if self.kind == "float":
-                return float(value)
-            whole = int(float(value))
-            if self.kind == "int" and whole == value and abs(whole) < 2**31:
-                return whole
-            if self.kind == "bool" and value in (0, 1):
-                return bool(value)
-        advice = "; for fractions, give it a default like 1.0" if self.kind == "int" else ""
-        raise GlabValueError(f"{self.name} must be a finite {self.kind}, not {value!r}{advice}")
+    name: str
+    kind: Kind
+    min: float = 0
+    max: float = 1
+    step: float = 1
+    log: bool = False
+    choices: tuple[Number | str, ...] = ()
+    size: int = 1  # the numbers in a vector
+
+    def checked(self, value: object) -> Any:
+        """`value` as this parameter's type. It may lie outside a slider's range."""
+        match self.kind:
+            case "choice" if not (isinstance(value, str) and value in self.choices):
+                raise GlabValueError(f"{self.name} is one of {[*self.choices]}, not {value!r}")
+            case "choice" | "picture":
+                return value
+            case "table":
+                return _table(self.name, value)
+            case "color" if isinstance(value, str):
+                return _linear(self.name, value)
+            case "color" | "vector":
+                return _floats(self.name, value, (self.size,))
+        return _number(self.name, self.kind, value)
+
+
+class Values(dict[str, Any]):
+    """A live effect's values. They bring its controls and its scene along to a demo page."""
+
+    def __init__(
+        self,
+        values: Mapping[str, Any],
+        controls: Mapping[str, Control],
+        stage: Callable[[], dict[str, Any]],  # gives what it has of code, files, view and selection
+    ) -> None:
+        super().__init__(values)
+        self.controls, self.stage = controls, stage
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
+        return dict, (dict(self),)
+
+
+def _number(name: str, kind: Kind, value: object) -> Number:
+    if isinstance(value, numbers.Real | np.bool_) and abs(float(value)) <= 3e38:  # float32
+        if kind == "float":
+            return float(value)
+        whole = int(float(value))
+        if kind == "int" and whole == value and abs(whole) < 2**31:
+            return whole
+        if kind == "bool" and value in (0, 1):
+            return bool(value)
+    advice = "; for fractions, give it a default like 1.0" if kind == "int" else ""
+    raise GlabValueError(f"{name} must be a finite {kind}, not {value!r}{advice}")
+
+
+def _floats(name: str, value: object, counts: tuple[int, ...]) -> tuple[float, ...]:
+    parts = value.tolist() if isinstance(value, Tensor | np.ndarray) else value
+    if not isinstance(parts, tuple | list) or len(parts) not in counts:
+        raise GlabValueError(f"{name} is {' or '.join(map(str, counts))} numbers, not {value!r}")
+    return tuple(_number(f"each part of {name}", "float", part) for part in parts)
+
+
+def _linear(name: str, css: str) -> tuple[float, ...]:
+    try:
+        values = np.array(PIL.ImageColor.getrgb(css)[:3]) / 255
+    except ValueError:
+        raise GlabValueError(
+            f"{name} is a CSS colour such as '#ff8800', or three numbers; not {css!r}"
+        ) from None
+    return tuple(
+        np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4).tolist()
+    )
+
+
+def _table(name: str, value: object) -> np.ndarray:
+    if isinstance(value, str | os.PathLike) and str(value).lower().endswith(".cube"):
+        value = load_cube(value)
+    elif isinstance(value, str | os.PathLike | PIL.Image.Image):
+        value = from_image(value)
+    array = np.asarray(value)
+    channels = array.shape[-1] if array.ndim > 2 else 1
+    if array.dtype.kind not in "biuf" or not (
+        1 <= array.ndim <= 4 and channels <= 4 and array.size
+    ):
+        raise GlabValueError(
+            f"{name} is an array of numbers with 1, 2 or 3 axes and then up to 4 channels, not "
+            f"{array.dtype} of shape {array.shape}"
+        )
+    return array / np.float32(255) if array.dtype == np.uint8 else np.asarray(array, np.float32)
 
 
 def function_name(function: Function) -> str:
     name = getattr(getattr(function, "func", function), "__name__", "")  # func is a partial's
     return name if name.isidentifier() else "effect"
+
+
+def source_of(function: Function) -> str:
+    """Its Python, without the examples at the end of its docstring."""
+    text = textwrap.dedent(inspect.getsource(function))
+    return re.sub(r'\n\n +>>> .*?\n +"""', '"""', text, flags=re.DOTALL)
 
 
 def signature_of(function: Function) -> list[inspect.Parameter]:
@@ -57,7 +157,7 @@ def signature_of(function: Function) -> list[inspect.Parameter]:
         return list(inspect.signature(function, eval_str=True).parameters.values())
     except NameError:  # an annotation names something local, or that only a type checker imports
         known = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
-        scope = ChainMap(known, vars(builtins), vars(typing), defaultdict(object))
+        scope = ChainMap(known, vars(builtins), vars(typing), _TYPES, defaultdict(object))
         return [_evaluated(p, scope) for p in inspect.signature(function).parameters.values()]
 
 
@@ -71,10 +171,11 @@ def parameters_of(function: Function, required: Iterable[str] = ()) -> dict[str,
     """Those after the frame that a user may set. It is an error if one of `required` is not."""
     if not callable(function):
         raise GlabTypeError(f"an effect is a function of a frame, not {type(function).__name__}")
-    found = {p.name: p for p in signature_of(function)[1:] if p.name not in NAMED}
+    found = {p.name: p for p in signature_of(function)[1:] if p.name not in RESERVED}
     if unknown := [name for name in required if name not in found]:
         raise GlabValueError(
-            f"{function_name(function)} has no parameter {unknown[0]!r} to set; it has {[*found]}"
+            f"{function_name(function)} has no parameter {unknown[0]!r} to set; "
+            f"it has {[name for name, p in found.items() if not input_of(p)]}"
         )
     return found
 
@@ -84,13 +185,13 @@ def like_default(parameter: inspect.Parameter, value: object) -> object:
     if isinstance(parameter.default, float) or (
         isinstance(parameter.default, int) and not isinstance(value, int | np.integer | np.bool_)
     ):
-        return Slider(parameter.name, "float", 0, 1, 1).checked(value)
+        return _number(parameter.name, "float", value)
     return value
 
 
 def within(bounds: Bounds, parameter: inspect.Parameter) -> Number:
     """A slider's first value: the default, brought into range, or else the middle."""
-    slider(parameter.name, 0, bounds=bounds)  # refuses a faulty range
+    _checked_range(parameter.name, bounds)
     known = is_uniform(parameter.default)
     value = parameter.default if known else sum(bounds[:2]) / 2
     if not bounds[0] <= value <= bounds[1]:
@@ -100,33 +201,86 @@ def within(bounds: Bounds, parameter: inspect.Parameter) -> Number:
     return value if known else int(value)
 
 
-def slider(
-    name: str, value: Number, annotation: object = None, bounds: Bounds | None = None
-) -> Slider:
-    """The range is `bounds`, or `Annotated[float, low, high]`, or the one `interact` would pick.
+def marker_of(parameter: inspect.Parameter) -> str:
+    """ "color", "vector" or "image" if it is annotated as one, perhaps as `Image | None`."""
+    for annotation in (parameter.annotation, *typing.get_args(parameter.annotation)):
+        for note in getattr(annotation, "__metadata__", ()):
+            if isinstance(note, shading.Marker):
+                return note.kind
+    return ""
 
-    >>> slider("gain", 2.0)
-    Slider(name='gain', kind='float', min=-2.0, max=6.0, step=0.01)
+
+def settings_of(
+    function: Function, given: Mapping[str, object], hints: Mapping[str, Hint] = {}
+) -> dict[str, tuple[Control, Any]]:
+    """The control and the value of each parameter that is neither an input nor compiled in."""
+    static = function._static if isinstance(function, Fused) else set()
+    found = {}
+    for name, parameter in parameters_of(function).items():
+        value, hint = given.get(name, parameter.default), hints.get(name, Hint())
+        if input_of(parameter, given) or (value is parameter.empty and not marker_of(parameter)):
+            continue
+        value = None if value is parameter.empty else value
+        # `__origin__` takes the `float` out of `Annotated[float, ...]`.
+        annotated = getattr(parameter.annotation, "__origin__", parameter.annotation)
+        value = float(value) if type(value) is int and annotated is float else value
+        each = _control(parameter, value, hint)
+        if each and not (name in static and each.kind in UNIFORMS):
+            found[name] = (
+                each,
+                value if is_uniform(value) and each.size == 1 else each.checked(value),
+            )
+    return found
+
+
+def _control(parameter: inspect.Parameter, value: Any, hint: Hint) -> Control | None:
+    name, annotation = parameter.name, parameter.annotation
+    noted = tuple(n for n in getattr(annotation, "__metadata__", ()) if is_uniform(n))
+    bounds = hint.bounds or (noted if is_range(noted) else None)
+    match marker_of(parameter):
+        case "color":
+            return Control(name, "color", size=3)
+        case "vector":
+            parts = _floats(name, value, (2, 3, 4))
+            return replace(slider(name, parts, bounds), kind="vector", size=len(parts))
+        case "image":
+            is_table = isinstance(value, _STILL) and isinstance(parameter.default, _STILL)
+            return Control(name, "table" if is_table else "picture")
+    if is_uniform(value):
+        return replace(slider(name, [value], bounds), log=hint.log, choices=hint.choices)
+    listed = typing.get_args(annotation) if typing.get_origin(annotation) is Literal else ()
+    choices = hint.choices or listed
+    are_text = choices and all(isinstance(choice, str) for choice in choices)
+    return Control(name, "choice", choices=choices) if are_text else None
+
+
+def slider(name: str, values: Iterable[Number], bounds: Bounds | None = None) -> Control:
+    """The range is `bounds`, or the one that `interact` would pick, widened to hold the values.
+
+    >>> slider("gain", [2.0])
+    Control(name='gain', kind='float', min=-2.0, max=6.0, step=0.01, ...)
     """
-    code = np.asarray(value).dtype.kind
-    kind: Literal["float", "int", "bool"] = (
-        "bool" if code == "b" else "float" if code == "f" else "int"
+    array = np.asarray(values)
+    kind: Kind = (
+        "bool" if array.dtype.kind == "b" else "float" if array.dtype.kind == "f" else "int"
     )
-    noted = getattr(annotation, "__metadata__", ())
-    if bounds is None and is_range(noted):
-        bounds = noted
+    sizes = [float(n) for n in array if math.isfinite(n)]
     if bounds is None:
-        size = float(value)
+        size = max(sizes, key=abs, default=0)
         bounds = tuple(sorted((-size, 3 * size))) if size else (0, 1)
-    elif not is_range(bounds):
+    _checked_range(name, bounds)
+    low, high = min([float(bounds[0]), *sizes]), max([float(bounds[1]), *sizes])
+    if not math.isfinite(high - low):
+        raise GlabValueError(f"{name} gets a slider, so its range must be finite, not {bounds!r}")
+    fine = 10.0 ** math.floor(math.log10((high - low) / 100)) if kind == "float" else 1
+    return Control(name, kind, low, high, float(bounds[-1]) if bounds[2:] else fine)
+
+
+def _checked_range(name: str, bounds: object) -> None:
+    if not is_range(bounds):
         raise GlabValueError(
             f"the range of {name} is (low, high) or (low, high, step), rising; not {bounds!r}"
         )
-    low, high = min(float(bounds[0]), float(value)), max(float(bounds[1]), float(value))
-    if not math.isfinite(high - low):
-        raise GlabValueError(f"{name} gets a slider, so it must be finite, not {value!r}")
-    fine = 10.0 ** math.floor(math.log10((high - low) / 100)) if kind == "float" else 1
-    return Slider(name, kind, low, high, float(bounds[-1]) if bounds[2:] else fine)
 
 
 def is_range(bounds: object) -> TypeGuard[Bounds]:

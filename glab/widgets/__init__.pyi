@@ -6,6 +6,7 @@ from .editor import LayoutEditor as LayoutEditor
 from .effect import Effect as Effect
 from .explorer import TexelExplorer as TexelExplorer
 from .explorer import show as show
+from .gallery import Gallery as Gallery
 from .history import PixelHistory as PixelHistory
 from .identification import Identification as Identification
 from .identification import identify as identify

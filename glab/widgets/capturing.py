@@ -12,7 +12,7 @@ from glab.core import Tensor
 from glab.errors import GlabTypeError, GlabValueError
 from glab.interop.textures import parse_channels
 from glab.ops import asarray
-from glab.widgets.live import LiveWidget, Read, checked_side
+from glab.widgets.live import Read, checked_side
 from glab.widgets.runtime import Progress
 from glab.widgets.sources import as_source
 
@@ -48,7 +48,7 @@ async def capture(
     read = Read("output", "linear" if linear else "seen", parse_channels(channels, "RGBA"))
     if size is not None and not (isinstance(size, Sequence) and len(size) == 2):
         raise GlabTypeError(f"size is (height, width), not {size!r}")
-    widget = source if isinstance(source, LiveWidget) else as_source(source)
+    widget = as_source(source)
     try:
         if depth and not widget.has_depth:
             raise GlabValueError("only a 3D scene has depth, and this source is flat")

@@ -2,47 +2,60 @@
 
 from __future__ import annotations
 
-import inspect
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import ipywidgets
+import numpy as np
+import pythreejs
 import traitlets
 from matplotlib.figure import Figure
 
-from glab.core.scalars import is_uniform
 from glab.effects import description
 from glab.effects.checking import Comparison, compare, first_frame
 from glab.effects.compiling import WEBGL2, FrameProgram, compile_effect, with_precision
+from glab.effects.inputs import OF_SCENES
 from glab.effects.parameters import (
-    Bounds,
+    UNIFORMS,
+    Control,
     Function,
-    Number,
-    Slider,
+    Hint,
+    Values,
     function_name,
-    like_default,
     parameters_of,
-    slider,
-    within,
+    settings_of,
 )
-from glab.errors import BrowserError, GlabValueError
+from glab.errors import BrowserError, GlabTypeError, GlabValueError
 from glab.ops import asarray
 from glab.plot.frames import frames_figure
-from glab.widgets.live import FrameSource, LiveWidget, Read, Size
+from glab.widgets.live import LiveWidget, Read, Size
+from glab.widgets.options import interpret, is_followed, show_in
 from glab.widgets.pixels import as_floats
 from glab.widgets.sources import Picture, as_source
+
+_IMAGES = ("table", "picture")
+
+
+def _plain(values: Mapping[str, object], effect: Effect) -> dict[str, object]:
+    """The values that the browser has controls for."""
+    kinds = {name: each.kind for name, each in effect._controls.items()}
+    return {name: value for name, value in values.items() if kinds.get(name) not in _IMAGES}
 
 
 class Effect(LiveWidget):
     """Run `function(frame, ...)` on every frame of a source, in the browser, with no readback.
 
-    `source` is a `Scene`, `Canvas` or `Picture`, a pythreejs `Renderer`, a built-in scene's name,
-    an image or a tensor. The frame is `(height, width, 4)` in linear light, top row first, and the
-    function returns 1, 3 or 4 channels. Parameters named `depth`, `time` and `previous` get those.
+    `source` is a `Scene`, `Canvas`, `Picture`, `Video`, `Camera` or `Effect`, a pythreejs
+    `Renderer`, a built-in scene's name, an image or a tensor. The frame is `(height, width, 4)` in
+    linear light, top row first, and the function returns 1, 3 or 4 channels.
 
-    Each other number with a default gets a slider. As with `interact`, a keyword here gives its
-    first value, its range as `(low, high[, step])`, or a widget to follow.
+    Parameters with no default get the input of their name: `depth`, `normal`, `velocity`, `mask`,
+    `camera`, `jitter`, `pointer`, `time`, `dt`, `frame_number`, `previous` or `state`.
+
+    Each number with a default gets a slider, and `glab.shading` has types for colours, vectors and
+    images. As with `interact`, a keyword here gives a parameter's first value, its range as
+    `(low, high[, step])`, a list of strings to choose from, or a widget to follow.
 
     An effect is a snapshot: all else that the function reads is kept as it was, until `refresh()`.
 
@@ -54,31 +67,41 @@ class Effect(LiveWidget):
     {'gain': 3.0}
     """
 
-    editable = LiveWidget.editable | {"values", "view", "wipe"}
+    editable = LiveWidget.editable | {"values", "view", "wipe", "_presses"}
 
     function = traitlets.Any(help="Setting it swaps the effect in place.")
     precision = traitlets.Unicode("exact", help='"fast" is as in `glab.export_threejs`.')
-    values = traitlets.Dict(help="The sliders' values; those left out stay.").tag(sync=True)
+    values = traitlets.Dict(help="The parameters' values; those left out stay.").tag(
+        sync=True, to_json=_plain
+    )
+    selection = traitlets.Any(help="The objects in `mask`, by name; None for the scene's.").tag(
+        sync=True, **ipywidgets.widget_serialization
+    )
     view = traitlets.Any(help="The index of the pass shown; None for the result.").tag(sync=True)
     wipe = traitlets.Float(0.5, min=0.0, max=1.0, help="The share left as it was.").tag(sync=True)
 
     _source = traitlets.Unicode().tag(sync=True)
+    _pictures = traitlets.Dict().tag(sync=True)  # for each `Image` that is a source, its widget
     _effect = traitlets.Dict().tag(sync=True)
     _viewer = traitlets.Any().tag(sync=True)
+    # Counts and not messages, so that a browser that has yet to start loses none.
+    _presses = traitlets.Dict(traitlets.Int(), default_value={"resets": 0, "steps": 0}).tag(
+        sync=True
+    )
 
     def __init__(self, source: Any, function: Function, **options: Any) -> None:
         names = parameters_of(function)
         traits = {k: v for k, v in options.items() if k not in names and self.has_trait(k)}
-        self._options = {k: v for k, v in options.items() if k not in traits}
+        size = {k: options[k] for k in ("width", "height") if k in options and k not in names}
+        self._options = {k: v for k, v in options.items() if k not in traits | size}
         parameters_of(function, self._options)
-        self._sliders: dict[str, Slider] = {}
-        self._defaults: dict[str, Number] = {}
-        self._values: dict[str, Number] = {}
-        self._followed: list[
-            tuple[ipywidgets.Widget, Callable[[object], None], str | list[str]]
-        ] = []
-        self._input = as_source(source)
-        self._owns_input = self._input is not source
+        self._controls: dict[str, Control] = {}
+        self._defaults: dict[str, Any] = {}
+        self._values: dict[str, Any] = {}
+        self._sources: dict[str, LiveWidget] = {}  # of the pictures
+        self._followed: list[tuple[ipywidgets.Widget, Callable[[Any], None], list[str]]] = []
+        self._input = as_source(source, **size)
+        self._owned = [self._input] * (self._input is not source)
         try:
             super().__init__(_kind="effect", _source=self._input._key)
             self.precision = traits.pop("precision", self.precision)
@@ -88,13 +111,14 @@ class Effect(LiveWidget):
         except BaseException:
             self.close()
             raise
-        self._follow(self._input, lambda _: self._resize(), ["width", "height"])
+        sides = ["_effect"] if isinstance(self._input, Effect) else ["width", "height"]
+        self._follow(self._input, lambda _: self._resize(), sides)
         for name, option in self._options.items():
-            if isinstance(option, ipywidgets.ValueWidget):
+            if is_followed(option):
                 self._link(name, option)
 
     @property
-    def source(self) -> FrameSource:
+    def source(self) -> LiveWidget:
         return self._input
 
     @property
@@ -105,35 +129,58 @@ class Effect(LiveWidget):
     def has_depth(self) -> bool:
         return self._input.has_depth
 
+    def step(self, frames: int = 1) -> None:
+        """Pause, and draw this many more frames, each a sixtieth of a second after the last."""
+        if not isinstance(frames, numbers.Integral) or frames < 0:
+            raise GlabValueError(f"frames is a whole number from 0, not {frames!r}")
+        with self.hold_sync():
+            self.playing = False
+            self._presses = self._presses | {"steps": self._presses["steps"] + int(frames)}
+
+    def reset(self) -> None:
+        """Forget `state` and `previous`, so that the next frame is a first one."""
+        self._presses = {"resets": self._presses["resets"] + 1, "steps": 0}
+
     async def check(self, time: float | None = None, timeout: float = 30) -> Comparison:
         """Put one frame through the browser and the kernel, and find the largest difference.
 
         In a notebook: `(await effect.check()).largest_difference`.
         """
-        function, given, compiled, sliders = (
-            self.function,
-            self._given,
-            self._compiled,
-            self._sliders,
+        compiled, function, values = self._compiled, self.function, self._given | self._values
+        images, slots = compiled.images, compiled.program.slots
+        carried = [slot for pair in compiled.state.values() for slot in pair]
+        reads = [Read(slot, lanes=[*range(each.channels)]) for slot, each in enumerate(images)]
+        for slot in carried:
+            _, rows, columns, lanes = slots[slot].placement.texel_shape
+            reads.append(Read(slot, lanes=[*range(lanes)], size=(rows, columns)))
+        about, (*arrays, browser) = await self._fetch(
+            [*reads, Read("output")], self.size, time, timeout
         )
-        reads = [Read(each.origin, lanes=[*range(each.channels)]) for each in compiled.images]
-        about, images = await self._fetch([*reads, Read("output")], self.size, time, timeout)
-        *arrays, browser = images
-        inputs: dict[str, object] = {
-            each.name: asarray(array[each.index])
-            for each, array in zip(compiled.images, arrays, strict=True)
+        given = about.get("numbers", {})
+        if compiled is not self._compiled or {key.split(".")[0] for key in compiled.scalars} - {
+            *given
+        }:
+            raise BrowserError("the effect changed while it was being checked; try again")
+
+        inputs: dict[str, Any] = {
+            e.name: asarray(a[e.index]) for e, a in zip(images, arrays, strict=False)
         }
-        match about:
-            case {"time": int(now) | float(now), "values": dict(values)} if (
-                values.keys() == sliders.keys() and function is self.function
-            ):
-                inputs |= {name: sliders[name].checked(value) for name, value in values.items()}
-                inputs |= {
-                    each.name: float(now) for each in compiled.inputs if each.origin == "clock"
-                }
-            case _:
-                raise BrowserError("the effect changed while it was being checked; try again")
-        return compare(function, given, inputs, browser)
+        inputs |= {name: self._controls[name].checked(given[name]) for name in compiled.parameters}
+        for each in (each for each in compiled.inputs if not each.channels):
+            parts = zip(each.numbers, np.ravel(given[each.name]), strict=True)
+            inputs[each.name] = each.argument([type(like)(n) for like, n in parts], *self.size)
+        texels = dict(zip(carried, arrays[len(images) :], strict=True))
+
+        def tensor(slot: int) -> np.ndarray:
+            bits = texels[slot][None, ::-1].view("f4" if slots[slot].format[0] == "f" else "i4")
+            return slots[slot].placement.unpack(bits).astype(slots[slot].dtype)
+
+        if compiled.needs("fresh"):
+            known = {} if inputs["state"] else compiled.state
+            inputs["state"] = {name: asarray(tensor(slot)) for name, (slot, _) in known.items()}
+        kept = {name: tensor(slot) for name, (_, slot) in compiled.state.items()}
+        values |= {name: inputs[name] for name in compiled.parameters}
+        return compare(function, values, inputs, browser, kept)
 
     def refresh(self) -> None:
         """Take a new snapshot of the function, with all that it reads from outside as it is now."""
@@ -142,25 +189,25 @@ class Effect(LiveWidget):
     def figure(self) -> Figure:
         """Before and after. The kernel can draw a picture's; a scene's are the last captured."""
         before, after = self._input._still, self._still
-        if isinstance(self._input, Picture):
+        if isinstance(self._input, Picture) and not self._sources:
             picture, values = as_floats(self._input.image), self._given | self.values
             before, after = first_frame(self.function, values, picture, self._input.linear)
         frames = {"source": before} if before is not None else {}
         return frames_figure(frames | {self._effect["name"]: after}, self.size)
 
     def close(self) -> None:
-        """Free the effect's GL objects, and its source too if the effect made it."""
+        """Free the effect's GL objects, and the sources that it made."""
         for widget, handler, names in self.__dict__.pop("_followed", ()):
             widget.unobserve(handler, names)
         super().close()
-        if self.__dict__.pop("_owns_input", False):
-            self._input.close()
+        for source in self.__dict__.pop("_owned", ()):
+            source.close()
 
     @traitlets.validate("function")
     def _swap(self, proposal: traitlets.Bunch) -> Any:
         """A faulty function is refused and its error shown, while the old one runs on."""
         try:
-            self._install(proposal.value)
+            self._reinstall(proposal.value)
         except Exception as error:
             self._error = f"{type(error).__name__}: {error}"
             raise
@@ -170,64 +217,121 @@ class Effect(LiveWidget):
     def _change_precision(self, proposal: traitlets.Bunch) -> object:
         with_precision(WEBGL2, proposal.value)
         if self.function is not None:
-            self._install(self.function, proposal.value)
+            self._reinstall(self.function, proposal.value)
         return proposal.value
 
-    def _install(self, function: Function, precision: str = "") -> None:
+    def _reinstall(self, function: Function, precision: str = "") -> None:
         parameters = parameters_of(function)
-        given, bounds = {}, {}
+        given: dict[str, object] = {}
+        hints: dict[str, Hint] = {}
         for name in self._options.keys() & parameters.keys():
-            given[name], bounds[name] = _interpret(self._options[name], parameters[name])
-        compiled = compile_effect(
-            function, self.size, given, with_precision(WEBGL2, precision or self.precision)
-        )
-        if compiled.needs("depth") and not self.has_depth:
-            raise GlabValueError("the effect asks for depth, which only a 3D scene has")
-        defaults = compiled.parameters
-        if ranged := [name for name in bounds if bounds[name] and name not in defaults]:
-            raise GlabValueError(f"{ranged[0]} is compiled in, so it takes a value and no slider")
-        sliders = {
-            name: slider(name, value, parameters[name].annotation, bounds.get(name))
-            for name, value in defaults.items()
-        }
-        # A slider stays where it was put, unless its default has been edited.
-        kept = {k: v for k, v in self._values.items() if self._defaults[k] == defaults.get(k)}
-        values = {name: sliders[name].checked(value) for name, value in defaults.items()}
-        values |= {name: type(values[name])(value) for name, value in kept.items()}
-        self._compiled, self._given, self._still = compiled, given, None
-        self._sliders, self._defaults = sliders, defaults
+            given[name], hints[name] = interpret(self._options[name], parameters[name])
+        settings = settings_of(function, given, hints)
+        for name in hints.keys() - settings.keys():
+            if hints[name].bounds and not is_followed(self._options[name]):
+                raise GlabValueError(f"{name} is compiled in, so it takes a value and no slider")
+        controls = {name: each for name, (each, _) in settings.items()}
+        defaults = {name: each.checked(value) for name, (each, value) in settings.items()}
+        values = dict(defaults)
+        for name in defaults.keys() & self._values.keys():
+            # A control stays where it was put, unless its default has been edited.
+            was, old = self._controls[name], self._defaults[name]
+            alike = was.kind == controls[name].kind and was.choices == controls[name].choices
+            if alike and _same(old, defaults[name]):
+                values[name] = self._values[name]
         with self.hold_sync():
-            self._effect = self._describe(function, compiled)
-            self._error, self.view, self.values = "", None, values
+            self._install(function, precision or self.precision, given, controls, values)
+            self._defaults, self.values = defaults, values
 
-    def _describe(self, function: Function, compiled: FrameProgram) -> dict[str, Any]:
-        return description.describe(function_name(function), compiled, self._sliders.values())
+    def _install(
+        self,
+        function: Function,
+        precision: str,
+        given: dict[str, object],
+        controls: dict[str, Control],
+        values: dict[str, Any],
+    ) -> None:
+        """Compile, and only if that works, take it all on."""
+        compiled = compile_effect(
+            function, self.size, given | values, with_precision(WEBGL2, precision)
+        )
+        asked = [each.name for each in compiled.inputs if each.origin in OF_SCENES]
+        if asked and not self.has_depth:
+            raise GlabValueError(f"the effect asks for {asked[0]}, which only a 3D scene has")
+        self._show_pictures({k: v for k, v in values.items() if controls[k].kind == "picture"})
+        self._compiled, self._given, self._still = compiled, given, None
+        self._controls, self._values = controls, values
+        self._title = function_name(function)
+        self._effect = self._describe(compiled)
+        self._error, self.view = "", None
+
+    def _show_pictures(self, pictures: dict[str, object]) -> None:
+        sources = {}
+        for name, value in pictures.items():
+            if name in self._sources and value is self._values[name]:
+                sources[name] = self._sources[name]
+            elif value is not None:
+                sources[name] = as_source(value)
+                self._owned += [sources[name]] * (sources[name] is not value)
+                if self in sources[name]._depends_on():
+                    raise GlabValueError(f"{name} is made from this effect; ask for `previous`")
+        self._sources, self._pictures = sources, {k: v._key for k, v in sources.items()}
+        for unused in {*self._owned} - {self._input, *sources.values()}:
+            self._owned.remove(unused)
+            unused.close()
+
+    def _describe(self, compiled: FrameProgram) -> dict[str, Any]:
+        return description.describe(self._title, compiled, self._controls.values())
 
     def _compiled_for(self, size: Size) -> dict[str, Any]:
         target = with_precision(WEBGL2, self.precision)
-        return self._describe(
-            self.function, compile_effect(self.function, size, self._given, target)
-        )
+        compiled = compile_effect(self.function, size, self._given | self._values, target)
+        return self._input._compiled_for(size) | {self._key: self._describe(compiled)}
+
+    def _stage(self) -> dict[str, Any]:
+        names = self.selection and [name for name in self.selection if isinstance(name, str)]
+        return self._input._stage() | {"selection": names}
 
     def _depends_on(self) -> Iterator[ipywidgets.Widget]:
-        if (self._effect["height"], self._effect["width"]) != self.size:
+        if self._effect and (self._effect["height"], self._effect["width"]) != self.size:
             raise GlabValueError(f"the effect cannot run at its source's new size. {self._error}")
-        yield from self._input._depends_on()
+        for source in self._input, *self._sources.values():
+            yield from source._depends_on()
         yield self
 
     def _resize(self) -> None:
+        if (self._effect["height"], self._effect["width"]) != self.size:
+            self._retry()
+
+    def _retry(self) -> None:
         try:
-            self._install(self.function)
-        except Exception as error:  # the source's new size stands, so there is nobody to raise to
+            self._reinstall(self.function)
+        except Exception as error:  # what has changed stands, so there is nobody to raise to
             self._error = f"{type(error).__name__}: {error}"
 
     @traitlets.validate("values")
-    def _check_values(self, proposal: traitlets.Bunch) -> dict[str, Any]:
-        if unknown := [name for name in proposal.value if name not in self._sliders]:
-            raise GlabValueError(f"there is no slider {unknown[0]!r}; there are {[*self._sliders]}")
+    def _check_values(self, proposal: traitlets.Bunch) -> Values:
+        controls = self._controls
+        if unknown := [name for name in proposal.value if name not in controls]:
+            raise GlabValueError(f"there is no slider {unknown[0]!r}; there are {[*controls]}")
         merged = self._values | proposal.value  # during a sync, `values` is already the proposal
-        self._values = {name: each.checked(merged[name]) for name, each in self._sliders.items()}
-        return dict(self._values)
+        values = {name: each.checked(merged[name]) for name, each in controls.items()}
+        changed = {controls[k].kind for k in values if not _same(values[k], self._values[k])}
+        if changed - {*UNIFORMS, "picture"}:
+            with self.hold_sync():
+                self._install(self.function, self.precision, self._given, controls, values)
+        elif "picture" in changed:
+            self._show_pictures({k: v for k, v in values.items() if controls[k].kind == "picture"})
+        self._values = values
+        return Values(values, controls, self._stage)
+
+    @traitlets.validate("selection")
+    def _check_selection(self, proposal: traitlets.Bunch) -> list[object] | None:
+        kinds, value = str | pythreejs.Object3D, proposal.value
+        objects = [*value] if isinstance(value, list | tuple | set) else [value]
+        if value is not None and not all(isinstance(each, kinds) for each in objects):
+            raise GlabTypeError(f"selection is a list of names or pythreejs objects, not {value!r}")
+        return None if value is None else objects
 
     @traitlets.validate("view")
     def _check_view(self, proposal: traitlets.Bunch) -> int | None:
@@ -242,31 +346,51 @@ class Effect(LiveWidget):
     def _show_pass(self, _: object) -> None:
         self._viewer = None if self.view is None else description.viewer(self._compiled, self.view)
 
+    def set_state(self, sync_data: dict[str, Any]) -> None:
+        """The browser has no say in an image, which may name a file."""
+        if isinstance(values := sync_data.get("values"), dict):
+            sync_data = sync_data | {"values": _plain(values, self)}
+        super().set_state(sync_data)
+
     def _follow(
-        self, widget: ipywidgets.Widget, handler: Callable[[object], None], names: str | list[str]
+        self, widget: ipywidgets.Widget, handler: Callable[[Any], None], names: list[str]
     ) -> None:
         widget.observe(handler, names)
         self._followed.append((widget, handler, names))
 
     def _link(self, name: str, widget: ipywidgets.Widget) -> None:
+        pushing = False
+
         def pull(_: object) -> None:
-            if name in self.values:
+            control = self._controls.get(name)
+            if pushing and control and control.kind == "color":  # a picker has rounded it
+                return
+            if control and (not control.choices or widget.value in control.choices):
+                self._defaults[name] = control.checked(widget.value)
                 self.values = {name: widget.value}
+            elif name in self._given:
+                self._retry()
 
         def push(_: object) -> None:
-            widget.value = self.values.get(name, widget.value)
+            nonlocal pushing
+            control = self._controls.get(name)
+            if (
+                control
+                and control.kind not in _IMAGES
+                and self.values[name] != self._defaults[name]
+            ):
+                pushing = True
+                try:
+                    show_in(widget, self.values[name])
+                    self._defaults[name] = control.checked(widget.value)
+                finally:
+                    pushing = False
 
-        self._follow(widget, pull, "value")
-        self._follow(self, push, "values")
+        self._follow(widget, pull, ["value"])
+        self._follow(self, push, ["values"])
 
 
-def _interpret(option: Any, parameter: inspect.Parameter) -> tuple[object, Bounds | None]:
-    """A keyword's first value, and its slider's range if it gives one."""
-    bounds, default = None, parameter.default
-    if isinstance(option, ipywidgets.ValueWidget):
-        if hasattr(option, "min") and hasattr(option, "max"):
-            bounds = option.min, option.max
-        option = option.value
-    elif isinstance(option, tuple) and (is_uniform(default) or default is inspect.Parameter.empty):
-        option, bounds = within(option, parameter), option
-    return like_default(parameter, option), bounds
+def _same(a: object, b: object) -> bool:
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return np.array_equal(a, b, equal_nan=True)
+    return a is b or (isinstance(a, int | float | str | tuple) and type(a) is type(b) and a == b)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -11,7 +12,6 @@ import numpy as np
 import traitlets
 from matplotlib.figure import Figure
 
-from glab.effects.inputs import Origin
 from glab.errors import GlabValueError
 from glab.plot.frames import frames_figure
 from glab.widgets.base import Widget
@@ -24,9 +24,10 @@ Size = tuple[int, int]  # height and width
 class Read(NamedTuple):
     """One image to bring back from a frame."""
 
-    part: Origin | Literal["output"]
+    part: Literal["output", "depth"] | int  # or one of the effect's slots
     form: Literal["stored", "seen", "linear"] = "stored"  # "linear" has straight alpha
     lanes: Sequence[int] = (0, 1, 2, 3)
+    size: Size | None = None  # in texels, if it is not the frame's
 
 
 def checked_side(name: str, value: object) -> int:
@@ -44,6 +45,7 @@ class LiveWidget(Widget):
     playing = traitlets.Bool(True, help="Whether the clock runs.").tag(sync=True)
 
     _kind = traitlets.Unicode().tag(sync=True)
+    _title = traitlets.Unicode().tag(sync=True)
     _runtime = traitlets.Unicode().tag(sync=True)
     _fault = traitlets.Unicode().tag(sync=True)  # why the browser could not draw the last frame
 
@@ -72,9 +74,13 @@ class LiveWidget(Widget):
         """The last frame that was captured; only the browser can draw a new one."""
         return frames_figure({type(self).__name__: self._still}, self.size)
 
-    def _compiled_for(self, size: Size) -> dict[str, Any] | None:
-        """The effect that a frame of another size needs."""
-        return None
+    def _stage(self) -> dict[str, Any]:
+        """What a demo page needs to show it: as in `Values.stage`."""
+        return {}
+
+    def _compiled_for(self, size: Size) -> dict[str, Any]:
+        """The effects that a frame of another size needs, by widget."""
+        return {}
 
     def _depends_on(self) -> Iterator[ipywidgets.Widget]:
         yield self
@@ -87,7 +93,7 @@ class LiveWidget(Widget):
         timeout: float,
         progress: Progress = lambda *_: None,
     ) -> tuple[dict[str, Any], list[np.ndarray]]:
-        """Have the browser draw a frame. Returns its time and values, and images top row first."""
+        """Have the browser draw a frame. Returns what it says of it, and images top row first."""
         if not isinstance(timeout, numbers.Real) or not 0 < timeout < np.inf:
             raise GlabValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
         if time is not None and not (isinstance(time, numbers.Real) and np.isfinite(time)):
@@ -101,20 +107,19 @@ class LiveWidget(Widget):
             "height": size[0],
             "width": size[1],
             "time": None if time is None else float(time),
-            "effect": None if size == self.size else self._compiled_for(size),
+            "compiled": {} if size == self.size else self._compiled_for(size),
             "reads": [read._asdict() for read in reads],
         }
-        counts = [size[0] * size[1] * len(read.lanes) for read in reads]
+        shapes = [(*(read.size or size), len(read.lanes)) for read in reads]
+        counts = [math.prod(shape) for shape in shapes]
         about, data = await runtime().request(request, 4 * sum(counts), timeout, progress)
         parts = np.split(np.frombuffer(data, "<f4"), np.cumsum(counts)[:-1])
-        return about, [part.reshape(*size, -1)[::-1] for part in parts]
+        return about, [part.reshape(shape)[::-1] for part, shape in zip(parts, shapes, strict=True)]
 
 
 class FrameSource(LiveWidget):
     width = traitlets.Any(640).tag(sync=True)
     height = traitlets.Any(360).tag(sync=True)
-
-    _title = traitlets.Unicode().tag(sync=True)
 
     @property
     def size(self) -> Size:

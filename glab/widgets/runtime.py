@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import threading
+import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import ipykernel
@@ -20,6 +21,8 @@ from glab.errors import BrowserError, BrowserTimeoutError
 from glab.widgets.base import Widget, bundled
 
 Progress = Callable[[int, int], object]  # bytes received, and bytes in all
+
+_LONGEST_COMPILE = 600  # seconds; a page that was closed halfway never says that it has done
 
 _lock = threading.Lock()
 _current: Runtime | None = None
@@ -46,6 +49,8 @@ class Runtime(Widget):
         digest = hashlib.sha256(bundle).hexdigest()
         super().__init__(_bundle=bundle, _digest=digest)
         self._inboxes: dict[str, Callable[[Any], object]] = {}
+        self._compiling: dict[str, float] = {}  # the pages that are compiling, and since when
+        self._compiled = 0.0  # when one last finished
         self.on_msg(self._receive)
 
     @traitlets.default("_runtime")
@@ -55,7 +60,8 @@ class Runtime(Widget):
     @cached_property
     def empty_renderer(self) -> pythreejs.Renderer:
         """An empty scene, from whose view the browser takes the classes of pythreejs's three.js."""
-        return pythreejs.Renderer(pythreejs.Scene(), pythreejs.PerspectiveCamera())
+        scene = pythreejs.Scene(overrideMaterial=pythreejs.ShaderMaterial())
+        return pythreejs.Renderer(scene, pythreejs.PerspectiveCamera())
 
     async def request(
         self, request: dict[str, Any], size: int, timeout: float, progress: Progress
@@ -68,15 +74,34 @@ class Runtime(Widget):
         with _lock:
             self._requests = {**self._requests, key: request}
         try:
-            return await _assemble(inbox, size, timeout, progress)
+            return await _assemble(partial(self._next, inbox), size, timeout, progress)
         finally:
             del self._inboxes[key]
             with _lock:
                 self._requests = {k: v for k, v in self._requests.items() if k != key}
 
+    async def _next(self, inbox: asyncio.Queue[Any], timeout: float) -> Any:
+        """A page that is compiling shaders cannot answer, so that does not count as silence."""
+        told = False
+        while True:
+            began = time.monotonic()
+            with suppress(TimeoutError):
+                return await asyncio.wait_for(inbox.get(), timeout)
+            if any(began - since < _LONGEST_COMPILE for since in [*self._compiling.values()]):
+                if not told:
+                    print("glab is waiting for the browser, which is still compiling shaders")
+                told = True
+            elif self._compiled < began:
+                raise TimeoutError
+
     def _receive(self, _: object, message: Any, buffers: list[memoryview]) -> None:
         """This may run on another thread than the one that waits."""
         match message:
+            case {"page": str(page), "compiling": True}:
+                self._compiling[page] = time.monotonic()
+            case {"page": str(page), "compiling": False}:
+                self._compiling.pop(page, None)
+                self._compiled = time.monotonic()
             case {"request": str(key), "page": str()} if deliver := self._inboxes.get(key):
                 with suppress(RuntimeError):  # its loop has closed
                     deliver((message, buffers))
@@ -97,13 +122,13 @@ def _check_kernel() -> None:
 
 
 async def _assemble(
-    inbox: asyncio.Queue[Any], size: int, timeout: float, progress: Progress
+    receive: Callable[[float], Awaitable[Any]], size: int, timeout: float, progress: Progress
 ) -> tuple[dict[str, Any], bytearray]:
     """Every tab on the kernel answers; the first to do so is heard out."""
     page, data = None, bytearray()
     while True:
         try:
-            message, buffers = await asyncio.wait_for(inbox.get(), timeout)
+            message, buffers = await receive(timeout)
         except TimeoutError:
             raise BrowserTimeoutError(
                 f"no browser answered in {timeout:g} s; the notebook must be open in JupyterLab"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -25,6 +26,8 @@ from glab.widgets.runtime import runtime
 from glab.widgets.video import Video
 
 _VIDEOS = (".m4v", ".mkv", ".mov", ".mp4", ".ogv", ".webm")
+_BACKDROP = """scene.background = await new THREE.TextureLoader().loadAsync(files.picture);
+scene.background.colorSpace = THREE.SRGBColorSpace;"""
 _FIXED_SIZE = "a Picture has the size of its image; use glab.image.resize on that"
 
 
@@ -32,8 +35,9 @@ class Scene(FrameSource):
     """A three.js scene with orbit controls: "shapes", "columns", "neon", or your own JavaScript.
 
     The code is the body of an async function that sees `THREE`, `scene`, `camera`, `controls`,
-    `renderer`, `width`, `height` and `files`. It may return a function of the time in seconds, to
-    animate. `files` maps names to local paths, which the code gets as URLs.
+    `renderer`, `width`, `height`, `files` and `selection`. It may return a function of the time in
+    seconds, to animate. `files` maps names to local paths, which the code gets as URLs. The objects
+    that it pushes onto `selection` make an effect's `mask`.
 
     >>> scene = Scene('scene.background = new THREE.Color("teal")', width=320, height=180)
     >>> scene.size
@@ -42,10 +46,13 @@ class Scene(FrameSource):
     // Glowing rings in the dark...
     """
 
+    editable = LiveWidget.editable | {"_view"}
+
     code = traitlets.Unicode(help="Setting it builds the scene again.").tag(sync=True)
     antialias = traitlets.Bool(True).tag(sync=True)
 
     _files = traitlets.Dict().tag(sync=True)
+    _view = traitlets.Dict().tag(sync=True)  # where the user has orbited to; it outlives the page
 
     def __init__(
         self,
@@ -78,6 +85,9 @@ class Scene(FrameSource):
     def has_depth(self) -> bool:
         return True
 
+    def _stage(self) -> dict[str, Any]:
+        return {"code": self.code, "files": self._files, "view": self._view}
+
     @traitlets.validate("code")
     def _look_up(self, proposal: traitlets.Bunch) -> str:
         code: str = proposal.value
@@ -87,6 +97,7 @@ class Scene(FrameSource):
             raise GlabValueError(f"to load a model, use Scene.from_gltf({code!r})")
         if re.fullmatch(r"[\w./\\:~-]+\.m?js", code):
             raise GlabValueError(f"a Scene takes the code itself; use Path({code!r}).read_text()")
+        self._view = {}
         self._title = code if code in scenes.BUILT_IN else "scene"
         return scenes.snippet(code) if code in scenes.BUILT_IN else code
 
@@ -146,6 +157,12 @@ class Picture(FrameSource):
             raise GlabValueError(_FIXED_SIZE)
         return int(proposal.value)
 
+    def _stage(self) -> dict[str, Any]:
+        png = io.BytesIO()
+        shown = as_floats(self.image)[..., :3].clip(0, 1) ** (1 / 2.2 if self.linear else 1)
+        PIL.Image.fromarray(np.uint8(np.nan_to_num(shown) * 255 + 0.5)).save(png, "png")
+        return {"code": _BACKDROP, "files": {"picture": png.getvalue()}}
+
     @traitlets.validate("image")
     def _show(self, proposal: traitlets.Bunch) -> np.ndarray:
         pixels = rgba(proposal.value)
@@ -202,22 +219,27 @@ class PythreejsSource(FrameSource):
         yield self
 
 
-def as_source(source: object) -> FrameSource:
+def as_source(source: object, **size: Any) -> LiveWidget:
     """`source` itself, or a new widget for it, which the caller closes."""
-    if isinstance(source, FrameSource):
+    if size and isinstance(source, LiveWidget | pythreejs.Renderer):
+        raise GlabValueError(
+            f"the frame has its source's size, so set {' and '.join(size)} there, as in "
+            'Scene("shapes", width=320)'
+        )
+    if isinstance(source, LiveWidget):
         return source
     if isinstance(source, pythreejs.Renderer):
         return PythreejsSource(source)
     if isinstance(source, str) and source.isidentifier() and not Path(source).exists():
-        return Scene(source)
+        return Scene(source, **size)
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".glb", ".gltf"):
-        return Scene.from_gltf(source)
+        return Scene.from_gltf(source, **size)
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in _VIDEOS:
-        return Video(source)
+        return Video(source, **size)
     if isinstance(source, Tensor | np.ndarray | list | str | os.PathLike | bytes | PIL.Image.Image):
-        return Picture(source)
+        return Picture(source, **size)
     library = "a pythreejs " if isinstance(source, pythreejs.Object3D) else ""
     raise GlabTypeError(
-        "a source is a Scene, a Canvas, a Picture, a Video, a Camera, a pythreejs Renderer, an "
-        f"image or a tensor; not {library}{type(source).__name__}"
+        "a source is a Scene, a Canvas, a Picture, a Video, a Camera, an Effect, a pythreejs "
+        f"Renderer, an image or a tensor; not {library}{type(source).__name__}"
     )

@@ -43,7 +43,13 @@ class Video(FrameSource):
             if len(content) > MAX_VIDEO_BYTES:
                 raise TooLargeError(f"a Video may have {MAX_VIDEO_BYTES >> 20} MiB; cut it shorter")
             stream.seek(0)
-            with av.open(stream, "r") as container:
+            try:
+                container = av.open(stream, "r")
+            except av.FFmpegError:
+                raise FileError(
+                    "it is not a video, or is damaged; use an MP4 or WebM file"
+                ) from None
+            with container:
                 if not container.streams.video:
                     raise FileError("it has no video track")
                 track, first = container.streams.video[0], next(container.decode(video=0))

@@ -1,10 +1,11 @@
-// An EffectComposer on float targets, in stock three.js, whose scene is pixels that a test supplies.
+// An EffectComposer on float targets, three.js's or pmndrs's, whose scene is pixels that a test supplies.
+import * as pmndrs from "postprocessing";
 import * as THREE from "three";
 import { EffectComposer } from "three/addons/postprocessing/EffectComposer.js";
 import { OutputPass } from "three/addons/postprocessing/OutputPass.js";
 import { RenderPass } from "three/addons/postprocessing/RenderPass.js";
 
-export { OutputPass, THREE };
+export { OutputPass, pmndrs, THREE };
 export const renderer = new THREE.WebGLRenderer({ alpha: true, preserveDrawingBuffer: true });
 export const camera = new THREE.PerspectiveCamera(50, 1, 1, 30);
 export let composer;
@@ -27,13 +28,42 @@ const quad = new THREE.Mesh(new THREE.PlaneGeometry(2, 2), material);
 quad.frustumCulled = false;
 export const scene = new THREE.Scene().add(quad);
 
-export function start(passes) {
+// Real meshes, for the inputs that a pass draws for itself. The ball moves on every frame.
+export const ball = new THREE.Mesh(new THREE.SphereGeometry(1), new THREE.MeshBasicMaterial());
+export const wall = new THREE.Mesh(new THREE.PlaneGeometry(9, 9), ball.material);
+export const stage = new THREE.Scene().add(ball, wall);
+wall.position.z = -6;
+wall.rotation.y = 0.5;
+
+export function start(passes, host = "three", drawn = scene, lens = camera) {
   for (const pass of composer?.passes ?? []) pass.dispose();
   composer?.dispose();
+  ball.position.set(0, 0, -5);
+  renderer.autoClear = true;
+  if (host === "pmndrs") {
+    composer = new pmndrs.EffectComposer(renderer, { frameBufferType: THREE.FloatType });
+    composer.autoRenderToScreen = false;
+    for (const pass of [new pmndrs.RenderPass(drawn, lens), ...passes]) composer.addPass(pass);
+    return;
+  }
   const depthTexture = new THREE.DepthTexture(1, 1, THREE.FloatType);
   const target = new THREE.WebGLRenderTarget(1, 1, { type: THREE.FloatType, depthTexture });
   composer = new EffectComposer(renderer, target);
-  for (const pass of [new RenderPass(scene, camera), ...passes]) composer.addPass(pass);
+  for (const pass of [new RenderPass(drawn, lens), ...passes]) composer.addPass(pass);
+}
+
+/** What a pass took from its host for the last frame: images as RGBA floats, and numbers. */
+export function inputs({ _targets, _numbers }, names) {
+  const gl = renderer.getContext();
+  const images = names.map((name) => {
+    const { width, height } = _targets[name];
+    const pixels = new Float32Array(width * height * 4);
+    renderer.setRenderTarget(_targets[name]);
+    gl.readPixels(0, 0, width, height, gl.RGBA, gl.FLOAT, pixels);
+    return new Uint8Array(pixels.buffer).toBase64();
+  });
+  const numbers = Object.entries(_numbers).filter(([, { value }]) => typeof value === "number");
+  return [images, Object.fromEntries(numbers.map(([key, { value }]) => [key, value]))];
 }
 
 export function render({ width, height, screen, delta, ...images }) {
@@ -47,14 +77,18 @@ export function render({ width, height, screen, delta, ...images }) {
   const [across, up] = screen ?? [width, height];
   renderer.setSize(across, up);
   composer.setSize(width, height);
-  composer.renderToScreen = screen !== null;
+  const isTheirs = composer instanceof pmndrs.EffectComposer;
+  (isTheirs ? composer.passes.at(-1) : composer).renderToScreen = screen !== null;
   composer.render(delta);
+  ball.position.x += 0.2;
+  const swaps = composer.passes.filter(({ needsSwap }) => needsSwap).length;
+  const result = composer[isTheirs ? ["inputBuffer", "outputBuffer"][swaps % 2] : "readBuffer"];
   const gl = renderer.getContext();
   const pixels = new (screen ? Uint8Array : Float32Array)(across * up * 4);
   if (screen) {
     renderer.resetState(); // which binds the screen for reading
     gl.readPixels(0, 0, across, up, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
-  } else renderer.readRenderTargetPixels(composer.readBuffer, 0, 0, width, height, pixels);
+  } else renderer.readRenderTargetPixels(result, 0, 0, width, height, pixels);
   if (gl.getError()) throw new Error("a WebGL error");
   return new Uint8Array(pixels.buffer).toBase64();
 }

@@ -9,17 +9,22 @@ from urllib.parse import urlsplit
 import numpy as np
 
 import glab
+from glab.effects.checking import run
+from glab.effects.inputs import input_of
+from glab.effects.parameters import signature_of
 
-THREE = Path(__file__).parents[2] / "widgets/node_modules/three"
+PACKAGES = Path(__file__).parents[2] / "widgets/node_modules"
+THREE = PACKAGES / "three"
 IMPORTS = {"three": "/three/build/three.module.js", "three/addons/": "/three/examples/jsm/"}
+IMPORTS["postprocessing"] = "/postprocessing.js"
 PAGE = f'<script type="importmap">{json.dumps({"imports": IMPORTS})}</script>'
 
 
 class Composer:
     """The page's globals are `rig`, which is composer.js, and `passes`."""
 
-    def __init__(self, page, folder):
-        self.page, self.folder = page, folder
+    def __init__(self, page, folder, three=THREE):
+        self.page, self.folder, self.three = page, folder, three
         self.numbers = itertools.count()
         page.route("**/*", self._serve)  # answered here, so no server is needed
         page.goto("http://127.0.0.1/")
@@ -33,7 +38,7 @@ class Composer:
           const {{ default: Effect }} = await import("/{name}");
           const options = {{ camera: rig.camera, ...{options} }};
           window.passes = Array.from({{ length: {count} }}, () => new Effect(options));
-          rig.start(passes);
+          rig.start(passes, "{export.get("host", "three")}");
         }}""")
 
     def render(self, frame, depth=None, screen=None, delta=0):
@@ -46,12 +51,49 @@ class Composer:
         pixels = np.frombuffer(data, np.uint8 if screen else np.float32)
         return pixels.reshape(*(screen or (height, width)), 4)[::-1]
 
+    def against_kernel(self, function, frames, **export):
+        """For each frame, the pass's result and the kernel's, which keeps a state of its own.
+
+        The kernel is given the inputs that the pass had; test_inputs.py checks those.
+        """
+        asked = [each for each in map(input_of, signature_of(function)[1:]) if each]
+        drawn = [each for each in asked if each.channels and each.origin != "result"]
+        options = "{ scene: rig.stage }" if {each.origin for each in drawn} - {"depth"} else "{}"
+        self.load(function, options, **export)
+        self.page.evaluate("""() => {
+          if (passes[0].selection) passes[0].selection = [rig.ball];
+          window.prepare?.();
+        }""")
+        kept = {}
+        for k, frame in enumerate(frames):
+            size = frame.shape[:2]
+            if kept.get("size") != size:  # a new size starts afresh
+                kept = {"size": size, "state": {}}
+            self.page.evaluate("x => { if (passes[0].pointer) passes[0].pointer.x = x }", k / 9)
+            found = self.render(frame, 3 + 4 * frame[..., 3], delta=1 / 32)
+            names = [each.name for each in drawn]
+            images, numbers = self.page.evaluate("names => rig.inputs(passes[0], names)", names)
+            inputs = kept | {"frame": glab.asarray(frame), "time": k / 32}
+            for each, text in zip(drawn, images, strict=True):
+                pixels = np.frombuffer(base64.b64decode(text), "f4").reshape(*size, 4)[::-1]
+                inputs[each.name] = glab.asarray(pixels[each.index])
+            for each in asked:
+                if each.numbers and each.name not in inputs:
+                    keys = [f"{each.name}.{i}" for i in range(len(each.numbers))]
+                    pairs = zip(keys if keys[1:] else [each.name], each.numbers, strict=True)
+                    own = [type(like)(numbers.get(key, like)) for key, like in pairs]
+                    inputs[each.name] = each.argument(own, *size)
+            kept["previous"] = run(function, {}, inputs)
+            yield found, kept["previous"].numpy()
+
     def _serve(self, route):
         path = urlsplit(route.request.url).path
         if path == "/":
             return route.fulfill(body=PAGE, content_type="text/html")
         if path.startswith("/three/"):
-            file = THREE / path.removeprefix("/three/")
+            file = self.three / path.removeprefix("/three/")
+        elif path == "/postprocessing.js":
+            file = PACKAGES / "postprocessing/build/index.js"
         else:
             file = (Path(__file__).parent if path == "/composer.js" else self.folder) / path[1:]
         return route.fulfill(path=file, content_type="text/javascript")

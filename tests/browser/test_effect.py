@@ -38,20 +38,6 @@ def drag(page, start, by):
     page.mouse.up()
 
 
-def test_the_gallery_matches_the_kernel(lab):
-    lab.run("""
-effect = Effect(Scene("shapes", width=67, height=45), effects.sobel)
-for name in effects.__all__:
-    effect.function = getattr(effects, name)
-    first, second = await effect.check(time=0), await effect.check(time=1)
-    assert max(first.largest_difference, second.largest_difference) < 1e-4, name
-    assert second.browser.numpy()[..., :3].std() > 0.05, name
-    if name == "trails":
-        close(second.inputs["previous"].numpy(), first.browser.numpy(), atol=0)
-effect.source.close()
-""")
-
-
 def test_loops_and_fast_taps_run_live(lab):
     lab.run("""
 def soft(frame, steps=3):

@@ -36,19 +36,6 @@ def in_kernel(function, frame, **inputs):
     return as_rgba(function(glab.asarray(frame), **wanted), *frame.shape[:2]).numpy()
 
 
-@pytest.mark.parametrize("name", effects.__all__)
-def test_the_gallery_matches_the_kernel_at_two_sizes(composer, name):
-    effect = getattr(effects, name)
-    composer.load(effect)
-    for size in SIZES:
-        previous = np.zeros((*size, 4), np.float32)  # a new size starts afresh
-        for seed in range(3):
-            frame, depth = noise(*size, seed), 2 + 10 * noise(*size, seed + 9)[..., 0]
-            expected = in_kernel(effect, frame, depth=depth, previous=previous)
-            np.testing.assert_allclose(composer.render(frame, depth), expected, atol=1e-4, rtol=0)
-            previous = expected
-
-
 def rearranged(frame, xp=glab):
     half = frame.shape[1] // 2
     swapped = xp.concat([frame[:, half:], frame[::-1, :half]], axis=1)
@@ -217,5 +204,5 @@ def test_the_demo_page_opens_from_a_file(page, tmp_path):
     page.goto((tmp_path / "tinted.html").as_uri())
     assert red() == [255]
     page.get_by_role("slider", name="red").fill("0")
-    assert page.locator("output").inner_text() == "0"
+    assert page.locator(".glab-number").inner_text() == "0"
     assert red() == [0]

@@ -14,8 +14,11 @@ from tests.browser.composer import Composer
 from tests.browser.jupyter import Lab, serve
 from tests.browser.live import expect_pixel, prepared
 from tests.browser.passes import BrowserRunner
-from tests.browser.test_export import in_kernel, noise
+from tests.browser.test_export import noise
 
+# Between them they have every kind of texture and target. test_gallery.py runs all the others.
+SOME = ["bloom", "blur", "dither", "fog", "sobel", "tone_map", "trails", "vignette"]
+SOME += ["color_table", "outline", "ripples"]
 # No driver here has the limit of older Apple GPUs, so going past it is reported as they would.
 TWO_TARGETS = """{
   const { drawBuffers } = WebGL2RenderingContext.prototype;
@@ -65,6 +68,7 @@ def lab(phone_lab):
 
 
 def test_scenes_blend_and_effects_match_the_kernel(lab):
+    lab.run(f"SOME = {SOME}")
     lab.run("""
 glass = Scene('''const options = { color: "red", transparent: true, opacity: 0.5 };
   scene.background = new THREE.Color("blue");
@@ -83,7 +87,7 @@ for source in [*sources, Picture(decode(FLAG), linear=True)]:
 close((await glab.capture(sources[1], depth=True)).numpy(), FLAG_DEPTH, 1e-2)
 
 effect = Effect(Scene("shapes", width=67, height=45), effects.sobel)
-for name in effects.__all__:
+for name in SOME:
     effect.function = getattr(effects, name)
     await effect.check(time=0)
     found = await effect.check(time=1)
@@ -117,15 +121,11 @@ def test_the_exported_gallery_matches_the_kernel(browsers, phone, tmp_path):
     with chromium.watched_page(browsers(phone)) as page:
         composer = Composer(page, tmp_path)
         page.evaluate(READ_HALF_FLOATS)
-        for effect in [centred, *(getattr(effects, name) for name in effects.__all__)]:
-            composer.load(effect)
-            page.evaluate(HALF_FLOAT_COMPOSER)
-            previous, depth = np.zeros((24, 16, 4), np.float32), np.full((24, 16), 4, np.float32)
-            for seed in range(2):
-                frame = noise(24, 16, seed).astype(np.float16).astype(np.float32)
-                expected = in_kernel(effect, frame, depth=depth, previous=previous)
-                previous = composer.render(frame, depth).copy()
-                np.testing.assert_allclose(previous, expected, 3e-3, 1e-3, err_msg=effect.__name__)
+        page.evaluate(f"() => {{ window.prepare = {HALF_FLOAT_COMPOSER} }}")
+        frames = [noise(24, 16, seed).astype(np.float16).astype(np.float32) for seed in range(2)]
+        for effect in [centred, *(getattr(effects, name) for name in SOME)]:
+            for found, expected in composer.against_kernel(effect, frames):
+                np.testing.assert_allclose(found, expected, 3e-3, 1e-3, err_msg=effect.__name__)
 
 
 def test_with_no_float_targets_the_error_names_the_extensions(page, tmp_path):

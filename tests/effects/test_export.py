@@ -19,7 +19,7 @@ def test_a_module_imports_only_three_and_quotes_its_python(tmp_path):
     assert imports == ["three", "three/addons/postprocessing/Pass.js"]
     assert "export default class ToneMapPass extends Pass" in module
     assert "//   def tone_map(" in module
-    assert [path.name for path in tmp_path.iterdir()] == ["tone.js"]
+    assert {path.name for path in tmp_path.iterdir()} == {"tone.js", "tone.d.ts"}
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_module_is_replaced_whole(tmp_path):
         glab.export_threejs(effects.trails, path)
         assert reader.read() == "old"
     assert "class TrailsPass" in path.read_text()
-    assert list(tmp_path.iterdir()) == [path]
+    assert {*tmp_path.iterdir()} == {path, tmp_path / "effect.d.ts"}
 
 
 def test_a_whole_number_does_not_make_a_float_parameter_an_int(tmp_path):
@@ -144,7 +144,27 @@ def test_an_effect_that_is_new_at_each_trace_is_warned_of(tmp_path):
 
 
 def test_an_export_says_what_it_costs_at_1080p(tmp_path, capsys):
-    glab.export_threejs(glab.effects.blur, tmp_path / "blur.js")
+    def blur(frame, sigma=3.0):
+        return glab.image.gaussian_blur(frame, sigma, radius=12)
+
+    glab.export_threejs(blur, tmp_path / "blur.js")
     assert capsys.readouterr().out == "BlurPass: 3 passes, and 33 MB of textures at 1920×1080\n"
     with pytest.raises(ValueError, match="'exact' or 'fast'"):
         glab.export_threejs(glab.effects.blur, tmp_path / "blur.js", precision="low")
+
+
+@pytest.mark.parametrize("host", ["three", "pmndrs"])
+def test_a_module_holds_only_what_its_effect_uses(tmp_path, host):
+    module = glab.export_threejs(effects.antialias, tmp_path / "smooth.js", host=host).read_bytes()
+    assert len(module) < 25_000
+    for word in ("Surfaces", "DISTANCE", "pointer", "SWAPS", "REPEATS", "// #"):
+        assert word.encode() not in module
+
+
+def test_a_host_and_its_names_are_checked(tmp_path):
+    with pytest.raises(ValueError, match="'three' or 'pmndrs', not 'r3f'"):
+        glab.export_threejs(effects.sobel, tmp_path / "a.js", host="r3f")
+    with pytest.raises(ValueError, match="its own 'screen'"):
+        glab.export_threejs(lambda f, screen=1.0: f * screen, tmp_path / "a.js", host="pmndrs")
+    glab.export_threejs(lambda f, screen=1.0, reset=True: f * screen * reset, tmp_path / "a.mjs")
+    assert "reset()" not in (tmp_path / "a.d.mts").read_text()

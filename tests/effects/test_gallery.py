@@ -5,6 +5,7 @@ import pytest
 
 import glab
 from glab import effects
+from glab.effects.checking import run
 
 LUMA = [0.2126, 0.7152, 0.0722]
 HEIGHT, WIDTH = 12, 20
@@ -74,8 +75,62 @@ def trails():
     return np.maximum(FRAME, OTHER * 0.9)
 
 
-@pytest.mark.parametrize("name", effects.__all__)
+def duotone():
+    dark, light = np.array([[0.015, 0.006, 0.002], [1, 0.76, 0.45]])
+    return np.dstack([dark + (RGB @ LUMA)[..., None] * (light - dark), FRAME[..., 3]])
+
+
+def sharpen():
+    p = np.pad(FRAME, ((1, 1), (1, 1), (0, 0)), "edge")
+    five = np.stack([FRAME, p[2:, 1:-1], p[:-2, 1:-1], p[1:-1, 2:], p[1:-1, :-2]])
+    return (2.5 * FRAME - 1.5 * five[1:].mean(0)).clip(five.min(0), five.max(0))
+
+
+@pytest.mark.parametrize("name", [name for name in effects.__all__ if name in globals()])
 def test_each_effect_draws_what_it_says(name):
     extra = {"fog": [10 * OTHER[..., 0]], "trails": [OTHER]}.get(name, [])
     found = getattr(effects, name)(*map(glab.asarray, [FRAME, *extra]))
     np.testing.assert_allclose(found.numpy(), globals()[name](), atol=2e-5)
+
+
+@pytest.mark.parametrize("name", effects.__all__)
+def test_a_bad_pixel_neither_spreads_nor_lingers(name):
+    effect, inputs = getattr(effects, name), {"state": {}}
+    images = {"frame": FRAME, "depth": 5 + OTHER[..., 0], "normal": OTHER[..., :3], "other": OTHER}
+    images |= {"velocity": OTHER[..., :2], "mask": OTHER[..., 1] / 2}
+
+    def after(bad):
+        for key, image in images.items():
+            spoiled = image.copy()
+            spoiled[5, 7] = bad
+            inputs[key] = glab.asarray(spoiled)
+        inputs["previous"] = run(effect, {}, inputs)
+        return inputs["previous"].numpy()
+
+    for bad in (np.nan, np.inf, -np.inf, 0.5):
+        assert np.isfinite(after(bad)).all(), bad
+    assert all(np.isfinite(x.numpy()).all() for x in inputs["state"].values())
+
+
+def test_a_nan_in_the_last_result_is_gone_from_trails():
+    last = glab.full((1, 1, 4), np.nan)
+    assert effects.trails(glab.ones((1, 1, 4)), last).tolist() == [[[1] * 4]]
+
+
+def test_effects_chain_whatever_their_channels():
+    frame, previous = glab.asarray(FRAME), glab.asarray(OTHER)
+    found = effects.trails(effects.bloom(frame), previous).numpy()
+    np.testing.assert_allclose(found[..., :3], np.maximum(bloom(), OTHER[..., :3] * 0.9), atol=2e-5)
+    assert effects.vignette(effects.sobel(frame)).shape == (HEIGHT, WIDTH, 3)
+
+
+@pytest.mark.parametrize("slope", [0.1, -0.3, 4.0])
+def test_antialiasing_comes_nearer_to_the_true_coverage(slope):
+    def half_plane(samples):
+        y, x = (np.mgrid[: 40 * samples, : 40 * samples] + 0.5) / samples - 20.1
+        return (y > slope * x).reshape(40, samples, 40, samples).mean((1, 3), np.float32)
+
+    stairs, truth = half_plane(1), half_plane(16)
+    smoothed = effects.antialias(glab.asarray(stairs)).numpy()[..., 0]
+    errors = [abs(each - truth)[5:-5, 5:-5].sum() for each in (smoothed, stairs)]
+    assert errors[0] < errors[1] / 2

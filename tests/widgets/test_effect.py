@@ -2,7 +2,7 @@
 
 import asyncio
 import types
-from typing import Annotated
+from typing import Annotated, Literal
 
 import IPython
 import ipywidgets
@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import glab
-from glab import effects
+from glab import effects, shading
 from glab.errors import BrowserError
-from glab.widgets import Canvas, Effect, Picture, Scene, TensorTexture
+from glab.widgets import Camera, Canvas, Effect, Gallery, Picture, Scene, TensorTexture, Video
 from glab.widgets.runtime import runtime
 
 IMAGE = np.random.default_rng(0).random((4, 6, 3), np.float32)
@@ -189,3 +189,108 @@ def test_an_effect_is_a_snapshot_until_it_is_refreshed():
     assert "0.625" in effect._effect["program"]["passes"][0]["glsl"]
     assert effect.values == {"bias": 0.5}
     assert effect._effect["passes"][0]["label"].startswith("0: lambda:")
+
+
+def glsl(effect):
+    return effect._effect["program"]["passes"][-1]["glsl"]
+
+
+def channel(frame, mode="r", gain=1.0, steps=2, tint: shading.Color = (1, 1, 1), shape=(1,)):
+    return frame[..., :3] * tint * gain * steps * {"r": 0.125, "g": 0.375}[mode] * sum(shape)
+
+
+def test_any_widget_with_a_value_is_followed():
+    mode, steps = ipywidgets.Dropdown(options=["r", "g"]), ipywidgets.Dropdown(options=[2, 8])
+    gain, tint = ipywidgets.FloatLogSlider(1, min=-2, max=1), ipywidgets.ColorPicker(value="red")
+    shape = ipywidgets.IntRangeSlider(value=(1, 2))
+    effect = Effect(IMAGE, channel, mode=mode, gain=gain, steps=steps, tint=tint, shape=shape)
+    assert ranges(effect)["gain"] == ("float", 0.01, 10)
+    mode.value, steps.value, tint.value, shape.value = "g", 8, "#0000ff", (30, 47)
+    assert effect.values == {"mode": "g", "gain": 1, "steps": 8, "tint": (0, 0, 1)}
+    assert "0.375" in glsl(effect)
+    assert "77" in glsl(effect)
+    effect.set_state({"values": {"mode": "r", "steps": 3, "tint": [0.2, 0, 1]}})
+    assert (mode.value, steps.value, tint.value) == ("r", 8, "#7c00ff")
+    assert effect.values == {"mode": "r", "gain": 1, "steps": 3, "tint": (0.2, 0, 1)}
+    assert "0.125" in glsl(effect)
+
+
+def test_a_choice_comes_from_a_list_or_a_literal():
+    def flipped(frame, way: Literal["up", "left"] = "up"):
+        return frame[::-1] if way == "up" else frame[:, ::-1]
+
+    assert Effect(IMAGE, channel, mode=["g", "r"]).values["mode"] == "r"
+    effect = Effect(IMAGE, flipped)
+    effect.values = {"way": "left"}
+    after = effect.figure().axes[1].images[0].get_array()[..., :3]
+    np.testing.assert_allclose(after, IMAGE[:, ::-1], atol=1e-5)
+    with pytest.raises(ValueError, match=r"one of \['up', 'left'\], not 'down'"):
+        effect.values = {"way": "down"}
+
+
+def test_a_new_input_leaves_a_parameter_of_its_name_alone():
+    def old(frame, mask, dt=0.5, normal=(0, 0, 1, 1), pointer=2):
+        return frame * mask * dt * np.array(normal) * pointer
+
+    effect = Effect(IMAGE, old, mask=np.ones(4))
+    assert effect.values == {"dt": 0.5, "pointer": 2}
+    assert [each["name"] for each in effect._effect["inputs"]] == ["frame"]
+
+
+def test_a_size_goes_to_the_source_that_the_effect_makes():
+    assert Effect("shapes", scaled, width=320).size == (360, 320)
+
+
+def test_the_browser_cannot_name_a_file_for_an_image(tmp_path):
+    glab.save_image(IMAGE, tmp_path / "own.png")
+    effect = Effect(IMAGE, effects.transition)
+    effect.set_state({"values": {"other": str(tmp_path / "own.png")}})
+    assert (effect.values["other"], effect._pictures) == (None, {})
+
+
+def keeps(value, first=0.0):
+    def effect(frame, state):
+        state.get("x", first)
+        state["x"] = value
+        return frame
+
+    return effect
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Effect(IMAGE, channel, gain=ipywidgets.Button()), "cannot follow a Button"),
+        (lambda: Effect(IMAGE, channel, tint="reddish"), "a CSS colour"),
+        (lambda: Effect(IMAGE, channel, tint=(1, 2)), "tint is 3 numbers"),
+        (lambda: Effect(IMAGE, effects.color_table, table=np.ones((2, 2, 9))), "up to 4 channels"),
+        (lambda: Effect(IMAGE, effects.outline), "asks for mask, which only a 3D scene has"),
+        (lambda: Effect(IMAGE, lambda frame, normals: frame), "name it after an input.*normal,"),
+        (lambda: Effect(IMAGE, keeps([1.0, 2.0])), r"starts as float32 of shape \(\)"),
+        (lambda: Effect(IMAGE, lambda frame, state: frame * state.get("x", 1.0)), "never set"),
+        (lambda: Effect(IMAGE, lambda frame, state: frame * ("x" in state)), "first_value"),
+        (lambda: Effect(IMAGE, lambda frame, state: state["x"]), "first_value"),
+        (lambda: Effect(Scene(), scaled, width=320), r'Scene\("shapes", width=320\)'),
+        (lambda: Effect("shapes", effects.outline, selection=3), "a list of names"),
+        (lambda: Effect(IMAGE, scaled).step(-1), "a whole number"),
+        (lambda: Gallery(name="blom"), "there is no effect 'blom'"),
+        (lambda: Video(b"no video at all"), "not a video, or is damaged"),
+        (lambda: Camera(width=0), "from 1 to 8192"),
+    ],
+)
+def test_a_faulty_parameter_state_or_source_is_named(make, message):
+    with pytest.raises(glab.GlabError, match=message):
+        make()
+
+
+@pytest.mark.parametrize("name", ["color_table", "selective_bloom", "halftone"])
+def test_the_gallerys_code_runs_as_pasted(name):
+    gallery, pasted = Gallery(name=name, width=32, height=18), {}
+    exec(gallery._code, pasted)
+    assert Effect(gallery.source, pasted[name]).values.keys() == gallery.values.keys()
+
+
+def test_the_gallery_offers_only_what_suits_its_source():
+    offered = {name for names in Gallery(IMAGE)._kinds.values() for name in names}
+    assert {"fluid", "grain"} <= offered
+    assert not offered & {"fog", "outline"}

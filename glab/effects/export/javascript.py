@@ -7,7 +7,7 @@ import json
 import re
 import textwrap
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,15 @@ from glab.compiler.glsl.printer import to_glsl
 from glab.compiler.program import Repeat
 from glab.compiler.work import draw_side
 from glab.effects.compiling import FrameProgram
-from glab.effects.parameters import Number
+from glab.effects.inputs import Number
 from glab.symbolic import Expr, expr
 from glab.symbolic.notation import to_json, to_text
 
 _TYPES = {"f4": "FloatType", "f2": "HalfFloatType", "i4": "IntType", "u1": "UnsignedByteType"}
 _ARRAYS = {"f4": "Float32Array", "f2": "Uint16Array", "i4": "Int32Array", "u1": "Uint8Array"}
+_SURFACES = {"normal", "velocity", "mask"}
+_DRAWN = dict.fromkeys(_SURFACES, "{ ...FRAME, depthBuffer: true }")
+_DRAWN["depth"] = "{ ...FRAME, format: THREE.RedFormat }"
 _LISTED = 256  # values in the largest constant that is written out as numbers
 # three.js makes these two chunks do nothing unless the target is the screen.
 _CONVERSION = """#ifdef CONVERT
@@ -31,34 +34,112 @@ _CONVERSION = """#ifdef CONVERT
 #endif"""
 
 
-def tables(effect: FrameProgram) -> dict[str, str]:
-    """The text for each field of pass.js that depends on the program."""
+def tables(effect: FrameProgram) -> tuple[dict[str, str], set[str]]:
+    """The text for each field of pass.js that depends on the program, and the features in use."""
     program = effect.program.with_setup
     names = _texture_names(effect)
     constants = {
         names[slot]: _constant(program.slots[slot], texels)
         for slot, texels in enumerate(effect.constants, len(effect.images))
-        if slot in names
+        if slot in names and slot not in dict(effect.swaps)
     }
-    between = [pass_.writes for pass_ in program.passes if pass_.writes not in program.outputs]
     conditions = dict(_condition(guard, truth) for guard, truth in effect.guards.items())
     scalars = list(effect.scalars)
     shaders: dict[str, int] = {}
     passes = [_pass(pass_, names, scalars, shaders, k) for k, pass_ in enumerate(program.passes)]
+    integers = [name for name, value in effect.parameters.items() if _is_integer(value)]
+    images = {name: "null" for name, kind in effect.kinds.items() if kind in ("picture", "table")}
+    images |= {k: json.dumps(t.shape[:3]) for k, t in effect.tables.items() if len(t.shape) == 4}
+    origins = {str(e.origin): json.dumps(e.name) for e in effect.inputs if e.origin != "picture"}
     filters = (pass_.reads[name] for pass_ in program.passes for name in pass_.shader.filters)
-    return {
-        "filtered": json.dumps(0 in filters),
+    used = {
+        "conditions": conditions,
+        "constants": constants,
+        "filtered": 0 in filters,
+        "images": images,
+        "integers": integers,
+        "layered": any(slot.mapping.layered for slot in program.slots),
+        "properties": properties(effect),
+        "repeats": program.repeats,
+        "setup": effect.program.setup,
+        "surfaces": origins.keys() & _SURFACES,
+        "swaps": effect.swaps,
+        "vectors": any(isinstance(value, tuple) for value in effect.parameters.values()),
+    }
+    fields = {
         "conversion": _CONVERSION.format("result"),
-        "parameters": _inline({name: literal(value) for name, value in effect.scalars.items()}),
-        "integers": json.dumps([k for k, v in effect.scalars.items() if _is_integer(v)]),
-        "inputs": _inline({each.origin: json.dumps(each.name) for each in effect.inputs}),
+        "parameters": _inline({name: each.value for name, each in properties(effect).items()}),
+        "integers": json.dumps(integers),
+        "inputs": _inline(origins),
+        "images": _inline(images),
         "conditions": _block(conditions),
         "constants": _block(constants),
-        "targets": _block({names[slot]: _target(program.slots[slot]) for slot in between}),
+        "targets": _block(_targets(effect, names, bool(used["filtered"]))),
         "passes": "[\n" + "".join(passes) + "]",
         "setup": str(len(effect.program.setup)),
         "repeats": f"[{', '.join(_repeat(each, names, scalars) for each in program.repeats)}]",
+        "swaps": json.dumps([[names[a], names[b]] for a, b in effect.swaps]),
     }
+    return fields, {*origins, *(name for name, value in used.items() if value)}
+
+
+class Property(NamedTuple):
+    value: str  # its default, as JavaScript
+    gives: str  # its type, as TypeScript
+    takes: str = ""  # the other types that it can be set to
+
+
+def properties(effect: FrameProgram) -> dict[str, Property]:
+    """What an application may set on the pass."""
+    found = {e.name: Property("0", "number") for e in effect.inputs if e.origin == "clock"}
+    for name, value in effect.parameters.items():
+        if not isinstance(value, tuple):
+            found[name] = Property(
+                literal(value), "boolean" if literal(value)[0] in "tf" else "number"
+            )
+            continue
+        is_color = effect.kinds[name] == "color"
+        kind = "THREE.Color" if is_color else f"THREE.Vector{len(value)}"
+        others = (
+            f" | readonly [{', '.join(['number'] * len(value))}]" + " | string | number" * is_color
+        )
+        found[name] = Property(f"new {kind}({', '.join(map(literal, value))})", kind, others)
+    pictures = [each.name for each in effect.inputs if each.origin == "picture"]
+    for name in [*pictures, *effect.tables]:
+        is_volume = name in effect.tables and len(effect.tables[name].shape) == 4
+        found[name] = Property("null", f"THREE.{'Data3D' * is_volume}Texture | null")
+    return found
+
+
+def declarations(effect: FrameProgram) -> dict[str, str]:
+    """The text for the fields of declarations.txt that depend on the program."""
+    own = properties(effect).items()
+    accessors = (
+        f"  get {name}(): {p.gives};\n  set {name}(value: {p.gives}{p.takes});\n"
+        if p.takes
+        else f"  {name}: {p.gives};\n"
+        for name, p in own
+    )
+    return {
+        "options": "".join(
+            f"  /** @default {p.value} */\n  {n}?: {p.gives}{p.takes};\n" for n, p in own
+        ),
+        "properties": "".join(accessors),
+        "uniforms": "".join(f"    {name}: {{ value: {p.gives} }};\n" for name, p in own),
+    }
+
+
+def _targets(effect: FrameProgram, names: Mapping[int, str], filtered: bool) -> dict[str, str]:
+    program = effect.program.with_setup
+    slots = [pass_.writes for pass_ in program.passes] + [t.slot for t in effect.tables.values()]
+    found = {names[slot]: _target(program.slots[slot]) for slot in slots}
+    found |= {names[a]: _target(program.slots[b]) for a, b in effect.state.values()}
+    found |= {each.name: _DRAWN.get(each.origin, "FRAME") for each in effect.images[1:]}
+    if effect.needs("depth"):
+        found["_scene"] = "{ ...FRAME, type: THREE.UnsignedByteType, depthBuffer: true }"
+    if filtered:
+        found["_filtered"] = "{ ...FRAME, type: THREE.HalfFloatType, filter: THREE.LinearFilter }"
+    return {name: text for name, text in found.items() if name != "result"}
 
 
 def literal(value: Number | np.generic) -> str:
@@ -82,12 +163,15 @@ def _texture_names(effect: FrameProgram) -> dict[int, str]:
     """For each slot in use, the name of its texture."""
     program = effect.program.with_setup
     names = {slot: each.name for slot, each in enumerate(effect.images)}
+    names |= {table.slot: name for name, table in effect.tables.items()}
+    names |= {slot: f"_state{k}" for k, (slot, _) in enumerate(effect.state.values())}
     read = {slot for pass_ in program.passes for slot in pass_.reads.values()}
-    captured = [slot for slot in range(len(names), program.inputs) if slot in read]
-    names |= {slot: f"constant{k}" for k, slot in enumerate(captured, 1)}
+    captured = [slot for slot in range(program.inputs) if slot in read and slot not in names]
+    names |= {slot: f"_constant{k}" for k, slot in enumerate(captured, 1)}
+    names |= {slot: f"_next{k}" for k, (_, slot) in enumerate(effect.state.values())}
+    names[program.outputs[-1]] = "result"
     for slot in (pass_.writes for pass_ in program.passes):
-        owner = program.slots[effect.program.textures[slot]]
-        names[slot] = "result" if slot in program.outputs else owner.name
+        names.setdefault(slot, f"_{program.slots[effect.program.textures[slot]].name}")
     return names
 
 

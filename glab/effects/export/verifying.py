@@ -55,19 +55,27 @@ def _runs_at(effect: FrameProgram, height: int, width: int) -> bool:
 
 
 def _result(effect: FrameProgram, height: int, width: int) -> np.ndarray:
-    """The effect on noise, with every scalar at its default."""
+    """The picture and the next state for inputs of noise, with each scalar at a typical value."""
     device, program = default_device(), effect.program.at(height=height, width=width).with_setup
-    noise = np.random.default_rng(0).uniform(0.1, 2, (len(effect.images), height, width, 4))
+    random = np.random.default_rng(0)
+    noise = random.uniform(0.1, 2, (len(effect.images), height, width, 4))
     texels = [*noise.astype(np.float32), *effect.constants]
+    for slot, _ in effect.state.values():
+        own = program.slots[slot]
+        values = random.uniform(0.1, 2, own.placement.shape).astype(own.dtype)
+        texels[slot] = own.placement.pack(values, np.dtype(own.format))
     inputs = [
         None if data is None or not data.size else device.allocate(format_of(slot), data)
         for slot, data in zip(program.slots, texels, strict=False)
     ]
     held = device.run(program, inputs, list(effect.scalars.values()))
-    return device.download(held[program.outputs[0]])
+    results = (program.slots[k].placement.unpack(device.download(held[k])) for k in program.outputs)
+    return np.concatenate([each.ravel() for each in results])
 
 
 def _agree(a: np.ndarray, b: np.ndarray) -> bool:
+    if a.shape != b.shape:
+        return False
     close = np.isclose(a, b, _TOLERANCE, _TOLERANCE / 10, equal_nan=True)
     return bool(close.mean() >= 1 - _SHARE)
 

@@ -1,5 +1,5 @@
 // A colonnade in low sun, 60 units long: a scene with depth, for fog.
-export default function ({ THREE, scene, camera, controls }) {
+export default function ({ THREE, scene, camera, controls, selection }) {
   scene.background = new THREE.Color("#8fbdf0");
   camera.position.set(1.1, 1.7, 7);
   controls.target.set(0, 1.7, 0);
@@ -33,6 +33,7 @@ export default function ({ THREE, scene, camera, controls }) {
     }
   }
   const ball = solid(new THREE.SphereGeometry(0.5, 32, 20), "#ffc93c", 0, 0.5, 0);
+  selection.push(ball); // for an effect's mask
 
   return (time) => {
     ball.position.set(0, 0.5 + 1.4 * Math.abs(Math.cos(2 * time)), -5 + 6 * Math.cos(0.5 * time));

@@ -1,5 +1,5 @@
 // Glowing rings in the dark, up to eight times brighter than white: for bloom, trails and exposure.
-export default function ({ THREE, scene, camera }) {
+export default function ({ THREE, scene, camera, selection }) {
   scene.background = new THREE.Color("#0b0a18");
   camera.position.set(0, 1.2, 6.4);
   camera.lookAt(0, 0, 0);
@@ -14,6 +14,7 @@ export default function ({ THREE, scene, camera }) {
     new THREE.MeshStandardMaterial({ color: "#dfe4ff", roughness: 0.4, flatShading: true }),
   );
   scene.add(floor, core);
+  selection.push(core); // for an effect's mask
 
   const rings = ["#ff2e88", "#19c8ff", "#ffa726"].map((color, i) => {
     const radius = 1.25 + 0.42 * i;

@@ -1,5 +1,5 @@
 // A knot on a stage, with three lamps in orbit. The lamps are brighter than white, for bloom.
-export default function ({ THREE, scene, camera, controls }) {
+export default function ({ THREE, scene, camera, controls, selection }) {
   scene.background = new THREE.Color("#141a2b");
   camera.position.set(0, 2.1, 6.2);
   controls.target.set(0, 0.85, 0);
@@ -25,6 +25,10 @@ export default function ({ THREE, scene, camera, controls }) {
   box.rotation.y = 0.7;
   solid(new THREE.SphereGeometry(0.6, 40, 24), "#f7d154", [2.15, 0.6, 0.6], 0.25);
   solid(new THREE.ConeGeometry(0.5, 1.4, 40), "#8f7bff", [1.7, 0.7, -1.9]);
+
+  knot.name = "knot";
+  box.name = "box";
+  selection.push(knot); // for an effect's mask
 
   const lamps = ["#ff4f9a", "#4fc3ff", "#ffc46b"].map((name) => {
     const color = new THREE.Color(name).multiplyScalar(7);

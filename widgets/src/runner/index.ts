@@ -2,4 +2,11 @@ export { Plan } from "./plan";
 export { formatOf, type Program } from "./program";
 export { Runner } from "./runner";
 export { preserving } from "./state";
-export { createTexture, drawable, floatTargets, pixels, type Texture } from "./textures";
+export {
+  createTexture,
+  drawable,
+  type Format,
+  floatTargets,
+  pixels,
+  type Texture,
+} from "./textures";

@@ -11,12 +11,14 @@ export class Plan {
   private readonly uniforms = new Map<Pass, Uniforms>();
   private isSetUp = false;
 
-  /** Slots share textures as the program says, but those that are `kept` do not. */
+  /** Slots share textures as the program says, but those that are `kept` do not. The caller
+   * fills those that are `borrowed`. */
   constructor(
     private readonly runner: Runner,
     readonly program: Program,
     private readonly sizes: Env = {},
     kept: number[] = [],
+    borrowed: number[] = [],
   ) {
     const { setup, passes, slots, textures } = program;
     this.held = slots.map(() => null);
@@ -26,6 +28,7 @@ export class Plan {
         const known = Object.entries(pass.sizes).map(([name, n]) => [name, evaluate(n, sizes)]);
         this.uniforms.set(pass, Object.fromEntries(known));
         runner.compile(pass.glsl);
+        if (borrowed.includes(pass.writes)) continue;
         const format = formatOf(slots[pass.writes], sizes);
         if (format && !kept.includes(pass.writes)) {
           const owner = textures[pass.writes];

@@ -129,7 +129,7 @@ export function canvasFeed(
 ): Feed {
   const colour = raw(() => createTexture(gl, pixels(...size, "f1")));
   return {
-    draw: (time) => {
+    draw: ({ time }) => {
       const canvas = painted(time);
       raw(() => {
         gl.bindTexture(gl.TEXTURE_2D, colour.handle);

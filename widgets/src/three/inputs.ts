@@ -1,14 +1,27 @@
 /** The inputs under an effect: one for each of its parameters. */
 import type { AnyModel } from "@anywidget/types";
+import { Color } from "three";
 import { element, fill } from "../core/dom";
 import { watch } from "../core/kernel";
 
-export interface Parameter {
+/** `Control` in glab/effects/parameters.py. */
+export interface Control {
   name: string;
-  kind: "float" | "int" | "bool";
+  kind: "float" | "int" | "bool" | "color" | "vector" | "choice" | "table" | "picture";
   min: number;
   max: number;
   step: number;
+  log: boolean;
+  choices: (number | boolean | string)[];
+  size: number;
+}
+
+export type Value = number | boolean | string | number[];
+export type Values = Record<string, Value>;
+
+interface Row {
+  root: HTMLElement;
+  refresh(): void;
 }
 
 export function input(
@@ -32,36 +45,91 @@ export function short(value: number): string {
   return String(Number(value.toPrecision(4))).replace("Infinity", "inf");
 }
 
+/** The labelled inputs for one parameter. A picture or a table has none. */
+export function rowsOf(control: Control, get: () => Value, set: (value: Value) => void): Row[] {
+  const { name, kind, choices, size } = control;
+  const row = (node: HTMLElement, refresh: () => void) => [
+    { root: element("label", "slider", element("span", "label", name), node), refresh },
+  ];
+  if (choices.length) {
+    const menu = element(
+      "select",
+      "button select",
+      ...choices.map((each) => new Option(`${each}`)),
+    );
+    Object.assign(menu, { ariaLabel: name }).dataset.lmSuppressShortcuts = "true";
+    menu.addEventListener("change", () => set(choices[menu.selectedIndex]));
+    return row(menu, () =>
+      Object.assign(menu, { selectedIndex: choices.indexOf(get() as string) }),
+    );
+  }
+  if (kind === "bool") {
+    const box = input("checkbox", name, ({ checked }) => set(checked));
+    return row(box, () => Object.assign(box, { checked: get() }));
+  }
+  if (kind === "color") {
+    const well = input("color", name, ({ value }) => set(new Color(value).toArray()));
+    const hex = () => `#${new Color().fromArray(get() as number[]).getHexString()}`;
+    return row(well, () => Object.assign(well, { value: hex() }));
+  }
+  if (kind === "vector") {
+    const parts = () => get() as number[];
+    return Array.from({ length: size }, (_, k) =>
+      slider(
+        { ...control, name: `${name}[${k}]` },
+        () => parts()[k],
+        (value) => set(parts().with(k, value)),
+      ),
+    );
+  }
+  return kind === "float" || kind === "int" ? [slider(control, () => Number(get()), set)] : [];
+}
+
+function slider(
+  { name, min, max, step, log }: Control,
+  get: () => number,
+  set: (value: number) => void,
+): Row {
+  const place = log ? Math.log10 : Number;
+  const node = input("range", name, ({ value }) => set(log ? 10 ** Number(value) : Number(value)));
+  Object.assign(node, { min: place(min), max: place(max), step: log ? 0.01 : step });
+  const readout = element("span", "number");
+  const refresh = () => {
+    node.value = String(place(get()));
+    readout.textContent = node.ariaValueText = short(get());
+  };
+  return {
+    root: element("label", "slider", element("span", "label", name), node, readout),
+    refresh,
+  };
+}
+
 export function sliders(model: AnyModel, signal: AbortSignal): HTMLElement {
   const root = element("div", "sliders");
-  let refreshers: (() => void)[] = [];
-  const row = ({ name, kind, min, max, step }: Parameter) => {
-    const node = input(kind === "bool" ? "checkbox" : "range", name, ({ checked, value }) => {
-      const values = { ...model.get("values"), [name]: kind === "bool" ? checked : Number(value) };
-      commit(model, "values", values);
-    });
-    Object.assign(node, { min, max, step });
-    const readout = element("span", "number");
-    refreshers.push(() => {
-      const value = model.get("values")[name] ?? 0;
-      if (kind === "bool") node.checked = value;
-      else [node.value, readout.textContent] = [value, short(value)];
-    });
-    return element("label", "slider", element("span", "label", name), node, readout);
-  };
+  let [rows, built]: [Row[], string] = [[], ""];
   const refresh = () => {
-    for (const each of refreshers) each();
+    const values = model.get("values");
+    const controls: Control[] = model.get("_effect").parameters;
+    const shown = controls.filter(({ name }) => name in values);
+    // They outlast a recompile that leaves them alike, so that the keyboard's focus does.
+    if (JSON.stringify(shown) !== built) {
+      built = JSON.stringify(shown);
+      rows = shown.flatMap((control) => {
+        const { name } = control;
+        const set = (value: Value) =>
+          commit(model, "values", { ...model.get("values"), [name]: value });
+        return rowsOf(control, () => model.get("values")[name], set);
+      });
+      const longest = Math.max(
+        0,
+        ...rows.map((row) => row.root.firstChild?.textContent?.length ?? 0),
+      );
+      root.style.setProperty("--glab-label", `${longest + 1}ch`);
+      fill(root, ...rows.map((row) => row.root));
+    }
+    for (const row of rows) row.refresh();
   };
-  const rebuild = () => {
-    refreshers = [];
-    const parameters: Parameter[] = model.get("_effect").parameters;
-    const longest = Math.max(0, ...parameters.map(({ name }) => name.length));
-    root.style.setProperty("--glab-label", `${longest + 1}ch`);
-    fill(root, ...parameters.map(row));
-    refresh();
-  };
-  rebuild();
-  watch(model, ["_effect"], rebuild, signal);
-  watch(model, ["values"], refresh, signal);
+  refresh();
+  watch(model, ["_effect", "values"], refresh, signal);
   return root;
 }

@@ -1,21 +1,42 @@
 /** A pythreejs `Renderer`'s live scene, drawn by its own three.js (r97) into float textures. */
+import { Surfaces } from "../../../glab/effects/surfaces.js";
 import { createTexture, pixels } from "../runner";
 import { type Host, legacyHost } from "./host";
-import { type Feed, FrameSource, type Model } from "./source";
+import { type Feed, FrameSource, type Model, type Surface } from "./source";
+import { shoot } from "./space";
 
 // biome-ignore lint/suspicious/noExplicitAny: pythreejs and three.js r97 come without types
 type Untyped = any;
 
 const LINEAR_ENCODING = 3000;
+const LATER_CHUNKS = /batching|morphinstance/; // of shader code, which r97 lacks
 
-let found: Promise<{ Renderer: Untyped; View: Untyped }> | undefined;
+let isOurTurn = false; // whether the renderer that is drawing is glab's
+const shared = new WeakSet<object>();
+
+/** r97 has one `needsUpdate`, which the first renderer to draw clears. This makes it one for each. */
+function shareUpdates(material: Untyped): void {
+  if (!material || shared.has(material)) return;
+  shared.add(material);
+  const flags = { ours: true, theirs: material.needsUpdate };
+  Object.defineProperty(material, "needsUpdate", {
+    get: () => (isOurTurn ? flags.ours : flags.theirs),
+    set: (value) => {
+      if (isOurTurn || value) flags.ours = value;
+      if (!isOurTurn) flags.theirs = value;
+    },
+  });
+}
+
+let found: Promise<Record<string, Untyped>> | undefined;
 
 /** pythreejs does not export three.js, so its classes are taken from the view of an empty scene. */
 async function findClasses(manager: Untyped, id: string) {
   const model = await manager.get_model(id);
   await model.initPromise;
   const view = await manager.create_view(model);
-  const classes = { Renderer: view.renderer.constructor, View: view.constructor };
+  const Material = model.get("scene").obj.overrideMaterial.constructor;
+  const classes = { Renderer: view.renderer.constructor, View: view.constructor, Material };
   view.renderScene = () => {}; // a frame that is already asked for would claim a context again
   view.remove();
   return classes;
@@ -23,12 +44,13 @@ async function findClasses(manager: Untyped, id: string) {
 
 export class PythreejsSource extends FrameSource {
   private theirs: Untyped; // the model of the user's Renderer
-  private View: Untyped;
+  private classes: Record<string, Untyped> = {};
+  override ownsContext = true;
 
   async prepare(): Promise<Host> {
     const manager = this.model.widget_manager;
     found ??= findClasses(manager, this.model.get("_empty_renderer"));
-    const { Renderer, View } = await found;
+    this.classes = await found;
     const theirs: Untyped = await manager.get_model(this.model.get("_renderer"));
     await theirs.initPromise;
     await Promise.all([theirs.get("scene").initPromise, theirs.get("camera").initPromise]);
@@ -36,37 +58,74 @@ export class PythreejsSource extends FrameSource {
       theirs.on("rerender change", this.changed);
       this.signal.addEventListener("abort", () => theirs.off("rerender change", this.changed));
     }
-    [this.theirs, this.View] = [theirs, View];
+    this.theirs = theirs;
     this.hint = this.controls.length ? "drag to orbit · click, then scroll to zoom" : "";
-    return legacyHost(Renderer);
+    return legacyHost(this.classes.Renderer);
   }
 
   feed(host: Host<Untyped>, width: number, height: number): Feed {
     const { renderer } = host;
-    const target = host.raw(() => new Target(host, width, height, this.theirs.get("_antialias")));
+    const made = (antialias: boolean) => host.raw(() => new Target(host, width, height, antialias));
+    const target = made(this.theirs.get("_antialias"));
+    const others: Partial<Record<Surface, Target>> = {};
+    const surfaces = new Surfaces(this.classes.Material, LATER_CHUNKS);
+    const leave = this.lease();
     return {
-      draw: () => {
+      draw: (tick) => {
         const [scene, camera] = ["scene", "camera"].map((name) => this.theirs.get(name).obj);
-        // A view of theirs knows how to put the widget's settings on a renderer.
-        const view = Object.assign(Object.create(this.View.prototype), { renderer });
-        view.model = this.theirs;
-        view.updateProperties(true);
+        const render = (origin?: Surface) => {
+          if (origin) others[origin] ??= made(false);
+          const drawn = (origin && others[origin]) || target;
+          this.render(renderer, scene, camera, drawn, !!origin);
+          host.raw(() => drawn.resolve());
+          scene.traverseVisible(checkMaterials);
+          return drawn.colour;
+        };
+        const sizes = { own: this.size, size: [width, height] as [number, number] };
         scene.ipymodel?.trigger("beforeRender", scene, renderer, camera);
-        this.fitted(camera, width, height, () => renderer.render(scene, camera, target, true));
-        renderer.setRenderTarget(null);
+        const { colour, ...space } = shoot(
+          { scene, camera, selection: [], surfaces, render, ...sizes },
+          tick,
+        );
         // An animation steps on this event and asks for a frame, so this one must be over by then.
         queueMicrotask(() => scene.ipymodel?.trigger("afterRender", scene, renderer, camera));
-        host.raw(() => target.resolve());
-        scene.traverseVisible(checkMaterials);
         return {
-          colour: target.colour,
-          depth: { buffer: target.depth, camera },
+          colour,
+          space: { ...space, depth: target.depth },
           encoded: true, // r97 converts nothing, so what it draws is what the screen shows
           alpha: this.theirs.get("_alpha") ? "premultiplied" : "opaque",
         };
       },
-      dispose: () => target.dispose(),
+      reset: () => surfaces.dispose(),
+      dispose: () => {
+        for (const each of [target, surfaces, ...Object.values(others)]) each.dispose();
+        leave();
+      },
     };
+  }
+
+  private render(
+    renderer: Untyped,
+    scene: Untyped,
+    camera: Untyped,
+    to: Target,
+    isSurface: boolean,
+  ) {
+    // A view of theirs knows how to put the widget's settings on a renderer.
+    const view = Object.assign(Object.create(this.classes.View.prototype), { renderer });
+    view.model = this.theirs;
+    view.updateProperties(true);
+    if (isSurface) renderer.setClearColor(0, 0);
+    renderer.shadowMap.autoUpdate = !isSurface;
+    shareUpdates(scene.overrideMaterial);
+    scene.traverse(({ material }: Untyped) => [material].flat().forEach(shareUpdates));
+    isOurTurn = true;
+    try {
+      renderer.render(scene, camera, to, true);
+    } finally {
+      isOurTurn = false;
+      renderer.setRenderTarget(null);
+    }
   }
 
   override attach(surface: HTMLElement, signal: AbortSignal): HTMLElement[] {
@@ -95,6 +154,15 @@ export class PythreejsSource extends FrameSource {
       for (const control of joined) control.removeEventListener("change", this.changed);
     });
     return [];
+  }
+
+  protected override release(): void {
+    // Any other renderer that draws them makes its own again.
+    this.theirs?.get("scene")?.obj?.traverse(({ geometry, material, shadow }: Untyped) => {
+      const materials = [material ?? []].flat();
+      const textures = materials.flatMap(Object.values).filter((part) => part?.isTexture);
+      for (const each of [geometry, shadow?.map, ...materials, ...textures]) each?.dispose();
+    });
   }
 
   /** Those that move a camera; a Picker belongs to pythreejs's own views. */

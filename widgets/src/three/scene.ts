@@ -4,15 +4,25 @@ import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { RoomEnvironment } from "three/addons/environments/RoomEnvironment.js";
 import { RoundedBoxGeometry } from "three/addons/geometries/RoundedBoxGeometry.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
+import { Surfaces } from "../../../glab/effects/surfaces.js";
 import { pixels } from "../runner";
 import { currentHost, type Host } from "./host";
+import { commit } from "./inputs";
 import { guarded, runSnippet } from "./snippet";
-import { type Feed, FrameSource } from "./source";
+import { type Feed, FrameSource, type Surface } from "./source";
+import { shoot } from "./space";
 
 type Camera = THREE.PerspectiveCamera | THREE.OrthographicCamera;
 type ThreeHost = Host<THREE.WebGLRenderer>;
 
-const ADDONS = { GLTFLoader, RoomEnvironment, RoundedBoxGeometry };
+/** Where the user has orbited to. */
+export interface View {
+  position: number[];
+  target: number[];
+  zoom: number;
+}
+
+export const ADDONS = { GLTFLoader, RoomEnvironment, RoundedBoxGeometry };
 
 // A texture that is still loading, or that failed to, would be captured as black.
 let loading = Promise.resolve();
@@ -24,11 +34,22 @@ THREE.DefaultLoadingManager.onStart = () => {
   });
 };
 
+/** The controls turn the camera to their target, so this puts that where the code left it looking. */
+export function aim(controls: OrbitControls): void {
+  const { object: camera, target } = controls;
+  if (target.length() > 0) controls.update();
+  else {
+    const sight = camera.getWorldDirection(new THREE.Vector3());
+    target.copy(camera.position).addScaledVector(sight, Math.abs(sight.dot(camera.position)) || 1);
+  }
+}
+
 /** What one run of the code made. */
 class World {
   scene = new THREE.Scene();
   camera: Camera = new THREE.PerspectiveCamera(45, 1, 0.1, 100);
   readonly controls = new OrbitControls(this.camera);
+  selection: Iterable<THREE.Object3D> = [];
   update?: (time: number) => void;
   fault?: Error;
   private readonly urls: string[] = [];
@@ -56,9 +77,9 @@ class World {
     this.urls.push(...urls.map(([, url]) => url));
     this.camera.position.set(0, 0, 5);
     this.resize(width, height);
-    const { scene, camera, controls } = this;
+    const { scene, camera, controls, selection } = this;
     const renderer = this.facade();
-    const scope = { THREE, ...ADDONS, scene, camera, controls, renderer, width, height };
+    const scope = { THREE, ...ADDONS, scene, camera, controls, selection, renderer, width, height };
     const named = Object.fromEntries(urls);
     const earlier = failed.length;
     this.apply();
@@ -73,16 +94,12 @@ class World {
       throw new Error("your JavaScript must leave a THREE.Scene in scene, and a camera in camera");
     }
     this.scene = final.scene;
+    // A scene may have its own `selection`, which means something else.
+    if (Symbol.iterator in Object(final.selection)) this.selection = final.selection;
     this.camera = controls.object = final.camera;
     this.update = guarded(returned, code);
     this.camera.updateProjectionMatrix();
-    // The controls turn the camera to their target, so put that where the code left it looking.
-    if (controls.target.length() > 0) controls.update();
-    else {
-      const sight = this.camera.getWorldDirection(new THREE.Vector3());
-      const distance = Math.abs(sight.dot(this.camera.position)) || 1;
-      controls.target.copy(this.camera.position).addScaledVector(sight, distance);
-    }
+    aim(controls);
   }
 
   resize(width: number, height: number): void {
@@ -97,7 +114,20 @@ class World {
     Object.assign(this.host.renderer.shadowMap, this.shadowMap);
   }
 
-  render(target: THREE.WebGLRenderTarget): void {
+  get view(): View {
+    const { position, zoom } = this.camera;
+    return { position: position.toArray(), target: this.controls.target.toArray(), zoom };
+  }
+
+  set view({ position, target, zoom }: View) {
+    this.camera.position.fromArray(position);
+    this.controls.target.fromArray(target);
+    Object.assign(this.camera, { zoom }).updateProjectionMatrix();
+    this.controls.update();
+  }
+
+  /** A surface is drawn over zeros, and with the shadows left as they are. */
+  render(target: THREE.WebGLRenderTarget, isSurface: boolean): void {
     const { renderer } = this.host;
     renderer.debug.onShaderError = (gl, program, ...shaders) => {
       const log = shaders.map((shader) => gl.getShaderInfoLog(shader)).join("");
@@ -106,25 +136,39 @@ class World {
       );
     };
     renderer.setRenderTarget(target);
-    renderer.setClearColor(...this.clear);
-    if (!renderer.autoClear) renderer.clear(); // as a RenderPass does
+    if (isSurface) renderer.shadowMap.autoUpdate = false;
+    if (isSurface) renderer.setClearColor(0, 0);
+    else renderer.setClearColor(...this.clear);
+    if (isSurface || !renderer.autoClear) renderer.clear(); // as a RenderPass does
     renderer.render(this.scene, this.camera);
     if (this.fault) throw this.fault;
   }
 
-  dispose(): void {
+  /** Frees its GL objects. Says whether three.js can make them all again from what is left. */
+  free(): boolean {
+    let whole = this.shadowMap.autoUpdate;
     const free = (value: unknown, depth: number): void => {
       if (!value || typeof value !== "object" || value instanceof THREE.Object3D) return;
       if (ArrayBuffer.isView(value)) return;
+      if (value instanceof THREE.Texture && value.renderTarget) {
+        whole = false;
+        value.renderTarget.dispose();
+      }
       if ("dispose" in value && typeof value.dispose === "function") value.dispose();
       if (depth > 0) for (const part of Object.values(value)) free(part, depth - 1);
     };
     this.scene.traverse((object) => {
+      whole &&= !(object instanceof THREE.BatchedMesh);
       (object as { dispose?(): void }).dispose?.();
       const { geometry, material, skeleton, background, environment } = object as never;
       for (const part of [geometry, skeleton, background, environment]) free(part, 0);
       free([material].flat(), 4); // as deep as material.uniforms.name.value
     });
+    return whole;
+  }
+
+  dispose(): void {
+    this.free();
     if (this.controls.domElement) this.controls.dispose();
     for (const url of this.urls) URL.revokeObjectURL(url);
   }
@@ -156,6 +200,7 @@ class World {
 }
 
 export class SceneSource extends FrameSource {
+  override ownsContext = true;
   override hint = "drag to orbit · click, then scroll to zoom";
   private world?: World;
   private building?: { key: unknown[]; done: Promise<void> };
@@ -178,10 +223,13 @@ export class SceneSource extends FrameSource {
   }
 
   feed({ gl, renderer, colour }: ThreeHost, width: number, height: number): Feed {
-    const target = new THREE.WebGLRenderTarget(width, height, {
+    const floats = {
       type: colour.code === "f4" ? THREE.FloatType : THREE.HalfFloatType,
       minFilter: THREE.NearestFilter,
       magFilter: THREE.NearestFilter,
+    };
+    const target = new THREE.WebGLRenderTarget(width, height, {
+      ...floats,
       depthTexture: new THREE.DepthTexture(width, height, THREE.FloatType),
       samples: this.model.get("antialias") ? colour.samples : 0,
     });
@@ -194,20 +242,39 @@ export class SceneSource extends FrameSource {
       target.dispose();
       throw new Error(`there is no room for a ${width}x${height} frame; use a smaller size`);
     }
+    const others: Partial<Record<Surface, THREE.WebGLRenderTarget>> = {};
+    const surfaces = new Surfaces(THREE.ShaderMaterial);
+    const leave = this.lease();
     return {
-      draw: (time) => {
+      draw: (tick) => {
         const world = this.world as World;
         world.apply();
-        world.update?.(time);
-        this.fitted(world.camera, width, height, () => world.render(target));
+        world.update?.(tick.time);
+        const render = (origin?: Surface) => {
+          if (origin) others[origin] ??= new THREE.WebGLRenderTarget(width, height, floats);
+          const drawn = (origin && others[origin]) || target;
+          if (origin) world.apply();
+          world.render(drawn, !!origin);
+          return raw(drawn.texture);
+        };
+        const { scene, camera, selection } = world;
+        const sizes = { own: this.size, size: [width, height] as [number, number] };
+        const { colour, ...space } = shoot(
+          { scene, camera, selection, surfaces, render, ...sizes },
+          tick,
+        );
         return {
-          colour: raw(target.texture),
-          depth: { buffer: raw(target.depthTexture), camera: world.camera },
+          colour,
+          space: { ...space, depth: raw(target.depthTexture) },
           alpha: "premultiplied",
           look: world.settings,
         };
       },
-      dispose: () => target.dispose(),
+      reset: () => surfaces.dispose(),
+      dispose: () => {
+        for (const each of [target, surfaces, ...Object.values(others)]) each.dispose();
+        leave();
+      },
     };
   }
 
@@ -227,6 +294,10 @@ export class SceneSource extends FrameSource {
     return [];
   }
 
+  protected override release(): void {
+    if (this.world?.free() === false) this.building = undefined;
+  }
+
   private async build(host: ThreeHost, key: unknown[]): Promise<void> {
     const world = new World(host);
     try {
@@ -236,6 +307,8 @@ export class SceneSource extends FrameSource {
       throw error;
     }
     if (this.building?.key !== key || this.signal.aborted) return world.dispose();
+    const view = this.model.get("_view");
+    if (view.position) world.view = view;
     if (this.world && this.world.host !== host) {
       world.camera.copy(this.world.camera as never); // the context was lost, but the view is not
       world.controls.target.copy(this.world.controls.target);
@@ -244,5 +317,6 @@ export class SceneSource extends FrameSource {
     this.world = world;
     this.animated = world.update !== undefined;
     world.controls.addEventListener("change", this.changed);
+    world.controls.addEventListener("end", () => commit(this.model, "_view", world.view));
   }
 }

@@ -1,19 +1,15 @@
 /** Answers the kernel's requests for frames, whether or not anything is displayed. */
 import type { AnyModel } from "@anywidget/types";
 import { stayInTouch } from "../core/kernel";
-import { type Effect, type Part, Pipeline } from "./pipeline";
-import { playerOf } from "./player";
+import type { Part } from "./pipeline";
+import { type Frame, playerOf, shaders } from "./player";
 import type { Model } from "./source";
 
 const CHUNK = 4 << 20; // a message of over 10 MiB drops the websocket, with no error
 
-interface Request {
+interface Request extends Frame {
   widget: string;
   settle: string[]; // widgets whose latest changes the frame must show
-  width: number;
-  height: number;
-  time: number | null;
-  effect: Effect | null; // compiled for this size, if it is not the widget's own
   reads: { part: Part; form: "stored" | "linear" | "seen"; lanes: number[] }[];
 }
 
@@ -40,6 +36,14 @@ export function serve(model: AnyModel, signal: AbortSignal): void {
     for (const id in requests) if (!seen.has(id)) answer(id, requests[id]);
     seen = new Set(Object.keys(requests));
   };
+  model.widget_manager.get_model(model.get("_key")).then((own) => {
+    for (const name of ["compiling", "compiled"]) {
+      const notice = { page, compiling: name === "compiling" };
+      // After a restart, the old kernel's model is still on the page.
+      const tell = () => (own as Model).comm_live && model.send(notice);
+      shaders.addEventListener(name, tell, { signal });
+    }
+  });
   model.on("change:_requests", look);
   signal.addEventListener("abort", () => model.off("change:_requests", look));
   look();
@@ -53,32 +57,23 @@ async function fulfil({ widget_manager: manager }: AnyModel, request: Request) {
     await model.state_change;
   }
   const player = await playerOf((await manager.get_model(request.widget)) as Model);
-  const { width, height, reads } = request;
-  const { source, model } = player;
-  const own = String([width, height]) === String(source.size);
-  const pipeline = own
-    ? await player.ready()
-    : new Pipeline(await source.prepare(), source, width, height);
-  try {
-    if (!own) pipeline.load(request.effect ?? undefined);
-    const before = source.time;
-    const time = request.time ?? before;
-    if (request.time !== null || !source.playing) await source.seek(time);
-    const values = model.get("values");
-    pipeline.draw(time, values);
-    if (request.time !== null) await source.seek(before);
-    const lanes = reads.reduce((count, read) => count + read.lanes.length, 0);
-    const data = new Float32Array(width * height * lanes);
-    let at = 0;
-    for (const { part, form, lanes } of reads) {
-      const texels = pipeline.read(part, form);
+  return player.capture(request, (pipeline) => {
+    // Floats and integers alike go as their bits.
+    const parts = request.reads.map(({ part, form, lanes }) => {
+      const texels = new Uint32Array(pipeline.read(part, form).buffer);
+      const picked = new Uint32Array((texels.length / 4) * lanes.length);
+      let at = 0;
       for (let i = 0; i < texels.length; i += 4) {
-        for (const lane of lanes) data[at++] = texels[i + lane];
+        for (const lane of lanes) picked[at++] = texels[i + lane];
       }
+      return picked;
+    });
+    const data = new Uint32Array(parts.reduce((count, part) => count + part.length, 0));
+    let at = 0;
+    for (const part of parts) {
+      data.set(part, at);
+      at += part.length;
     }
-    return { data: data.buffer, time, values };
-  } finally {
-    if (own) player.wake(request.time !== null);
-    else pipeline.dispose();
-  }
+    return { data: data.buffer, numbers: pipeline.numbers };
+  });
 }

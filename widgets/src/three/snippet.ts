@@ -16,7 +16,7 @@ export async function runSnippet<Scope extends object>(code: string, scope: Scop
     const returned = await new AsyncFunction(...names, body).apply(spy, Object.values(scope));
     return { returned: returned as unknown, final: spy.look() };
   } catch (error) {
-    throw blamed(error, code);
+    throw blamed(error, code, error instanceof SyntaxError ? faultyLine(body) : undefined);
   }
 }
 
@@ -32,11 +32,28 @@ export function guarded(update: unknown, code: string): ((time: number) => void)
   };
 }
 
-function blamed(error: unknown, code: string): Error {
+/** A syntax error has no stack, but the page is told its line if it is in a script. */
+function faultyLine(body: string): number | undefined {
+  let line: number | undefined;
+  const note = (event: ErrorEvent) => {
+    line = event.lineno;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  const script = document.createElement("script");
+  script.text = `(async function () { ${body}\n})`; // which is never called
+  addEventListener("error", note, true);
+  document.head.appendChild(script).remove();
+  removeEventListener("error", note, true);
+  return line;
+}
+
+function blamed(error: unknown, code: string, known?: number): Error {
   const thrown = (error ?? {}) as { stack?: string; line?: number; sourceURL?: string };
   const found = thrown.stack?.match(new RegExp(`${NAME}:(\\d+)`));
   // WebKit leaves evaluated code out of the stack, and gives its line with no URL.
-  const line = Number(found?.[1] ?? (thrown.sourceURL ? undefined : thrown.line)) - LINES_ADDED;
+  const thrownAt = Number(found?.[1] ?? (thrown.sourceURL ? undefined : thrown.line)) - LINES_ADDED;
+  const line = known ? Math.min(known, code.trimEnd().split("\n").length) : thrownAt;
   const place = line ? `, line ${line}` : "";
   const quote = line ? `\n    ${code.split("\n")[line - 1]?.trim()}` : "";
   const reason = error instanceof Event ? "a file could not be loaded" : error;

@@ -3,19 +3,43 @@ import type { Texture } from "../runner";
 import type { Host } from "./host";
 
 /** A widget's own Backbone model, which is one object however many views it has. */
-export type Model = AnyModel & { state_change: Promise<unknown> };
+export type Model = AnyModel & { state_change: Promise<unknown>; comm_live: boolean };
+
+type Matrix = { elements: number[] };
 
 export interface Lens {
   near: number;
   far: number;
   isPerspectiveCamera?: boolean;
-  projectionMatrix: { elements: number[] };
+  projectionMatrix: Matrix;
+  matrixWorld: Matrix;
+  matrixWorldInverse: Matrix;
+}
+
+/** Which frame to draw. */
+export interface Tick {
+  time: number;
+  step: boolean; // whether it follows the last frame, or else takes its place
+  pointer: number[]; // down and across, as shares of the frame; and 1 if it is pressed
+  jitter?: number[]; // the rows and columns by which to shift a scene's picture
+}
+
+export type Surface = "normal" | "velocity" | "mask";
+
+/** What a 3D scene knows of a frame, besides its colours. */
+export interface Space {
+  depth: Texture;
+  camera: Lens;
+  numbers: number[]; // the "camera" input
+  jitter: number[];
+  /** Draws one. `selection` names the objects of a mask, or is null for the scene's own choice. */
+  surface(origin: Surface, selection: string[] | null): Texture;
 }
 
 /** One frame as its source has it, with the bottom row first. */
 export interface Shot {
   colour: Texture;
-  depth?: { buffer: Texture; camera: Lens };
+  space?: Space;
   encoded?: boolean; // the values are sRGB, not linear
   alpha: "straight" | "premultiplied" | "opaque";
   look?: { toneMapping: number; toneMappingExposure: number; outputColorSpace: string };
@@ -23,31 +47,50 @@ export interface Shot {
 
 /** The textures through which one consumer gets a source's frames, at one size. */
 export interface Feed {
-  draw(time: number): Shot;
+  draw(tick: Tick): Shot;
+  /** Forgets what earlier frames left. */
+  reset?(): void;
   dispose(): void;
 }
 
-/** Something that makes frames. It fires "change" when a new one would look different, and
- * "jump" when its clock has been set. */
+const IDLE = 1000; // ms without a consumer, after which a source frees its GL objects
+
+/**
+ * Something that makes frames. It fires "change" when a new one would look different, and "jump"
+ * when its clock has been set.
+ */
 export abstract class FrameSource extends EventTarget {
   time = 0; // seconds for which it has been seen playing
   animated = false;
   hint = "";
+  ownsContext = false; // whether it can be drawn only in the context that `prepare` names
   private readonly drivers = new Set<object>();
+  private consumers = 0;
   private stamp = Number.NEGATIVE_INFINITY;
 
   constructor(
     readonly model: Model,
-    protected readonly signal: AbortSignal,
+    readonly signal: AbortSignal,
+    changes = "change",
   ) {
     super();
-    model.on("change", this.changed);
+    model.on(changes, this.changed);
   }
 
   readonly changed = (): void => void this.dispatchEvent(new Event("change"));
 
   get size(): [number, number] {
     return [this.model.get("width"), this.model.get("height")];
+  }
+
+  /** Whether a frame depends on those before it. */
+  get remembers(): boolean {
+    return false;
+  }
+
+  /** What its feeds were made for. */
+  get key(): unknown[] {
+    return [...this.size, this.model.get("antialias")];
   }
 
   /** Moves the clock on, once for each animation frame however many widgets show the source. */
@@ -69,7 +112,7 @@ export abstract class FrameSource extends EventTarget {
   }
 
   /** Sets the clock, and waits until a frame for that time can be drawn. */
-  async seek(time: number): Promise<void> {
+  async seek(time = this.time): Promise<void> {
     this.time = time;
   }
 
@@ -85,22 +128,22 @@ export abstract class FrameSource extends EventTarget {
   /** Gets ready to draw the model's present state, and says in which context. */
   abstract prepare(): Promise<Host>;
 
-  abstract feed(host: Host, width: number, height: number): Feed;
+  abstract feed(host: Host, width: number, height: number, compiled: object): Feed;
 
   /** Lets the pointer work the source through `surface`. Returns controls for a toolbar. */
   attach(_surface: HTMLElement, _signal: AbortSignal): HTMLElement[] {
     return [];
   }
 
-  /** Draws with the camera widened or narrowed to another frame's shape, so nothing stretches. */
-  protected fitted(camera: Lens, width: number, height: number, draw: () => void): void {
-    const { elements } = camera.projectionMatrix;
-    const before = elements[0];
-    elements[0] *= (this.size[0] * height) / (this.size[1] * width);
-    try {
-      draw();
-    } finally {
-      elements[0] = before;
-    }
+  /** Counts a consumer, until the function that it returns is called. */
+  protected lease(): () => void {
+    this.consumers++;
+    return () => {
+      this.consumers--;
+      setTimeout(() => this.consumers || this.release(), IDLE);
+    };
   }
+
+  /** Frees the GL objects that it can make again. */
+  protected release(): void {}
 }

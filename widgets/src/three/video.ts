@@ -75,7 +75,8 @@ export class VideoSource extends ElementSource {
     this.time = this.video.currentTime;
   }
 
-  override async seek(time: number): Promise<void> {
+  override async seek(time?: number): Promise<void> {
+    if (time === undefined) return;
     const { video } = this;
     const within = time - Math.floor(time / video.duration) * video.duration || Math.max(time, 0);
     this.time = time === video.duration ? time : within;
@@ -147,7 +148,7 @@ export class CameraSource extends ElementSource {
   }
 
   /** A capture wants the present, whatever the clock says. */
-  override async seek(time: number): Promise<void> {
+  override async seek(time = this.time): Promise<void> {
     this.time = time;
     await this.start();
   }

@@ -3,8 +3,11 @@ import type { AnyModel } from "@anywidget/types";
 import { button, Choices } from "../core/controls";
 import { element, fill } from "../core/dom";
 import { watch } from "../core/kernel";
+import { EffectSource } from "./effect";
+import { browse } from "./gallery";
 import { commit, short, sliders } from "./inputs";
 import { type Player, playerOf } from "./player";
+import { followPointer } from "./pointer";
 import type { Model } from "./source";
 import { wiper } from "./wipe";
 
@@ -12,14 +15,18 @@ const CLOCK_PERIOD = 400; // ms over which the frame time is averaged
 
 export async function show(model: AnyModel, el: HTMLElement, signal: AbortSignal): Promise<void> {
   const player = await playerOf(model as Model);
-  if (!signal.aborted) el.append(new View(player, signal).root);
+  if (signal.aborted) return;
+  player.hold(signal);
+  const view = new View(player, signal);
+  if (model.get("_kinds")) browse(model, view.root, view.title, signal);
+  el.append(view.root);
 }
 
 class View {
   readonly root = element("div", "widget live");
   private readonly canvas = element("canvas", "screen");
   private readonly frame = element("div", "frame", this.canvas);
-  private readonly title = element("b", "name");
+  readonly title = element("b", "name");
   private readonly size = element("span", "caption");
   private readonly clock = element("span", "clock");
   private readonly hint = element("span", "hint");
@@ -28,6 +35,14 @@ class View {
   private readonly glsl = element("pre", "glsl");
   private readonly play = button("", "Stop or start the clock", () =>
     commit(this.model, "playing", !this.model.get("playing")),
+  );
+  private readonly step = button("step", "Pause, and draw the next frame", () => {
+    const presses = this.model.get("_presses");
+    this.model.set("playing", false);
+    commit(this.model, "_presses", { ...presses, steps: presses.steps + 1 });
+  });
+  private readonly reset = button("reset", "Forget what earlier frames left", () =>
+    commit(this.model, "_presses", { resets: this.model.get("_presses").resets + 1, steps: 0 }),
   );
   private readonly probe = this.toggle("probe", "Read the values under the pointer", this.readout);
   private readonly passes = new Choices("pass", (label) => {
@@ -47,7 +62,16 @@ class View {
     this.model = model;
     this.clock.title = "The time between frames while playing, or else to draw the last one";
     const code = this.toggle("GLSL", "Show the shader of the pass in view", this.glsl);
-    const tools = element("span", "tools", this.clock, this.play, this.probe, !!effect && code);
+    const tools = element(
+      "span",
+      "tools",
+      this.clock,
+      this.play,
+      this.step,
+      this.reset,
+      this.probe,
+      !!effect && code,
+    );
     fill(
       this.root,
       element("div", "bar", this.title, this.size, tools),
@@ -66,6 +90,12 @@ class View {
     if (effect) frame.append(wiper(model, frame, signal));
     this.listen(signal);
     this.describe();
+  }
+
+  /** The source that the widget stands for, or that its effect runs on. */
+  private get input() {
+    const { source } = this.player;
+    return source instanceof EffectSource ? source.input : source;
   }
 
   private get labels(): string[] {
@@ -111,13 +141,11 @@ class View {
       this.pointer = [(clientX - box.left) / box.width, (clientY - box.top) / box.height];
       this.sample();
     });
-    frame.addEventListener("pointerleave", () => {
-      this.pointer = undefined;
-    });
+    followPointer(player, frame, canvas);
 
     const describe = () => this.describe();
     watch(model, ["_effect", "_viewer", "_error", "view", "playing"], describe, signal);
-    watch(player.source.model, ["width", "height"], describe, signal);
+    watch(this.input.model, ["width", "height", "_title"], describe, signal);
     player.addEventListener("frame", () => this.framed(), { signal });
     player.signal.addEventListener("abort", describe, { signal });
   }
@@ -125,7 +153,7 @@ class View {
   private describe(): void {
     const { effect, source } = this.player;
     const [width, height] = source.size;
-    const name = source.model.get("_title");
+    const name = this.input.model.get("_title");
     this.title.textContent = effect?.name ?? name;
     this.size.textContent = `${effect ? `on ${name} · ` : ""}${width} × ${height}`;
     this.root.style.setProperty("--glab-width", `${width}px`);
@@ -150,10 +178,16 @@ class View {
 
   private report(): void {
     const { player } = this;
-    const closed = player.signal.aborted ? "the source has been closed" : "";
+    const closed = player.signal.aborted ? player.signal.reason : "";
     setText(this.error, closed || player.error || this.model.get("_error"));
     setText(this.hint, player.source.hint);
-    this.play.hidden = !player.animated;
+    this.play.hidden = !player.source.animated || !!closed;
+    this.step.hidden = this.play.hidden || !player.effect;
+    this.reset.hidden = this.step.hidden || !player.source.remembers;
+    if (closed || player.error) {
+      fill(this.clock);
+      this.sample();
+    }
   }
 
   private framed(): void {
@@ -171,12 +205,15 @@ class View {
     this.sample();
   }
 
-  /** The only readback in a live view, so it happens only while the probe is on and in use. */
+  /** The only readback in a live view, so it happens only while the probe is on. */
   private sample(): void {
     const { pipeline, effect, error } = this.player;
     if (this.readout.hidden) return;
-    if (!this.readout.hasChildNodes()) fill(this.readout, "point at the picture");
-    if (!this.pointer || !pipeline?.drawn || error || pipeline.host.gl.isContextLost()) return;
+    const isTrue = pipeline?.drawn && !error && pipeline.effect === effect;
+    if (!this.pointer || !isTrue || pipeline.host.gl.isContextLost()) {
+      fill(this.readout, "point at the picture");
+      return;
+    }
     const viewed = this.model.get("_viewer") ? this.model.get("view") : null;
     const names = ["frame", viewed === null ? "result" : `pass ${viewed}`];
     const lanes = [4, effect?.passes[viewed]?.lanes ?? 4];

@@ -1,0 +1,50 @@
+"""A page that shows an exported effect on the notebook's scene, and needs no server."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from glab.effects import scenes
+from glab.effects.compiling import FrameProgram
+from glab.effects.export.templates import filled
+from glab.effects.parameters import Control
+from glab.io import files
+
+_BUNDLE = Path(__file__).parents[2] / "widgets" / "static" / "runtime.js"
+_ADDONS = ["controls/OrbitControls"]
+_ADDONS += [f"postprocessing/{n}" for n in ("EffectComposer", "OutputPass", "Pass", "RenderPass")]
+
+
+def page(
+    name: str,
+    module: str,
+    effect: FrameProgram,
+    controls: Iterable[Control],
+    stage: Mapping[str, Any],
+) -> str:
+    """`stage` is as in `Values`. Without one, a built-in scene stands in."""
+    with files.naming(_BUNDLE):
+        three = _BUNDLE.read_bytes()  # it exports three.js, these addons and glab's controls
+    imports = {f"three/addons/{addon}.js": _url(b'export * from "three"') for addon in _ADDONS}
+    imports |= {"effect": _url(module.encode()), "three": _url(three)}
+    about = {
+        "code": stage.get("code", scenes.snippet("columns" if effect.needs("depth") else "shapes")),
+        "files": {
+            k: _url(v, "application/octet-stream") for k, v in stage.get("files", {}).items()
+        },
+        "view": stage.get("view", {}),
+        "names": stage.get("selection"),
+        "masks": effect.needs("mask"),
+        "controls": [asdict(each) for each in controls if each.name in effect.parameters],
+    }
+    text = json.dumps(about, indent=1).replace("<", "\\u003c")  # so that no text ends the script
+    return filled("demo.html", name=name, imports=json.dumps({"imports": imports}), stage=text)
+
+
+def _url(content: bytes, kind: str = "text/javascript") -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

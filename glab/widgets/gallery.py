@@ -1,0 +1,77 @@
+"""`Gallery`: the built-in effects, live, each beside its source."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import typing
+from typing import Any
+
+import traitlets
+
+import glab.effects
+from glab.effects.gallery import KINDS
+from glab.effects.inputs import OF_SCENES, input_of
+from glab.effects.parameters import Function, source_of
+from glab.errors import GlabValueError
+from glab.widgets.effect import Effect
+
+
+class Gallery(Effect):
+    """An `Effect` with a menu of all in `glab.effects` that suit its source, and their code.
+
+    >>> gallery = Gallery("neon", name="trails")
+    >>> gallery.name = "grain"
+    >>> gallery.values
+    {'amount': 0.3, 'size': 1.5}
+    """
+
+    editable = Effect.editable | {"name"}
+
+    name = traitlets.Unicode(help="Which of `glab.effects` is shown.").tag(sync=True)
+
+    _kinds = traitlets.Dict().tag(sync=True)
+    _code = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, source: Any = "shapes", name: str = "mip_bloom", **options: Any) -> None:
+        super().__init__(source, _effect(name), **{"wipe": 0.3} | options)
+        self._options = {"other": "neon"} | self._options  # for `transition` to lead to
+        self._kinds = {
+            kind: [each for each in names if self.has_depth or not _needs_scene(_effect(each))]
+            for kind, names in KINDS.items()
+        }
+        self.name = name
+
+    @traitlets.validate("name")
+    def _choose(self, proposal: traitlets.Bunch) -> str:
+        function = _effect(proposal.value)
+        if function is not self.function or not self._code:
+            with self.hold_sync():
+                self.function, self._code = function, _source(proposal.value)
+        return str(proposal.value)
+
+
+def _effect(name: str) -> Function:
+    if name not in glab.effects.__all__:
+        raise GlabValueError(f"there is no effect {name!r}; there are {glab.effects.__all__}")
+    function: Function = getattr(glab.effects, name)
+    return function
+
+
+def _needs_scene(function: Function) -> bool:
+    inputs = map(input_of, inspect.signature(function).parameters.values())
+    return any(each and each.origin in OF_SCENES for each in inputs)
+
+
+def _source(name: str) -> str:
+    """The function without its examples, after the imports that make it run when pasted."""
+    function = inspect.unwrap(_effect(name))
+    code = source_of(function)
+    module = inspect.getmodule(function) or glab.effects
+    used = {*re.findall(r"(?<![.\w])\w+", code)} & {*vars(module)} - {name, "glab", "np"}
+    lines = ["import glab", *["import numpy as np"] * ("np." in code)]
+    for home in typing, glab.shading, glab.image, glab, module:
+        if own := sorted(n for n in used if vars(home).get(n) is vars(module)[n]):
+            lines.append(f"from {home.__name__} import {', '.join(own)}")
+            used -= {*own}
+    return "\n".join([*lines, "", code])

@@ -1,0 +1,64 @@
+"""What a keyword of `Effect` says of a parameter: a value, a range, choices, or a widget."""
+
+from __future__ import annotations
+
+import inspect
+from contextlib import suppress
+
+import ipywidgets
+import numpy as np
+import traitlets
+
+from glab.core.scalars import is_uniform
+from glab.effects.parameters import Hint, like_default, marker_of, within
+from glab.errors import GlabTypeError
+from glab.ops import image
+
+
+def is_followed(option: object) -> bool:
+    return isinstance(option, ipywidgets.Widget) and option.has_trait("value")
+
+
+def interpret(option: object, parameter: inspect.Parameter) -> tuple[object, Hint]:
+    """A keyword's first value, and what it says of the control."""
+    default, marker = parameter.default, marker_of(parameter)
+    value, hint = option, Hint()
+    if isinstance(option, ipywidgets.Widget) and is_followed(option):
+        value, hint = option.value, _hint(option)
+    elif isinstance(option, ipywidgets.Widget) and marker != "image":
+        raise GlabTypeError(
+            f"{parameter.name} cannot follow a {type(option).__name__}, which has no value. Give "
+            "it a slider or a menu; for a second source, annotate it as glab.shading.Image"
+        )
+    elif marker:
+        pass
+    elif isinstance(option, tuple) and (is_uniform(default) or default is parameter.empty):
+        value, hint = within(option, parameter), Hint(option)
+    elif isinstance(default, str) and isinstance(option, list) and _are(str, option):
+        value, hint = default if default in option else option[0], Hint(choices=tuple(option))
+    return like_default(parameter, value), hint
+
+
+def _hint(widget: ipywidgets.Widget) -> Hint:
+    if isinstance(widget, ipywidgets.FloatLogSlider):  # whose `min` and `max` are exponents
+        return Hint((widget.base**widget.min, widget.base**widget.max), log=True)
+    if hasattr(widget, "min") and hasattr(widget, "max"):
+        are_numbers = _are(int | float, [widget.min, widget.max])
+        return Hint((widget.min, widget.max) if are_numbers else None)
+    values = [*getattr(widget, "_options_values", ())]
+    is_one = not isinstance(widget.value, tuple)
+    fits = is_one and (_are(str, values) or _are(int | float, values))
+    return Hint(choices=tuple(values) if fits else ())
+
+
+def _are(kind: object, values: list[object]) -> bool:
+    return bool(values) and all(isinstance(value, kind) for value in values)  # type: ignore[arg-type]
+
+
+def show_in(widget: ipywidgets.Widget, value: object) -> None:
+    """Put a parameter's value in the widget that it follows, if that can hold it."""
+    if isinstance(widget, ipywidgets.ColorPicker) and isinstance(value, tuple):
+        levels = np.round(image.linear_to_srgb(np.clip(value, 0, 1)).numpy() * 255)
+        value = f"#{levels.astype(np.uint8).tobytes().hex()}"
+    with suppress(traitlets.TraitError):
+        widget.value = value
