@@ -129,3 +129,13 @@ def test_notebook_10_puts_one_element_in_five_places(lab):
         expect(tflite.locator(".glab-answer")).to_contain_text("texel (x=3, y=1).R")
         tflite.get_by_role("combobox", name="more layouts").select_option("mnn-image")
         expect(tflite.locator(".glab-answer")).to_contain_text("texel (x=4, y=2).R", **PATIENT)
+
+
+def test_notebook_11_lights_the_scene_and_ships_what_the_example_does(lab):
+    with after_run_all(lab, 11) as text:
+        assert lab.value("comparison.largest_difference") < 1e-4
+        assert lab.value("comparison.state_differences['glow']") < 1e-4
+        assert lab.value("float(comparison.inputs['state']['glow'].max())") > 0.2
+        assert "set light(value: THREE.Color" in text
+        source = lab.value("[__import__('inspect').getsource(f) for f in (lit, torch)]")
+        assert all(each in (ROOT / "examples/vite/torch_effect.py").read_text() for each in source)
