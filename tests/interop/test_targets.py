@@ -6,6 +6,7 @@ import pytest
 
 import glab
 from glab.errors import GlabTypeError, GlabValueError
+from tests.models.references import SELFIE, litert
 
 RGB = np.arange(18, dtype=np.float32).reshape(2, 3, 3) * 10
 
@@ -73,6 +74,9 @@ def test_the_example_blurs_the_background_and_reads_nothing_back(ctx):
     old, new = (
         np.frombuffer(t.read(), "u1").reshape(600, 512, 3)[::-1] / 255 for t in (camera, screen)
     )
-    face, flag = np.s_[180:300, 200:320], np.s_[20:250, 10:100]
-    assert np.abs(new - old)[face].max() < 0.02
-    assert np.abs(np.diff(new[flag], axis=1)).max() < 0.2 * np.abs(np.diff(old[flag], axis=1)).max()
+    (mask,) = litert(SELFIE, glab.image.resize(old, (256, 256)).numpy()[None]).values()
+    person = glab.image.resize(mask[0], (600, 512)).numpy()
+    expected = person * old + (1 - person) * glab.image.gaussian_blur(old, 8.0).numpy()
+    np.testing.assert_allclose(new, expected, atol=1 / 255)
+    assert person[180:300, 200:320].mean() > 0.99  # her face
+    assert person[20:250, 10:100].max() < 0.01  # the flag
