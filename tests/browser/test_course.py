@@ -13,6 +13,7 @@ from tests.browser.wheel import ROOT
 
 PATIENT = {"timeout": PATIENCE * 1000}
 WIDGET = "application/vnd.jupyter.widget-view+json"
+_DRAWN = "canvas, .glab-layers"
 CLOSE = """async () => {
   const notebook = jupyterapp.shell.currentWidget;
   await notebook.sessionContext.shutdown();
@@ -30,7 +31,7 @@ def after_run_all(lab, number):
         assert any(WIDGET in out.get("data", {}) for out in outputs[0])
         for at, outs in enumerate(outputs):
             if any(WIDGET in out.get("data", {}) for out in outs):
-                drawn = lab.notebook.locator(".jp-CodeCell").nth(at).locator("canvas")
+                drawn = lab.notebook.locator(".jp-CodeCell").nth(at).locator(_DRAWN)
                 expect(drawn.first).to_be_attached(**PATIENT)
         assert not any(lab.notebook.locator(".glab-error").all_text_contents())
         flat = [out for outs in outputs for out in outs]
@@ -64,7 +65,8 @@ def test_notebook_04_plays_the_clip_and_agrees_with_numpy(lab):
     with after_run_all(lab, 4) as text:
         assert "offset 103 -> x=1, y=4, lane=3" in text
         assert "Location(x=1, y=4, layer=0, lane=3)" in text
-        assert text.endswith("True")
+        assert "\nTrue\n" in text
+        assert lab.value("float(abs(moving - motion).max())") < 0.05
         lab.run("play.value = 5")
         assert lab.value("np.array_equal(screen.image[..., :3], clip.numpy()[5])")
 
@@ -75,6 +77,8 @@ def test_notebook_05_overflows_only_on_the_phone_and_is_cured(lab):
         assert "2049.0 is stored as 2048.0" in text
         tables = lab.notebook.locator(".glab-summary").all_text_contents()
         assert ["NaN" in table for table in tables] == [False, True, False]
+        assert 0 < lab.value("float(difference.max())") < 0.1
+        assert lab.value("float(difference[(exact < 0.001) | (exact > 0.999)].max())") < 0.001
 
 
 def test_notebook_06_follows_reads_and_a_nan_back(lab):
@@ -139,3 +143,17 @@ def test_notebook_11_lights_the_scene_and_ships_what_the_example_does(lab):
         assert "set light(value: THREE.Color" in text
         source = lab.value("[__import__('inspect').getsource(f) for f in (lit, torch)]")
         assert all(each in (ROOT / "examples/vite/torch_effect.py").read_text() for each in source)
+
+
+def test_notebook_12_blurs_a_portrait_and_the_camera_and_exports_it(lab):
+    lab.page.context.grant_permissions(["camera"])
+    with after_run_all(lab, 12) as text:
+        assert "first overflow: None" in text
+        expect(lab.notebook.locator(".glab-rows .glab-row")).to_have_count(136, **PATIENT)
+        lab.run("change = abs(blur_background(portrait) - portrait).numpy()")
+        assert lab.value("float(change[90:150, 100:160].mean())") < 0.005  # her face
+        assert lab.value("float(change[10:120, 5:50].mean())") > 0.03  # the flag
+        lab.run("checked = await effect.check()")
+        assert lab.value("float(checked.largest_difference)") < 2e-3
+        assert "class BlurBackgroundPass" in (lab.server.notebooks / "blur.js").read_text()
+    lab.page.context.clear_permissions()
