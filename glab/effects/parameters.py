@@ -64,10 +64,12 @@ class Control:
         match self.kind:
             case "choice" if not (isinstance(value, str) and value in self.choices):
                 raise GlabValueError(f"{self.name} is one of {[*self.choices]}, not {value!r}")
+            case "picture" if isinstance(value, np.ndarray):
+                return _frozen(value)
             case "choice" | "picture":
                 return value
             case "table":
-                return _table(self.name, value)
+                return _frozen(_table(self.name, value))
             case "color" if isinstance(value, str):
                 return _linear(self.name, value)
             case "color" | "vector":
@@ -121,6 +123,14 @@ def _linear(name: str, css: str) -> tuple[float, ...]:
     return tuple(
         np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4).tolist()
     )
+
+
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """A copy, so that an array that is changed in place and set again is seen to differ."""
+    if array.flags.writeable or array.base is not None:
+        array = array.copy()
+        array.flags.writeable = False
+    return array
 
 
 def _table(name: str, value: object) -> np.ndarray:

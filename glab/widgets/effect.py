@@ -268,7 +268,7 @@ class Effect(LiveWidget):
     def _show_pictures(self, pictures: dict[str, object]) -> None:
         sources = {}
         for name, value in pictures.items():
-            if name in self._sources and value is self._values[name]:
+            if name in self._sources and _same(value, self._values[name]):
                 sources[name] = self._sources[name]
             elif value is not None:
                 sources[name] = as_source(value)

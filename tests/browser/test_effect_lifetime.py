@@ -40,6 +40,23 @@ close((await glab.capture(renderer, "RGB")).numpy()[5, 50], {colour})
         assert shown(theirs)[5, 50, :3].tolist() == colour
 
 
+def test_an_edited_shader_reaches_both_renderers(lab):
+    theirs = lab.run("""
+renderer = flag_renderer(10)
+vertex = "void main() { gl_Position = projectionMatrix * modelViewMatrix * vec4(position, 1.0); }"
+paint = "void main() { gl_FragColor = vec4(%d, %d, 0, 1); }"
+material = p3.ShaderMaterial(vertexShader=vertex, fragmentShader=paint % (1, 1))
+renderer.scene.children[1].material = material
+renderer""")
+    lab.run("""
+close((await glab.capture(renderer, "RG")).numpy()[5, 50], [1, 1])
+material.fragmentShader = paint % (0, 1)
+material.needsUpdate = True
+close((await glab.capture(renderer, "RG")).numpy()[5, 50], [0, 1])""")
+    wait_frames(lab.page, 3)
+    assert shown(theirs)[5, 50, :3].tolist() == [0, 1, 0]
+
+
 def test_reruns_and_a_restart_give_gl_objects_back(lab):
     output = lab.run("Effect(Scene('neon', width=16, height=9), effects.trails)")
     counts = []

@@ -294,3 +294,15 @@ def test_the_gallery_offers_only_what_suits_its_source():
     offered = {name for names in Gallery(IMAGE)._kinds.values() for name in names}
     assert {"fluid", "grain"} <= offered
     assert not offered & {"fog", "outline"}
+
+
+def test_an_image_that_is_changed_in_place_and_set_again_is_taken_afresh():
+    def both(frame, table: shading.Image = (0.0,), other: shading.Image = None):
+        return other * table[0]
+
+    table, other = np.float32([1]), IMAGE.copy()
+    effect = Effect(IMAGE, both, table=table, other=other)
+    table[0], other[...] = 7, 0.5
+    effect.values = {"table": table, "other": other}
+    assert np.frombuffer(effect._effect["constants"][0], "f4")[0] == 7
+    assert (effect._sources["other"].image[..., :3] == 0.5).all()
