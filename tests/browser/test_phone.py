@@ -18,7 +18,8 @@ from tests.browser.test_export import noise
 
 # Between them they have every kind of texture and target. test_gallery.py runs all the others.
 SOME = ["bloom", "blur", "dither", "fog", "sobel", "tone_map", "trails", "vignette"]
-SOME += ["color_table", "outline", "ripples"]
+# Half floats round a state, which `ripples` would magnify: its slope moves taps by 25 pixels.
+SOME += ["color_table", "outline", "temporal_antialias"]
 # No driver here has the limit of older Apple GPUs, so going past it is reported as they would.
 TWO_TARGETS = """{
   const { drawBuffers } = WebGL2RenderingContext.prototype;

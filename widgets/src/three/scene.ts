@@ -52,6 +52,7 @@ class World {
   selection: Iterable<THREE.Object3D> = [];
   update?: (time: number) => void;
   fault?: Error;
+  private isSpent = false;
   private readonly urls: string[] = [];
   /** The renderer is shared, so the settings that the code makes on it are kept here. */
   readonly settings = {
@@ -146,6 +147,7 @@ class World {
 
   /** Frees its GL objects. Says whether three.js can make them all again from what is left. */
   free(): boolean {
+    if (this.isSpent) return false; // a BatchedMesh cannot be disposed of twice
     let whole = this.shadowMap.autoUpdate;
     const free = (value: unknown, depth: number): void => {
       if (!value || typeof value !== "object" || value instanceof THREE.Object3D) return;
@@ -164,6 +166,7 @@ class World {
       for (const part of [geometry, skeleton, background, environment]) free(part, 0);
       free([material].flat(), 4); // as deep as material.uniforms.name.value
     });
+    this.isSpent = !whole;
     return whole;
   }
 
