@@ -70,8 +70,10 @@ def _source(name: str) -> str:
     module = inspect.getmodule(function) or glab.effects
     used = {*re.findall(r"(?<![.\w])\w+", code)} & {*vars(module)} - {name, "glab", "np"}
     lines = ["import glab", *["import numpy as np"] * ("np." in code)]
-    for home in typing, glab.shading, glab.image, glab, module:
-        if own := sorted(n for n in used if vars(home).get(n) is vars(module)[n]):
-            lines.append(f"from {home.__name__} import {', '.join(own)}")
+    homes = {"typing": typing, "glab.shading": glab.shading, "glab.image": glab.image, "glab": glab}
+    offers = {home: each.__all__ for home, each in homes.items()} | {module.__name__: [*used]}
+    for home, names in offers.items():
+        if own := sorted(used & {*names}):
+            lines.append(f"from {home} import {', '.join(own)}")
             used -= {*own}
     return "\n".join([*lines, "", code])

@@ -283,10 +283,11 @@ def test_a_faulty_parameter_state_or_source_is_named(make, message):
         make()
 
 
-@pytest.mark.parametrize("name", ["color_table", "selective_bloom", "halftone"])
+@pytest.mark.parametrize("name", ["color_table", "selective_bloom", "halftone", "occlusion"])
 def test_the_gallerys_code_runs_as_pasted(name):
     gallery, pasted = Gallery(name=name, width=32, height=18), {}
     exec(gallery._code, pasted)
+    assert "from glab.shading import " in gallery._code
     assert Effect(gallery.source, pasted[name]).values.keys() == gallery.values.keys()
 
 
