@@ -18,8 +18,7 @@ from tests.browser.test_export import noise
 
 # Between them they have every kind of texture and target. test_gallery.py runs all the others.
 SOME = ["bloom", "blur", "dither", "fog", "sobel", "tone_map", "trails", "vignette"]
-# Half floats round a state, which `ripples` would magnify: its slope moves taps by 25 pixels.
-SOME += ["color_table", "outline", "temporal_antialias"]
+SOME += ["color_table", "outline"]
 # No driver here has the limit of older Apple GPUs, so going past it is reported as they would.
 TWO_TARGETS = """{
   const { drawBuffers } = WebGL2RenderingContext.prototype;
@@ -69,7 +68,7 @@ def lab(phone_lab):
 
 
 def test_scenes_blend_and_effects_match_the_kernel(lab):
-    lab.run(f"SOME = {SOME}")
+    lab.run(f"SOME = {[*SOME, 'ripples']}")
     lab.run("""
 glass = Scene('''const options = { color: "red", transparent: true, opacity: 0.5 };
   scene.background = new THREE.Color("blue");
@@ -124,7 +123,8 @@ def test_the_exported_gallery_matches_the_kernel(browsers, phone, tmp_path):
         page.evaluate(READ_HALF_FLOATS)
         page.evaluate(f"() => {{ window.prepare = {HALF_FLOAT_COMPOSER} }}")
         frames = [noise(24, 16, seed).astype(np.float16).astype(np.float32) for seed in range(2)]
-        for effect in [centred, *(getattr(effects, name) for name in SOME)]:
+        # Here the kernel keeps its own state, in float32. `ripples` would magnify the difference.
+        for effect in [centred, effects.temporal_antialias, *(getattr(effects, n) for n in SOME)]:
             for found, expected in composer.against_kernel(effect, frames):
                 np.testing.assert_allclose(found, expected, 3e-3, 1e-3, err_msg=effect.__name__)
 

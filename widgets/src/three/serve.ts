@@ -36,14 +36,16 @@ export function serve(model: AnyModel, signal: AbortSignal): void {
     for (const id in requests) if (!seen.has(id)) answer(id, requests[id]);
     seen = new Set(Object.keys(requests));
   };
-  model.widget_manager.get_model(model.get("_key")).then((own) => {
-    for (const name of ["compiling", "compiled"]) {
-      const notice = { page, compiling: name === "compiling" };
-      // After a restart, the old kernel's model is still on the page.
-      const tell = () => (own as Model).comm_live && model.send(notice);
-      shaders.addEventListener(name, tell, { signal });
-    }
-  });
+  for (const name of ["compiling", "compiled"]) {
+    const tell = () => {
+      try {
+        model.send({ page, compiling: name === "compiling" });
+      } catch {
+        shaders.removeEventListener(name, tell); // a model outlives its kernel, with no sign of it
+      }
+    };
+    shaders.addEventListener(name, tell, { signal });
+  }
   model.on("change:_requests", look);
   signal.addEventListener("abort", () => model.off("change:_requests", look));
   look();
