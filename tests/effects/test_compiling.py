@@ -121,3 +121,15 @@ def test_bytes_count_to_255():
 def test_what_depends_on_the_size_is_refused(function, message):
     with pytest.raises(SizeError, match=message):
         compile_effect(function)
+
+
+def test_wide_layers_compile_for_every_size():
+    widen, narrow = sample((3, 3, 4, 64)) / 6, sample((3, 3, 64, 4)) / 24
+
+    def network(frame):
+        wide = glab.nn.conv2d(frame, widen, padding="same")
+        return glab.nn.conv2d(wide, narrow, padding="same")
+
+    frame = sample((9, 13, 4))
+    result = run_at_size(compile_effect(network), frame)
+    np.testing.assert_allclose(result, network(frame).numpy(), atol=1e-5)
