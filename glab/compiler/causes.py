@@ -7,7 +7,8 @@ import numpy as np
 
 from glab.compiler import graph
 from glab.compiler.graph import Final, Kernel, Map, Node
-from glab.compiler.reads import ValuesOf, completed, reads_of
+from glab.compiler.reads import ValuesOf, reads_of, shape_of
+from glab.compiler.regions import Region
 
 
 class Place(NamedTuple):
@@ -39,20 +40,21 @@ def _source(place: Place, test: _Test, values_of: ValuesOf) -> Place | None:
     node, element = place
     if isinstance(node, Final | Kernel):
         return None
-    reads = list(zip(node.sources, reads_of(node, element[None], values_of), strict=True))
+    regions = reads_of(node, Region.at(shape_of(node), element.tolist()), values_of)
+    reads = list(zip(node.sources, regions, strict=True))
     if isinstance(node, Map) and node.op == "where":
         reads = [reads[1 if _values_at(*reads[0], values_of)[1][0] else 2]]
-    for source, rows in reads:
-        if len(rows) and source.size and source.dtype.kind == "f":
-            rows, values = _values_at(source, rows, values_of)
+    for source, region in reads:
+        if region and source.dtype.kind == "f":
+            rows, values = _values_at(source, region, values_of)
             if (passes := test(values)).any():
                 return Place(source, rows[passes.argmax()])
     return None
 
 
-def _values_at(node: Node, rows: np.ndarray, values_of: ValuesOf) -> tuple[np.ndarray, np.ndarray]:
+def _values_at(node: Node, region: Region, values_of: ValuesOf) -> tuple[np.ndarray, np.ndarray]:
     """Whole indices and their values. Only the box around them is computed."""
-    rows = completed(rows[:, : len(node.shape)], node)
+    rows = region.indices()
     low = rows.min(axis=0)
     shape = tuple((rows.max(axis=0) - low + 1).tolist())
     box = graph.view(node, shape, lambda *at: [i + int(n) for i, n in zip(at, low, strict=True)])

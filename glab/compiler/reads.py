@@ -1,17 +1,15 @@
-"""Follow elements of a result back through the graph, to every element that they depend on.
+"""Follow an element of a result back through the graph, to every element that it depends on."""
 
-Indices are the rows of an array. A row that is too short stands for all that begin with it.
-"""
-
+import functools
 import itertools
-import math
-from collections import defaultdict
+import operator
 from collections.abc import Callable, Container
 
 import numpy as np
 
 from glab.compiler import graph
 from glab.compiler.graph import Final, Kernel, Node, Select, Tap, View
+from glab.compiler.regions import Columns, Coordinate, Region
 from glab.errors import UnsupportedError
 from glab.symbolic import Expr, Index, expr
 
@@ -20,70 +18,42 @@ ValuesOf = Callable[[Node], np.ndarray]  # computes a node, for indices that com
 
 def trace_reads(
     root: Node, index: tuple[int, ...], wanted: Container[Node], values_of: ValuesOf
-) -> dict[Node, np.ndarray]:
-    """For each wanted node that `root[index]` reads, the indices read, as `(count, rank)`."""
-    pending: defaultdict[Node, list[np.ndarray]] = defaultdict(list)
-    pending[root], found = [np.array([index], np.int64)], {}
+) -> dict[Node, Region]:
+    """For each wanted node that `root[index]` reads, the indices read."""
+    pending, found = {root: Region.at(shape_of(root), index)}, {}
     for node in reversed(graph.ordered([root])):
-        parts = sorted(pending.pop(node, ()), key=lambda rows: rows.shape[1])
-        if parts and node in wanted:
-            found[node] = _distinct(np.vstack([completed(rows, node) for rows in parts]), node)
-        for _, alike in itertools.groupby(parts, lambda rows: rows.shape[1]):
-            reads = reads_of(node, _distinct(np.vstack(list(alike)), node), values_of)
-            for source, read in zip(node.sources, reads, strict=True):
-                if len(read):
-                    pending[source].append(read[:, : len(source.shape)])
+        if (region := pending.pop(node, None)) is None:
+            continue
+        if node in wanted:
+            found[node] = region
+        for source, read in zip(node.sources, reads_of(node, region, values_of), strict=True):
+            if read:
+                pending[source] = pending[source] | read if source in pending else read
     return found
 
 
-def _distinct(rows: np.ndarray, node: Node) -> np.ndarray:
-    if len(rows) == 1 or not rows.shape[1]:
-        return rows[:1]
-    shape = tuple(map(int, node.shape[: rows.shape[1]]))
-    offsets = np.ravel_multi_index(tuple(rows.T), shape)
-    dense = math.prod(shape) < 4 * len(rows)
-    offsets = np.flatnonzero(np.bincount(offsets)) if dense else np.unique(offsets)
-    return np.stack(np.unravel_index(offsets, shape), axis=1)
+def shape_of(node: Node) -> tuple[int, ...]:
+    return tuple(map(int, node.shape))
 
 
-def completed(rows: np.ndarray, node: Node, used: list[bool] | None = None) -> np.ndarray:
-    """The whole indices that `rows` stand for, with 0 on each axis that is not `used`."""
-    given, shape = rows.shape[1], list(map(int, node.shape))
-    if used is not None:
-        rows = _distinct(rows * np.array(used[:given], bool), node)
-        shape = [n if use else min(n, 1) for n, use in zip(shape, used, strict=True)]
-    if given == len(shape):
-        return rows
-    rest = np.indices(shape[given:]).reshape(len(shape) - given, -1).T
-    return np.hstack([rows.repeat(len(rest), axis=0), np.tile(rest, (len(rows), 1))])
-
-
-def reads_of(node: Node, rows: np.ndarray, values_of: ValuesOf) -> list[np.ndarray]:
-    """The indices that `node` reads from each of its sources."""
-    if isinstance(node, View) and not node.lookups:
-        leaves = frozenset().union(*map(expr.leaves, node.index))
-        rows = completed(rows, node, [axis in leaves for axis in graph.axes(node.shape)])
-    elif isinstance(node, View | Select | Tap):
-        rows = completed(rows, node)
-    if not len(rows):
-        return [rows] * len(node.sources)
-    names = {f"i{axis}": column for axis, column in enumerate(rows.T)}
-
-    def column(e: Index) -> np.ndarray:
-        return np.broadcast_to(expr.evaluate(e, names), len(rows))
-
+def reads_of(node: Node, region: Region, values_of: ValuesOf) -> list[Region]:
+    """The indices that a region of `node` reads from each of its sources."""
+    shapes = list(map(shape_of, node.sources))
     match node:
         case View():
-            for lookup, table in zip(node.lookups, node.sources[1:], strict=True):
-                if isinstance(lookup, Expr):
-                    names[lookup.args[0]] = values_of(table)[tuple(rows.T[: len(table.shape)])]
-            moved = np.array([column(i) for i in node.index], np.int64).reshape(-1, len(rows)).T
-            return [moved, *[rows] * len(node.lookups)]
+            tables = zip(node.lookups, node.sources[1:], strict=True)
+            names = {
+                lookup.args[0]: _looked_up(values_of(table), 0)
+                for lookup, table in tables
+                if isinstance(lookup, Expr)
+            }
+            moved = region.mapped(shapes[0], [_coordinate(i, node, names) for i in node.index])
+            return [moved, *map(region.resized, shapes[1:])]
         case Select():
-            holds = column(node.condition) != 0
-            return [rows[holds], rows[~holds]]
+            sides = region.split(_coordinate(node.condition, node, {}))
+            return [side and side.resized(n) for side, n in zip(sides, shapes, strict=True)]
         case Tap():
-            return _corners(node, rows, values_of)
+            return _corners(node, region, values_of)
         case Final():
             raise UnsupportedError(
                 "glab cannot follow an element back through fori_loop; follow a Python loop"
@@ -93,16 +63,37 @@ def reads_of(node: Node, rows: np.ndarray, values_of: ValuesOf) -> list[np.ndarr
                 "glab cannot tell which elements a kernel's own GLSL reads; "
                 "write that step with array functions to follow it"
             )
-    return [rows] * len(node.sources)
+    return list(map(region.resized, shapes))
 
 
-def _corners(node: Tap, rows: np.ndarray, values_of: ValuesOf) -> list[np.ndarray]:
-    parts = node.split(tuple(range(rows.shape[1])))
-    before, grid, after = (rows[:, list(map(int, part))] for part in parts)
+def _axis(axis: int) -> Coordinate:
+    return Coordinate(frozenset([axis]), operator.itemgetter(axis))
+
+
+def _looked_up(table: np.ndarray, first: int) -> Coordinate:
+    """The table's entry at the axes from `first` on."""
+    axes = range(first, first + table.ndim)
+    return Coordinate(frozenset(axes), lambda at: table[tuple(at[axis] for axis in axes)])
+
+
+def _coordinate(e: Index, node: Node, names: dict[str, Coordinate]) -> Coordinate:
+    names = names | {f"i{axis}": _axis(axis) for axis in range(len(node.shape))}
+    used = {name: names[name] for name in (leaf.args[0] for leaf in expr.leaves(e))}
+
+    def compute(at: Columns) -> np.ndarray:
+        return np.asarray(expr.evaluate(e, {name: each.compute(at) for name, each in used.items()}))
+
+    return Coordinate(frozenset().union(*(each.needs for each in used.values())), compute)
+
+
+def _corners(node: Tap, region: Region, values_of: ValuesOf) -> list[Region]:
+    axes = node.split(tuple(range(len(node.shape))))
+    before, grid, after = ([_axis(int(axis)) for axis in part] for part in axes)
     sides = []
     for table, n in zip(node.sources[1:], map(int, node.extents), strict=True):
-        position = np.broadcast_to(values_of(table)[tuple(grid.T[: len(table.shape)])], len(rows))
-        low = np.nan_to_num(position).clip(0, n - 1).astype(np.int64)
-        sides.append((low, np.minimum(low + 1, n - 1)))
-    corners = [np.column_stack([before, *corner, after]) for corner in itertools.product(*sides)]
-    return [np.concatenate(corners), *[grid] * len(sides)]
+        low = np.nan_to_num(values_of(table)).clip(0, n - 1).astype(np.int64)
+        sides.append([_looked_up(each, node.first) for each in (low, np.minimum(low + 1, n - 1))])
+    image, *tables = map(shape_of, node.sources)
+    corners = (region.mapped(image, [*before, *at, *after]) for at in itertools.product(*sides))
+    positions = (region.mapped(shape, grid[: len(shape)]) for shape in tables)
+    return [functools.reduce(operator.or_, corners), *positions]

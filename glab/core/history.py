@@ -12,6 +12,7 @@ from glab.compiler.build import build
 from glab.compiler.causes import Place, trace_nan
 from glab.compiler.graph import Input, Node
 from glab.compiler.reads import trace_reads
+from glab.compiler.regions import Region
 from glab.core.executable import Executable, Textures
 from glab.core.tensor import Tensor, upload
 from glab.gl import Device, Storage
@@ -72,14 +73,17 @@ class History:
 
         The element is `index` of `slot`, by default of the first result.
         """
-        slot = self.program.outputs[0] if slot is None else slot
-        element = self.program.slots[slot].placement.checked(index)
-        nodes = self._executable.nodes
-        found = trace_reads(nodes[slot], element, set(nodes.values()), self._values)
+        found = self._regions(index, self.program.outputs[0] if slot is None else slot)
         return [
-            found.get(node, np.empty((0, len(node.shape)), np.int64))
-            for node in map(nodes.__getitem__, range(len(self.program.slots)))
+            found[k].indices() if k in found else np.empty((0, len(each.shape)), np.int64)
+            for k, each in enumerate(self.program.slots)
         ]
+
+    def _regions(self, index: Sequence[int] | int, slot: int) -> dict[int, Region]:
+        """As `reads`, for the slots that were read, with the indices not yet listed."""
+        element, nodes = self.program.slots[slot].placement.checked(index), self._executable.nodes
+        found = trace_reads(nodes[slot], element, set(nodes.values()), self._values)
+        return {k: found[node] for k, node in nodes.items() if node in found}
 
     def _nan_cause(self, index: Sequence[int], slot: int) -> tuple[Node, Node | None] | None:
         """As `trace_nan`. There is none in a loop of passes, whose earlier turns are gone."""

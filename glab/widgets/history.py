@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import traitlets
 
+from glab.compiler.regions import Region
 from glab.core import Tensor
 from glab.core.fusion import Fused
 from glab.errors import GlabValueError, UnsupportedError
@@ -55,11 +57,8 @@ class PixelHistory(ViewWidget[list[Stage]]):
         results = [by_slot[slot] for slot in self._history.program.outputs if slot in by_slot]
         if not results:
             raise GlabValueError(f"{self._name} returns no elements, so it has no history")
-        self._offsets: dict[str, np.ndarray] = {}
+        self._regions: dict[str, Region] = {}
         self._nan = self._first_nan()
-        self._nan_story = ""
-        if self._nan:
-            self._nan_story = nan_story(self._history, self._stages[self._nan[0]], self._nan[1])
         self.stage = results[0]
         self._follow(None)
         super().__init__({})
@@ -79,10 +78,10 @@ class PixelHistory(ViewWidget[list[Stage]]):
         """For each pass, the scope or the line of Python that it comes from."""
         return {name: stage.label for name, stage in self._stages.items() if stage.label}
 
-    @property
+    @cached_property
     def nan_cause(self) -> str | None:
         """In words, which op made the first NaN, and whether it began as an infinity."""
-        return self._nan_story or None
+        return self._nan and nan_story(self._history, self._stages[self._nan[0]], self._nan[1])
 
     @property
     def reads(self) -> dict[str, np.ndarray]:
@@ -109,7 +108,8 @@ class PixelHistory(ViewWidget[list[Stage]]):
         """The history as it stands, as a matplotlib figure."""
         from glab.plot.history import history_figure
 
-        reads = {self.stages.index(name): offsets for name, offsets in self._offsets.items()}
+        drawn = beside(self._shown.subject, self._stages[self.stage]) if self._regions else []
+        reads = {self.stages.index(each.name): self._offsets(each.name) for each in drawn}
         chosen = self.stages.index(self.stage)
         return history_figure(self._name, self._shown.subject, chosen, self.selection, reads)
 
@@ -122,7 +122,6 @@ class PixelHistory(ViewWidget[list[Stage]]):
         data = {
             "name": self._name,
             "nan": self._nan,
-            "story": self._nan_story,
             "stages": [
                 {
                     "name": stage.name,
@@ -131,6 +130,7 @@ class PixelHistory(ViewWidget[list[Stage]]):
                     "glsl": stage.glsl,
                     "result": stage.slot in program.outputs,
                     "sources": [names[k] for k in stage.sources if k in names],
+                    "beside": [each.name for each in beside(stages, stage)],
                     "readback": sheets.readback_data(stage.readback),
                 }
                 for stage in stages
@@ -179,23 +179,25 @@ class PixelHistory(ViewWidget[list[Stage]]):
         self.selection = None
 
     def _follow(self, _: object) -> None:
+        stage, chosen = self._stages[self.stage], (self.stage, self.selection)
+        found, note = {}, self.nan_cause if chosen == self._nan else ""
         try:
-            reads, problem = self.reads, ""
+            if self.selection is not None:
+                found = self._history._regions(self.selection, stage.slot)
         except UnsupportedError as error:
-            reads, problem = {}, str(error)
-        self._offsets = {}
-        for name, found in reads.items():
-            strides = np.cumprod((*self._shape(name), 1)[:0:-1])[::-1]
-            self._offsets[name] = (found @ strides).astype(np.int32)
-        shown = [
-            each.name for each in beside(list(self._stages.values()), self._stages[self.stage])
-        ]
+            note = f"{note} {error}".strip()
+        self._regions = {k: found[v.slot] for k, v in self._stages.items() if v.slot in found}
+        drawn = beside(list(self._stages.values()), stage) if found else []
         self._reads = {
-            "shown": shown,
-            "counts": [[name, len(offsets)] for name, offsets in self._offsets.items()],
-            "offsets": [[name, self._offsets[name].tobytes()] for name in shown if reads],
-            "problem": problem,
+            "of": chosen,
+            "counts": [[name, region.count] for name, region in self._regions.items()],
+            "offsets": [[each.name, self._offsets(each.name).tobytes()] for each in drawn],
+            "note": note,
         }
+
+    def _offsets(self, stage: str) -> np.ndarray:
+        region = self._regions.get(stage)
+        return np.asarray(region.offsets() if region else (), np.int32)
 
 
 def _moved(value: Any) -> Any:
