@@ -146,7 +146,8 @@ NOWHERE = Region((0,), {})
 
 def _factored(shape: Sequence[int], columns: Columns) -> dict[Axes, np.ndarray]:
     """Each axis that is independent of the rest gets a factor of its own, or none if whole."""
-    axes, factors = tuple(sorted(columns)), {}
+    axes = tuple(sorted(columns))
+    factors: dict[Axes, np.ndarray] = {}
     offsets = _distinct(shape, axes, columns)
     columns = _unravelled(shape, axes, offsets)
     for axis in sorted(columns):

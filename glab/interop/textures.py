@@ -20,8 +20,7 @@ from glab.core.trace import active
 from glab.errors import GlabOverflowError, GlabTypeError, GlabValueError, ReleasedError, TraceError
 from glab.gl import Device, Format, contexts, resolve_device
 from glab.gl.texture import source_of
-from glab.layout import Layout, check_shape, map_shape, resolve
-from glab.ops import shapes
+from glab.layout import Layout, check_shape, integers, map_shape, resolve
 from glab.ops.elementwise import astype, clip, floor, require_within
 from glab.symbolic import Index, Shape, expr
 
@@ -57,7 +56,8 @@ def from_texture(
 
     Texels are read in GL's row order (`flip_y` reverses it), and each gives the `channels` named,
     in that order. The default shape is `(height, width * len(channels))`; a smaller one takes the
-    first values. Normalised bytes read as 0..1, or as bytes with `dtype=uint8`.
+    first values, and one size may be -1. Normalised bytes read as 0..1, or as bytes with
+    `dtype=uint8`.
 
     With `layout`, the texture already holds a tensor of `shape` in that layout, such as "dhwc4".
 
@@ -82,12 +82,14 @@ def from_texture(
         raise GlabValueError("layout= needs shape=, and decides the channels and row order itself")
     if shape is None:
         shape = (format.layers,) * format.layered + (format.height, format.width * len(lanes))
-    shape = tuple(map(int, shapes.sizes(shape)))
     held = math.prod(format[:3]) * len(lanes)
+    shape = filled(integers(shape, "a shape"), None if layout else held)
     if math.prod(shape) > held:
         raise GlabValueError(
             f"shape {shape} needs {math.prod(shape)} values, and the texture holds {held} in "
-            f"{len(lanes)} channel(s); use a smaller shape or more channels"
+            f"{len(lanes)} channel(s); use a smaller shape"
+            + " or more channels"
+            * (len(lanes) < format.lanes)
         )
     check_shape(shape)
     wanted = None if dtype is None else dtypes.requested(dtype)
@@ -95,6 +97,23 @@ def from_texture(
     program = _importer(device.key, format, lanes, shape, wanted, bool(flip_y), held_as)
     result: Tensor = program(device, [storage], [])
     return result
+
+
+def filled(shape: tuple[int, ...], count: int | None) -> tuple[int, ...]:
+    """`shape`, with its -1 made to take all `count` values. Padding leaves the count unknown."""
+    known = [n for n in shape if n != -1]
+    if any(n < 0 for n in known) or len(shape) > len(known) + 1:
+        raise GlabValueError(f"shape {shape} has a negative size; only one may be -1")
+    if len(known) == len(shape):
+        return shape
+    if count is None:
+        raise GlabValueError(f"a layout may pad, so the -1 in {shape} is unknown; give every size")
+    if 0 in known or count % math.prod(known):
+        raise GlabValueError(
+            f"the {count:,} values read do not fill shape {shape} evenly; give every size, to "
+            "take only the first of them"
+        )
+    return tuple(count // math.prod(known) if n == -1 else n for n in shape)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import keyword
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -20,8 +21,8 @@ class Layout:
     """How a tensor's elements are arranged in a texture, written as an einops-like pattern.
 
     Left of `->` are the tensor's axes. Brackets split an axis into digits, padding it to fit, and
-    keywords give the digits' sizes. `...` stands for any further axes; with it, a tensor of too
-    low a rank gets leading axes of size 1. Right of `->`, every digit goes to one target:
+    the digits' sizes are keywords or end the text. `...` stands for any further axes; with it, a
+    tensor of too low a rank gets leading axes of size 1. Right of `->`, each digit has one target:
 
     - `x`, `y`, `layer`: the texel's position;
     - `lane`: R, G, B or A within the texel;
@@ -133,6 +134,8 @@ class Layout:
             narrow = "" if self._narrow is None else f", narrow={self._narrow!r}"
             return f"<Layout {self._name}{narrow}>"
         sizes = "".join(f", {digit}={n}" for digit, n in self.sizes.items())
+        if any(map(keyword.iskeyword, self.sizes)):  # `in=4` is not Python
+            return f"Layout({f'{self.pattern}{sizes}'!r})"
         return f"Layout({self.pattern!r}{sizes})"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -173,7 +176,7 @@ DENSE = NAMED["dense"]
 
 
 def resolve(layout: Layout | str, names: Mapping[str, Layout] = NAMED) -> Layout:
-    """A `Layout` from itself, its name, its strides, or a pattern that needs no sizes."""
+    """A `Layout` from itself, its name, its strides, or a pattern."""
     if isinstance(layout, Layout):
         return layout
     if not isinstance(layout, str):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import NamedTuple, NoReturn
@@ -13,7 +13,8 @@ ELLIPSIS = "..."
 MAX_PATTERN_LENGTH = 500
 TARGETS = ("layer", "y", "x", "texel", "lane", "flat")
 _EXCLUDES = {"texel": ("x", "y", "flat"), "flat": ("x", "y", "texel", "lane")}
-_TOKEN = re.compile(r"\.\.\.|->|[A-Za-z][A-Za-z0-9_]*|\S")
+_TOKEN = re.compile(r"\.\.\.|->|[A-Za-z][A-Za-z0-9_]*|[0-9]+|\S")
+_SIZE = re.compile("[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,11 @@ class _Parser:
         token = self.peek()
         if token.text != ELLIPSIS and not (token.text[:1].isascii() and token.text[:1].isalpha()):
             found = repr(token.text) if token.text else "the end"
-            hint = "; give a size as a keyword, such as c=4" if token.text.isdigit() else ""
+            hint = (
+                "; name it, and give a size as a keyword, such as c=4"
+                if token.text.isdigit()
+                else ""
+            )
             self.fail(f"expected an axis name or '...', found {found}{hint}", token.span)
         return self.tokens.pop()
 
@@ -83,10 +88,8 @@ class _Parser:
 
     def targets(self) -> dict[str, list[_Token]]:
         targets: dict[str, list[_Token]] = {}
-        while self.peek().text:
+        while self.peek().text and not self.is_at_sizes():
             target, span = self.tokens.pop()
-            if target == ",":
-                self.fail("sizes go after the pattern, as in Layout(pattern, i=4)", span)
             if target not in TARGETS:
                 choices = ", ".join(f"{t}=" for t in TARGETS)
                 self.fail(f"{target!r} is not a target; use one of {choices}", span)
@@ -98,6 +101,30 @@ class _Parser:
             self.expect("=", f"expected '=' after {target}")
             targets[target] = self.group()
         return targets
+
+    def is_at_sizes(self) -> bool:
+        name, equals, size, *_ = (*(token.text for token in self.tokens[:-4:-1]), "", "")
+        # `x=4` is a size only if x is a digit; otherwise it is a target that lacks one.
+        is_digit = name not in TARGETS or re.search(rf"\b{name}\b.*->", self.pattern, re.DOTALL)
+        return name == "," or bool(equals == "=" and _SIZE.fullmatch(size) and is_digit)
+
+    def sizes(self, digits: Container[str], given: Mapping[str, int]) -> dict[str, int]:
+        """Those that end the text, with or without commas, and those `given` as keywords."""
+        sizes = dict(given)
+        while self.peek().text:
+            if self.peek().text == ",":
+                self.tokens.pop()
+                continue
+            clause = [self.tokens.pop() for _ in range(min(3, len(self.tokens) - 1))]
+            name, span = clause[0].text, (clause[0].span[0], clause[-1].span[1])
+            if len(clause) < 3 or clause[1].text != "=" or not _SIZE.fullmatch(clause[2].text):
+                self.fail("only the digits' sizes, such as c=4, may follow the targets", span)
+            if name in sizes:
+                self.fail(f"{name!r} is sized twice; keep one", span)
+            if name not in digits:
+                self.fail(f"{name!r} is not in the pattern; remove it", span)
+            sizes[name] = int(clause[2].text)
+        return sizes
 
     def unique(self, groups: list[list[_Token]], side: str) -> dict[str, _Token]:
         seen: dict[str, _Token] = {}
@@ -117,6 +144,7 @@ def parse(pattern: str, sizes: Mapping[str, int]) -> Pattern:
     parser = _Parser(pattern)
     axes, targets = parser.axes(), parser.targets()
     left, right = parser.unique(axes, "left"), parser.unique(list(targets.values()), "right")
+    text, sizes = pattern[: parser.peek().span[0]], parser.sizes(left, sizes)
     for name, token in right.items():
         if name not in left:
             parser.fail(f"{name!r} is not an axis: name it left of '->', or remove it", token.span)
@@ -143,5 +171,5 @@ def parse(pattern: str, sizes: Mapping[str, int]) -> Pattern:
         tuple(tuple(token.text for token in group) for group in axes),
         tuple((target, tuple(token.text for token in group)) for target, group in targets.items()),
         tuple(sorted((name, int(n)) for name, n in sizes.items())),
-        " ".join(pattern.split()),
+        " ".join(text.split()),
     )

@@ -295,17 +295,38 @@ def _place(
     shape: tuple[int, ...], layout: Layout, side: int, max_layers: int, overlap: bool
 ) -> Placement:
     check_shape(shape)
-    m = map_shape(
-        layout, shape, lambda count: texture_size(layout, shape, int(count), side), None, overlap
-    )
-    width, height, layers, lanes = map(int, m.extents)
-    count = width * height * layers * lanes
-    if count and (max(width, height) > side or layers > max_layers or count > MAX_VALUES):
+    placement = _unbounded(shape, layout, side, overlap)
+    if not _within(placement, side, max_layers):
+        layers, height, width, _ = placement.texel_shape
         deep = f" with {layers} layers" if layers > 1 else ""
+        # The first is the smallest in one layer, and the second spreads over layers.
+        others = (each for each in ("dense", "dhwc4") if fits(shape, each, side, max_layers))
         raise TooLargeError(
             f"shape {shape} in the layout '{layout}' needs a {width}x{height} texture{deep}, and "
             f"the limits are {side} a side, {max_layers} layers and {MAX_VALUES:,} values; use "
-            + ("" if layout == "dense" else "the layout 'dense' or ")
+            + next((f"the layout '{other}' or " for other in others), "")
             + "a smaller tensor"
         )
+    return placement
+
+
+def fits(shape: tuple[int, ...], layout: Layout | str, side: int, max_layers: int) -> bool:
+    """Whether the layout can place the shape within those limits."""
+    try:
+        return _within(_unbounded(shape, resolve(layout), side, True), side, max_layers)
+    except LayoutError:
+        return False
+
+
+def _unbounded(shape: tuple[int, ...], layout: Layout, side: int, overlap: bool) -> Placement:
+    m = map_shape(
+        layout, shape, lambda count: texture_size(layout, shape, int(count), side), None, overlap
+    )
     return from_mapping(shape, layout, m)
+
+
+def _within(p: Placement, side: int, max_layers: int) -> bool:
+    count = math.prod(p.texel_shape)
+    return not count or (
+        max(p.width, p.height) <= side and p.layers <= max_layers and count <= MAX_VALUES
+    )

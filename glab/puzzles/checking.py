@@ -86,6 +86,9 @@ class Puzzle:
         if score is not None:
             self.best = score if better else self.best
             verdict = self._against_par(verdict, score)
+        if not verdict:
+            redrawn = {each.title for each in verdict.panels}
+            verdict = replace(verdict, given=[p for p in self._given() if p.title not in redrawn])
         self.attempts += 1
         self.solved |= bool(verdict)
         return verdict

@@ -11,6 +11,7 @@ from html import escape
 from typing import Any, Literal
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -19,10 +20,11 @@ from glab.layout import Placement
 from glab.plot.page import DPI, Panel, page
 from glab.plot.pane import GREY
 from glab.views import colours
-from glab.views.grid import tensor_grid, texture_grid
+from glab.views.grid import Grid, tensor_grid, texture_grid
 from glab.views.readback import Sheet, index_of
 
 RIGHT, WRONG, HIDDEN = "#a9cbe6", "#d55e00", f"{GREY}48"
+MOST_TICKS = 16  # along a side, where more would run together
 STATES = {
     "solved": ("Solved.", "var(--jp-success-color1,#388e3c)"),
     "wrong": ("Not yet.", WRONG),
@@ -44,10 +46,17 @@ class Verdict:
     message: str
     panels: Sequence[Panel] = ()
     score: int | None = None
+    given: Sequence[Panel] = ()  # the puzzle's own pictures, which a wrong answer must not hide
 
     def figure(self) -> Figure | None:
         """The picture, if there is one. What is wrong is orange, and the first of it is ringed."""
-        return page("", "", [self.panels], title_colour=GREY) if self.panels else None
+        if not (panels := [*self.given, *self.panels]):
+            return None
+        rows = [panels] if len(panels) <= 3 else [self.given, self.panels]
+        figure = page("", "", rows, title_colour=GREY)
+        for axes, each in zip(figure.axes, panels, strict=True):
+            _rule(axes, each.sheet.grid)
+        return figure
 
     def __bool__(self) -> bool:
         return self.state == "solved"
@@ -70,8 +79,28 @@ class Verdict:
         figure.savefig(png, format="png", dpi=2 * DPI, transparent=True, bbox_inches="tight")
         width = Image.open(png).width // 2
         source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
-        titles = escape("; ".join(each.title for each in self.panels))
+        titles = escape("; ".join(each.title for each in (*self.given, *self.panels)))
         return f"<img src='{source}' alt='{titles}' width='{width}' style='margin:4px 0 0'>"
+
+
+def _rule(axes: Axes, grid: Grid) -> None:
+    """Number the columns and rows along the edges: as x and y, if it is a texture."""
+    is_texture, plane = grid.plane < len(grid.levels) - 1, grid.levels[grid.plane]
+    item, (_, bottom) = grid.extent(grid.plane + 1), grid.extent()
+    for axis, name in enumerate("xy"):
+        tracks = grid.tracks(axis, grid.cells(axis))
+        every = -(-tracks.starts.size // MOST_TICKS // (1 + is_texture))
+        for start, *digits in zip(tracks.starts, *tracks.digits, strict=True):
+            number, *lanes = digits[grid.plane :]
+            if number % every or any(lanes) or (plane.along(axis)[0] == 1 and not is_texture):
+                continue
+            text = f"{f'{name}=' * (is_texture and not number)}{number * grid.row_step**axis}"
+            middle = start + item[axis] / 2
+            at, shift = ((0, middle), (-2, 0)) if axis else ((middle, bottom), (0, -2))
+            axes.annotate(
+                text, at, shift, textcoords="offset points", size=7, c=GREY, annotation_clip=False,
+                ha=("center", "right")[axis], va=("top", "center")[axis],
+            )  # fmt: skip
 
 
 def numbered(shape: Sequence[int]) -> np.ndarray:

@@ -10,8 +10,9 @@ import numpy as np
 from glab.core import Tensor
 from glab.errors import LayoutError
 from glab.layout import Layout, place
+from glab.layout.placement import fits
 from glab.ops import asarray
-from glab.views.readback import Readback
+from glab.views.readback import Readback, tensor_or_shape
 
 ACCESSES = ("element", "row", "column", "window", "channels")
 
@@ -39,6 +40,18 @@ def accessed(shape: Sequence[int], index: Sequence[int], reach: Sequence[int]) -
     return offsets
 
 
+def renumbered(like: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """0, 1, 2, ... in the dtype of `like`, starting again where that can count no further.
+
+    >>> renumbered(asarray([True]), (3,)).tolist()
+    [False, True, False]
+    """
+    numbers = tensor_or_shape(shape).numpy()
+    if period := {"bool": 2, "uint8": 1 << 8, "float16": 1 << 11}.get(like.dtype.name):
+        numbers = numbers % period
+    return asarray(numbers.astype(like.dtype), device=like.device)
+
+
 @dataclass(frozen=True, eq=False)
 class ComparedLayouts:
     own: Readback  # the tensor as it was given
@@ -49,19 +62,23 @@ class ComparedLayouts:
         cls, tensor: Tensor, layouts: dict[str, Layout], limit: int, channels_last: bool
     ) -> ComparedLayouts:
         own = replace(Readback.of(tensor), channels_last=channels_last, aspect=1.8)
-        values = tensor.numpy()
+        values, most = tensor.numpy(), tensor.device.capabilities
 
         def stored(layout: Layout) -> Readback | str:
             try:
-                layers = tensor.device.capabilities.max_layers
-                placement = place(tensor.shape, layout, limit, max_layers=layers, overlap=True)
+                placement = place(
+                    tensor.shape, layout, limit, max_layers=most.max_layers, overlap=True
+                )
                 if placement.overlaps:
                     shown = Readback.of(tensor, layout)
                     return replace(shown, channels_last=channels_last, aspect=own.aspect)
                 # An upload compiles nothing, so the sliders stay quick.
                 texels = Readback.of(asarray(values, device=tensor.device, layout=layout)).texels
             except LayoutError as error:
-                return str(error)
+                too_low = limit < most.max_texture_size and fits(
+                    tensor.shape, layout, most.max_texture_size, most.max_layers
+                )
+                return f"{error}{', or raise the size limit' * too_low}"
             if texels.shape != placement.texel_shape:  # as a device with this limit would have it
                 texels = placement.pack(values, texels.dtype)
             return replace(own, placement=placement, texels=texels)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,7 @@ from glab.views.colours import Statistics
 from glab.views.grid import ASPECT, Grid, tensor_grid, texture_grid
 
 LANE_LETTERS = "RGBA"
+FILES = (str, bytes, os.PathLike)  # a path, or a file's content
 MOST_NUMBERED = 1 << 24  # float32 holds every whole number up to here
 MOST_OVERLAPPING = 1 << 20  # the browser finds what shares a cell by trying every element
 
@@ -115,10 +117,25 @@ class Readback:
 
 
 def drawable(obj: Any) -> Tensor:
-    """`obj` as a tensor that any thread may read, so one in a user's own context is copied."""
+    """Data or a file as a tensor that any thread may read: one in a user's context is copied."""
+    if isinstance(obj, FILES):
+        return _loaded(obj)
     if not isinstance(obj, Tensor):
         return asarray(obj)
     return obj if obj.device.ctx is None else obj.to_device(default_device())
+
+
+def _loaded(file: str | bytes | os.PathLike[str]) -> Tensor:
+    from glab.io.arrays import load  # it loads Pillow, which would delay every widget
+
+    if isinstance(held := load(file), Tensor):
+        return held
+    if len(held) != 1:
+        raise GlabValueError(
+            f"the file holds the tensors {list(held)!r:.200}; choose one with glab.load(path)[name]"
+        )
+    only: Tensor = held.popitem()[1]
+    return only
 
 
 def lane_letters(lanes: object) -> str:

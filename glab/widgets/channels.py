@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import os
 from collections.abc import Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 import traitlets
@@ -19,7 +21,8 @@ from glab.layout import Layout, integers
 from glab.ops import reshape
 from glab.views import colours, sheets
 from glab.views.channels import PLANES, histogram, lane_role, planes, subset
-from glab.views.readback import LANE_LETTERS, Readback, drawable
+from glab.views.readback import FILES, LANE_LETTERS, Readback, drawable
+from glab.widgets.pasting import variable_for, with_import
 from glab.widgets.view import ColourMode, Outcome, Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
@@ -36,18 +39,21 @@ class ChannelPicker(ViewWidget[Readback]):
 
     channels, shape, flip_y: the arguments of `glab.from_texture`. None is its default shape.
     tensor: the result. Observe it, or `ipywidgets.dlink` it to another widget.
-    code, tfjs_code: the call that gives it. `texture` is the widget's copy of the source.
+    code, tfjs_code: the call that gives it. `code` names the source by its path or its variable,
+        or else finds `texture`, the widget's copy of it, in `ChannelPicker.textures`.
     value_range: the values at the ends of the colour ramp, or None for all of them.
 
     >>> picker = ChannelPicker(np.arange(8).reshape(1, 2, 4), "BR")
     >>> picker.tensor.tolist()
     [[2, 0, 6, 4]]
     >>> picker.code
-    'glab.from_texture(texture, channels="BR", shape=(1, 4))'
+    'glab.from_texture(..., channels="BR", shape=(1, 4))'
     """
 
     entry = "channels"
     editable = frozenset({"channels", "shape", "flip_y", "value_range", "color_by", "selection"})
+    textures: ClassVar[WeakValueDictionary[int, Texture]] = WeakValueDictionary()
+    _numbers = itertools.count(1)
 
     channels = Setting().tag(sync=True)
     shape = Setting().tag(sync=True)
@@ -74,6 +80,10 @@ class ChannelPicker(ViewWidget[Readback]):
         self.texture = pixels.to_texture(PLANES if self._layered else PIXELS)
         self._texels = np.ascontiguousarray(self.texture.read()[..., : pixels.shape[-1]])
         self._stats = colours.Statistics.of(self._texels)
+        self.textures[number := next(self._numbers)] = self.texture
+        self._spelling = (
+            _spelled(source, pixels) or f"glab.widgets.ChannelPicker.textures[{number}]"
+        )
         settings = {"channels": channels, "shape": shape, "flip_y": flip_y}
         super().__init__(settings, value_range=value_range, color_by=color_by, selection=selection)
 
@@ -95,26 +105,28 @@ class ChannelPicker(ViewWidget[Readback]):
         if not isinstance(flip_y, bool):
             raise GlabTypeError(f"flip_y is True or False, not {flip_y!r}")
         given = available if wanted["channels"] is None else wanted["channels"]
+        if given == "":
+            raise GlabValueError(f"channels is empty; keep at least one of {available}")
         lanes, channels = parse_channels(given, available), given.upper()
-        shape = None if wanted["shape"] is None else integers(wanted["shape"], "a shape")
-        if shape is not None and 0 in shape:
-            raise GlabValueError(f"shape {shape} reads nothing; give every axis a size from 1 up")
+        shape = _shape(wanted["shape"])
         presets = self._presets(len(lanes))
         if changed == "channels" and shape is not None:  # a shape follows, or else gives way
             following = dict(zip(self._presets(len(self.channels)), presets, strict=True))
-            shape = following.get(shape, shape if math.prod(shape) <= presets[-1][0] else None)
+            shape = following.get(shape, shape if _suits(shape, presets[-1][0]) else None)
         tensor = from_texture(self.texture, channels, shape, flip_y=flip_y)
         values, stats = tensor.numpy(), self._stats
         placement = subset(self._texels.shape, lanes, tensor.shape, flip_y)
         special = colours.Statistics.of(values).special
         stats = colours.Statistics(stats.low, stats.high, special)
-        as_image = shape == presets[1] or None
+        as_image = tensor.shape == presets[1] or None
         readback = Readback(placement, tensor.dtype, self._texels, stats, as_image, aspect=1.2)
         flip = ", flip_y=True" * flip_y
-        code = f'glab.from_texture(texture, channels="{channels}", shape={tensor.shape}{flip})'
+        arguments = f'{self._spelling}, channels="{channels}", shape={tensor.shape}{flip}'
+        code = f"glab.from_texture({arguments})"
         calls = {"code": code, "tfjs_code": self._in_tfjs(channels, tensor, flip_y)}
         data = sheets.readback_data(readback) | calls
         data |= {
+            "code": with_import(code),
             "skips": True,
             "palette": sheets.palette_data((colours.SEQUENTIAL, stats.low, stats.high)),
             "planes": planes(self._texels),
@@ -156,12 +168,49 @@ class ChannelPicker(ViewWidget[Readback]):
         )
 
 
+def _shape(given: object) -> tuple[int, ...] | None:
+    if isinstance(given, str):  # as typed, where the browser could not read it
+        raise GlabTypeError(f"a shape is whole numbers such as 4, 6, 2, not {given}")
+    shape = None if given is None else integers(given, "a shape")
+    if shape is not None and 0 in shape:
+        raise GlabValueError(f"shape {shape} reads nothing; give every axis a size from 1 up")
+    return shape
+
+
+def _suits(shape: tuple[int, ...], count: int) -> bool:
+    needed = abs(math.prod(shape))
+    return count % needed == 0 if -1 in shape else needed <= count
+
+
+def _spelled(source: object, pixels: Tensor) -> str | None:
+    """An expression for the source as a texture, if the notebook has a way to name it."""
+    name = (
+        repr(os.fspath(source)) if isinstance(source, str | os.PathLike) else variable_for(source)
+    )
+    if name is None or _is_texture(source):
+        return name
+    if _is_image(source):
+        rgba = ', "RGBA"' * (pixels.shape[-1] == 4)  # which grey and alpha become
+        name = f"glab.from_image({name}{rgba})"
+    else:
+        name = f"glab.asarray({name}){f'.reshape{pixels.shape}' * (pixels.shape[-1] == 1)}"
+    return f'{name}.to_texture("{PIXELS}")'
+
+
+def _is_texture(source: object) -> bool:
+    return isinstance(source, Texture) or hasattr(source, "glo")  # moderngl's
+
+
+def _is_image(source: object) -> bool:
+    return isinstance(source, FILES) or hasattr(source, "getbands")  # Pillow's
+
+
 def _pixels(source: Any) -> Tensor:
     """The source as (height, width, channels), with layers in front if it has them."""
-    if isinstance(source, Texture) or hasattr(source, "glo"):
+    if _is_texture(source):
         rows = from_texture(source)
         return drawable(reshape(rows, (*rows.shape[:-1], -1, source.components)))
-    if isinstance(source, str | bytes | os.PathLike) or hasattr(source, "getbands"):
+    if _is_image(source):
         from glab.io.images import from_image
 
         image = from_image(source)

@@ -12,7 +12,7 @@ from glab.errors import GlabTypeError, GlabValueError
 from glab.layout import BUILT_IN, Layout, integers
 from glab.layout.labels import labelled
 from glab.views import choices, sheets
-from glab.views.comparison import ACCESSES, ComparedLayouts, accessed, reaches
+from glab.views.comparison import ACCESSES, ComparedLayouts, accessed, reaches, renumbered
 from glab.views.readback import tensor_or_shape
 from glab.widgets.view import Outcome, Setting, Shown, ViewWidget
 
@@ -92,7 +92,7 @@ class LayoutComparison(ViewWidget[ComparedLayouts]):
     def _build(self, wanted: dict[str, Any], changed: str | None) -> Shown[ComparedLayouts]:
         tensor = tensor_or_shape(wanted["tensor"])
         if changed == "shape" and (shape := integers(wanted["shape"], "a shape")) != tensor.shape:
-            tensor = tensor_or_shape(shape).to_device(tensor.device)
+            tensor = renumbered(tensor, shape)
         layouts, channels_last = labelled(wanted["layouts"]), wanted["channels_last"]
         if not isinstance(channels_last, bool):
             raise GlabTypeError(f"channels_last is True or False, not {channels_last!r}")
@@ -128,6 +128,12 @@ class LayoutComparison(ViewWidget[ComparedLayouts]):
             },
         }
         return Shown(comparison, tensor.shape, traits, data)
+
+    def _displaced(self, selection: tuple[int, ...]) -> tuple[int, ...] | None:
+        """A slider that cuts the pin off pushes it along."""
+        if len(selection) != len(self.shape) or 0 in self.shape:
+            return None
+        return tuple(min(i, n - 1) for i, n in zip(selection, self.shape, strict=True))
 
     def _axes(self, rank: int, channels_last: bool) -> list[str]:
         if self._names and len(self._names) == rank:

@@ -15,6 +15,7 @@ from glab.layout.pattern import MAX_PATTERN_LENGTH
 from glab.layout.placement import MAX_RANK
 from glab.views import choices, sheets
 from glab.views.readback import Readback, tensor_or_shape
+from glab.widgets.pasting import with_import
 from glab.widgets.view import ColourMode, Outcome, Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class LayoutEditor(ViewWidget[Readback]):
 
     `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ...
 
-    pattern: the text, with sizes after commas. Set it to text, a layout's name or a `Layout`.
+    pattern: the text, with sizes at its end. Set it to text, a layout's name or a `Layout`.
         Text with a colon is `shape:stride`, whose shape takes the place of a tuple `x`.
     problem: what is wrong with the text, or None. A mistake does not raise.
     texel_layout: the last `Layout` that worked, ready for `glab.asarray` or another widget.
@@ -145,9 +146,10 @@ def _text(layout: Layout) -> str | None:
 def _code(placement: Placement) -> str:
     """What to paste elsewhere. Index functions have no spelling, so they show as their GLSL."""
     layout = placement.layout
-    if layout.pattern is None and layout.shape is None:
+    if _text(layout) is None:
         return placement.glsl()
-    return f"layout = {repr(layout.name) if layout.name in NAMED else f'glab.{layout!r}'}"
+    spelling = repr(layout.name) if layout.name in NAMED else f"glab.{layout!r}"
+    return with_import(f"layout = {spelling}")
 
 
 def _check_size(shape: tuple[int, ...]) -> None:
@@ -162,17 +164,7 @@ def _parse(text: str) -> Layout:
         raise LayoutError(f"this has {len(text)} characters; shorten it to {MAX_PATTERN_LENGTH}")
     if "->" not in text and (":" in text or re.match(r"[\s(_]*[0-9]", text)):
         return Layout.from_strides(text)
-    pattern, sizes = text.partition(",")[0], {}
-    for part in re.finditer(r"(?<=,)\s*([^,\s][^,]*)", text):
-        size = re.fullmatch(r"([A-Za-z]\w*)\s*=\s*([0-9]+)\s*", part[1])
-        if not size:
-            raise LayoutError("after a comma comes a digit's size, such as c=4", part.span(1))
-        if size[1] in sizes:
-            raise LayoutError(f"{size[1]!r} is sized twice; keep one", part.span(1))
-        if size[1] not in re.findall(r"\w+", pattern):
-            raise LayoutError(f"{size[1]!r} is not in the pattern; remove it", part.span(1))
-        sizes[size[1]] = int(size[2])
-    return Layout(pattern, **sizes)
+    return Layout(text)
 
 
 def _check_padding(placement: Placement) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -27,7 +28,7 @@ from glab.layout import Layout
 from glab.views import choices, sheets
 from glab.views.colours import Statistics
 from glab.views.grid import texture_grid
-from glab.views.readback import Sheet, offset_of
+from glab.views.readback import Sheet, drawable, offset_of
 from glab.widgets.view import Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
@@ -196,6 +197,8 @@ def identify(
 
 
 def _numbers(given: Any, name: str) -> np.ndarray:
+    if isinstance(given, str | os.PathLike):
+        given = drawable(given)
     try:
         array = np.array(given, order="C")  # a copy, since the widget outlives the call
     except ValueError as error:

@@ -110,7 +110,7 @@ def test_faulty_functions(locate, index_at, message):
         ("h w -> z=h x=w", {}, "z", "not a target"),
         ("h w -> texel=h x=w", {}, "x", "same thing"),
         ("(h w -> x=h", {}, "(", "never closed"),
-        ("(h i) -> x=h lane=i, i=4", {}, ",", "after the pattern"),
+        ("(h i) -> x=h lane=i, i=4", {"i": 2}, "i=4", "sized twice"),
         ("(h 4) -> x=h", {}, "4", "keyword"),
     ],
 )

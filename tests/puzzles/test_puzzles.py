@@ -193,3 +193,20 @@ def test_hints_lead_to_the_solution(puzzle):
     assert "solution()" in puzzle.hint(2).text
     with pytest.raises(glab.GlabError, match="hints 1 to 2"):
         puzzle.hint(3)
+
+
+@pytest.mark.parametrize(
+    ("name", "guess"),
+    [
+        ("pick_the_channels", ("RG", (3, 4))),
+        ("pick_the_channels", 3),
+        ("repair_the_dump", lambda dump: dump.reshape(6, 8)),
+    ],
+)
+def test_a_wrong_guess_keeps_the_given_picture_with_its_rulers(name, guess):
+    puzzle = getattr(puzzles, name)
+    given, drawn = puzzle.check(...).figure().axes, puzzle.check(guess).figure().axes
+    for before, after in zip(given, drawn[: len(given)], strict=True):
+        assert after.get_title("left") == before.get_title("left")
+    rulers = {each.get_text(): each.xy for each in drawn[0].texts if hasattr(each, "xy")}
+    assert rulers["x=0"][0] == rulers["y=0"][1] == 1  # the middle of a texel's two by two lanes

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -13,7 +15,7 @@ PIXELS = np.arange(60, dtype=np.float32).reshape(3, 5, 4)
 def test_the_result_the_picture_and_the_code_agree_with_numpy(channels, shape, flip_y):
     with glab.Texture((5, 3), data=PIXELS) as texture:
         picker = ChannelPicker(texture, channels, shape, flip_y=flip_y)
-        copied = eval(picker.code, {"glab": glab, "texture": texture}).numpy()
+        copied = eval(picker.code, {"glab": glab}).numpy()
     rows = PIXELS[:: -1 if flip_y else 1, :, ["RGBA".index(c) for c in channels.upper()]]
     size = 1 if shape is None else int(np.prod(shape))
     expected = rows.reshape(3, -1) if shape is None else rows.ravel()[:size].reshape(shape)
@@ -49,3 +51,45 @@ def test_images_layers_and_integers_are_sources(tmp_path):
     assert ChannelPicker([[2**30 + 1]]).tensor.tolist() == [[2**30 + 1]]
     with pytest.raises(ValueError, match="1 to 4"):
         ChannelPicker(np.zeros((2, 2, 5)))
+
+
+def sources(folder):
+    image = Image.fromarray(PIXELS.astype(np.uint8))
+    for mode in ("RGB", "RGBA", "L", "LA"):
+        image.convert(mode).save(path := folder / f'it\'s "{mode}".png')
+        yield from (path, str(path), path.read_bytes(), image.convert(mode))
+    yield from (PIXELS, PIXELS[..., 0], PIXELS[..., :2].astype(np.uint8), PIXELS[..., 0].tolist())
+    yield from (glab.asarray(PIXELS[..., :3], "float16"), PIXELS > 7)
+    yield from (glab.Texture((5, 3), data=PIXELS), glab.Texture((5, 1, 3), data=PIXELS))
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_the_code_runs_as_pasted_for_every_kind_of_source(tmp_path, monkeypatch, is_named):
+    for source in sources(tmp_path):
+        notebook = {"mine": source} if is_named else {}
+        if is_named:
+            monkeypatch.setattr(sys.modules["__main__"], "mine", source, raising=False)
+        picker = ChannelPicker(source, flip_y=True)
+        *imports, call = picker._data["code"].splitlines()
+        exec("\n".join(imports), notebook)
+        pasted = eval(call, notebook)
+        assert (pasted.dtype, pasted.tolist()) == (picker.tensor.dtype, picker.tensor.tolist())
+        is_path = isinstance(source, str | type(tmp_path))
+        assert call == picker.code
+        assert ("ChannelPicker" in call) == (not is_named and not is_path)
+
+
+def test_one_size_may_be_left_open():
+    picker = ChannelPicker(PIXELS, shape=(3, -1))
+    assert picker.tensor.tolist() == PIXELS.reshape(3, -1).tolist()
+    picker.channels = "GB"
+    assert picker.tensor.tolist() == PIXELS[..., 1:3].reshape(3, -1).tolist()
+    picker.set_state({"shape": [-1, 2]})
+    picker.channels = "R"  # 15 values make no pairs
+    assert (picker.shape, picker.tensor.shape) == (None, (3, 5))
+    assert glab.from_texture(picker.texture, "AR", -1).tolist() == [*PIXELS[..., [3, 0]].flat]
+    for shape, told in (((7, -1), "evenly"), ((0, -1), "evenly"), ((-1, -1), "only one")):
+        with pytest.raises(ValueError, match=told):
+            glab.from_texture(picker.texture, shape=shape)
+    with pytest.raises(ValueError, match="give every size"):
+        glab.from_texture(picker.texture, shape=(3, -1), layout="packed")

@@ -4,7 +4,7 @@ import pytest
 import glab
 from glab.layout import NAMED
 from glab.plot.explorer import readback_panels
-from glab.widgets import CoordinateMap, LayoutComparison, LayoutEditor, PixelHistory
+from glab.widgets import CoordinateMap, LayoutComparison, LayoutEditor, LocalityPlayer, PixelHistory
 
 VALUES = np.arange(64, dtype=np.float32).reshape(4, 4, 4)
 MORTON = [0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15]
@@ -75,7 +75,9 @@ def test_strides_bring_their_own_shape_and_give_it_back():
     editor = LayoutEditor((3, 4, 6))
     editor.pattern = "((2,3),4):((12,1),3)"
     assert (editor.problem, editor.tensor.shape) == (None, (6, 4))
-    assert editor._data["code"] == "layout = glab.Layout.from_strides('((2,3),4):((12,1),3)')"
+    assert editor._data["code"].endswith(
+        "layout = glab.Layout.from_strides('((2,3),4):((12,1),3)')"
+    )
     editor.pattern = "((2,3),4):((12,1),"
     assert (editor._data["span"], editor.tensor.shape) == ((18, 18), (6, 4))
     editor.pattern = "(9999,9999):(0,0)"
@@ -103,6 +105,28 @@ def test_an_overlap_is_shown_by_every_widget():
 def test_every_name_works_in_the_widgets(name):
     assert LayoutEditor(VALUES, name).texel_layout == name
     assert list(LayoutComparison(VALUES, [name]).touched) == [name]
+    assert list(LocalityPlayer(VALUES, [name]).counts) == [name]
+    assert CoordinateMap(VALUES, name).texel_layout == name
+    assert glab.identify(glab.asarray(VALUES, layout=name), VALUES, [name]).fits
     explorer = glab.show(VALUES, name)
     assert [each["value"] for each in explorer._data["layouts"]] == list(NAMED)[:4]
     assert explorer.texel_layout == name in [each["value"] for each in explorer._data["more"]]
+
+
+@pytest.mark.parametrize("size", [" i=2", ", i=2", ",i = 2,"])
+def test_a_size_is_taken_as_the_advice_words_it(size):
+    editor = LayoutEditor((2, 6), text := "h (w i) -> y=h x=w lane=i")
+    assert editor.problem.endswith("pass i=<size>")
+    editor.pattern = text + size
+    assert (editor.problem, editor.texel_layout) == (None, glab.Layout(text, i=2))
+    assert editor.texel_layout.pattern == text
+    assert glab.asarray(np.ones((2, 6)), layout=text + size).texels().shape == (1, 2, 3, 2)
+
+
+@pytest.mark.parametrize(
+    "text", ["packed", "Morton", "(4,4):(1,5)", "y (x in) -> y=y x=x lane=in, in=2, x=2"]
+)
+def test_the_code_runs_as_pasted(text):
+    editor, notebook = LayoutEditor((4, 4), text), {}
+    exec(editor._data["code"], notebook)
+    assert (editor.problem, notebook["layout"]) == (None, editor.texel_layout)

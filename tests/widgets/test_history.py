@@ -2,6 +2,8 @@ import re
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import glab
 from glab.widgets import PixelHistory
@@ -94,3 +96,52 @@ def test_constants_are_stages_and_another_device_may_close():
 def test_a_function_without_elements_is_refused():
     with pytest.raises(ValueError, match="no elements"):
         PixelHistory(lambda x: x[:0], X)
+
+
+# Each maps (4, 6) to (4, 6) with positive weights, so that an element's reads are its gradient's.
+ORDER = np.random.default_rng(0).integers(0, 6, (4, 6))
+STEPS = [
+    lambda xp, v: v.T.reshape(4, 6),
+    lambda xp, v: v + xp.roll(v, (1, 2), (0, 1)),
+    lambda xp, v: v + xp.sum(v, axis=0),
+    lambda xp, v: xp.pad(v, ((1, 0), (0, 2)))[:4, 2:],
+    lambda xp, v: xp.concat([v[::-2], v[:2, ::-1]]),
+    lambda xp, v: xp.take_along_axis(v, xp.asarray(ORDER), axis=1),
+    lambda xp, v: xp.tril(v) + v[1, 2],
+    lambda xp, v: xp.repeat(xp.sum(v.reshape(2, 2, 6), axis=1), 2, axis=0),
+]
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.sampled_from(STEPS), min_size=1, max_size=4))
+def test_reads_are_the_elements_that_numpy_feels(steps):
+    def function(x, xp=glab):
+        for step in steps:
+            x = step(xp, x)
+        return x * 2
+
+    felt = np.array([function(one.reshape(4, 6), np) for one in np.eye(24)]).reshape(4, 6, 4, 6)
+    history = glab.fuse(function).history(X)
+    for index in np.ndindex(4, 6):
+        assert history.reads(index)[0].tolist() == np.argwhere(felt[(..., *index)]).tolist()
+
+
+def test_an_output_of_a_model_is_followed_without_listing_its_reads():
+    model = glab.load_model(glab.samples.selfie_model())
+    history = PixelHistory(lambda x: model(x), np.zeros((1, 256, 256, 3)), selection=(0, 9, 9, 0))
+    assert dict(history._reads["counts"])["x"] == 256 * 256 * 3
+    listed = [len(each) for region in history._regions.values() for each in region.factors.values()]
+    assert sum(listed) < 100_000
+
+
+def test_too_many_reads_are_refused(monkeypatch):
+    monkeypatch.setattr("glab.compiler.regions.MOST_LISTED", 10)
+    history = PixelHistory(lambda x: x.reshape(3, 8).sum(), X, selection=())
+    assert "call the function on a smaller input" in history._reads["note"]
+
+
+def test_the_story_of_a_nan_is_worked_out_only_when_asked_for():
+    history = PixelHistory(glab.sqrt, X)
+    assert "nan_cause" not in vars(history)
+    history.find_nan()
+    assert "comes from sqrt" in history._reads["note"]

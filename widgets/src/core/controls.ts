@@ -1,4 +1,5 @@
 import { type Child, element, fill } from "./dom";
+import { Undo } from "./undo";
 
 export function button(label: Child, hint: string, action: () => void): HTMLButtonElement {
   const node = element("button", "button", label);
@@ -113,10 +114,11 @@ export class AxisSliders {
   }
 }
 
-export function textField(label: string, classes: string): HTMLInputElement {
+export function textField(label: string, classes: string, undo = new Undo()): HTMLInputElement {
   const input = element("input", `field ${classes}`);
   Object.assign(input, { type: "text", ariaLabel: label, spellcheck: false, autocomplete: "off" });
   input.dataset.lmSuppressShortcuts = "true";
+  undo.serve(input);
   input.addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
     // A notebook cancels this key's default action, which is what would commit the text.

@@ -123,7 +123,7 @@ export class Channels extends View<ChannelTraits> {
 
   private showControls(): void {
     const { placement, presets } = this.get("_data");
-    const shape = (this.get("shape") ?? presets[0]).join(", ");
+    const shape = [this.get("shape") ?? presets[0]].flat().join(", ");
     this.shape.value = shape;
     this.presets.update(
       presets.map((sizes, i) => {
@@ -172,8 +172,8 @@ export class Channels extends View<ChannelTraits> {
   private typeShape(): void {
     const text = this.shape.value.trim();
     const sizes = text.split(/[\s,×x()[\]]+/).filter(Boolean);
-    const valid = sizes.every((size) => /^\d{1,10}$/.test(size));
-    this.error.textContent = valid ? "" : `a shape is whole numbers such as 4, 6, 2, not ${text}`;
-    if (valid) this.set("shape", text ? sizes.map(Number) : null);
+    const valid = sizes.every((size) => /^-?\d{1,10}$/.test(size));
+    // The kernel words the refusal, so that the next good change clears it like any other.
+    this.set("shape", (valid ? (text ? sizes.map(Number) : null) : text) as number[] | null);
   }
 }

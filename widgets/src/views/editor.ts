@@ -3,6 +3,7 @@ import { type Choice, Choices, Code, Menu, textField } from "../core/controls";
 import { element, fill } from "../core/dom";
 import { Pair } from "../core/pair";
 import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
+import { Undo } from "../core/undo";
 import { cost, shapeTitle, type Traits, View } from "../core/view";
 
 interface Data extends ReadbackData {
@@ -32,7 +33,8 @@ export class Editor extends View<EditorTraits> {
   );
   private readonly title = element("div", "title");
   private readonly colours = this.colourChoices();
-  private readonly input = textField("pattern", "pattern");
+  private readonly undo = new Undo();
+  private readonly input = textField("pattern", "pattern", this.undo);
   /** The same text beneath the field, unseen but for the mark on the mistake. */
   private readonly backdrop = element("div", "field pattern backdrop");
   private readonly problem = element("div", "problem");
@@ -48,6 +50,7 @@ export class Editor extends View<EditorTraits> {
     const { input, backdrop } = this;
     input.addEventListener("input", () => this.set("pattern", input.value));
     input.addEventListener("scroll", () => backdrop.scrollTo(input.scrollLeft, 0));
+    this.undo.serve(input, this.examples.root);
     this.problem.ariaLive = "polite";
     const field = element("div", "layered", backdrop, input);
     const controls = element("div", "controls", this.examples.root);
@@ -77,6 +80,7 @@ export class Editor extends View<EditorTraits> {
   private showText(): void {
     const [data, text] = [this.get("_data"), this.get("pattern")];
     if (this.input.value !== text) this.input.value = text;
+    this.undo.note(text);
     const current = data.text === text;
     this.root.ariaBusy = String(!current);
     this.input.ariaInvalid = String(data.problem !== null);

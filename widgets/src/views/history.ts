@@ -14,11 +14,12 @@ import { aligned } from "../core/values";
 import { offsetIn, type Traits, View } from "../core/view";
 import { type StageData, StageList } from "./stages";
 
+type Chosen = [stage: string, index: number[] | null];
+
 interface Data {
   name: string;
-  nan: [stage: string, index: number[]] | null;
-  story: string;
-  stages: StageData[];
+  nan: Chosen | null;
+  stages: (StageData & { beside: string[] })[];
 }
 
 interface HistoryTraits extends Traits<Data> {
@@ -26,10 +27,10 @@ interface HistoryTraits extends Traits<Data> {
   /** `at` makes a repeated pick a change. */
   _picked: { stage: string; index: number[] | null; at: number };
   _reads: {
-    shown: string[];
+    of: Chosen;
     counts: [stage: string, number][];
     offsets: [stage: string, DataView][];
-    problem: string;
+    note: string;
   };
 }
 
@@ -43,10 +44,13 @@ interface Tile {
 }
 
 const TALLEST = 120;
+const UNKNOWN = "What it read is not known until a running kernel has traced it.";
 
 /** A strip of a function's inputs and passes, lit by what one element read. */
 export class History extends View<HistoryTraits> {
   private tiles: Tile[] = [];
+  /** A pick shows at once, with or without a kernel. Only what it read has to be asked for. */
+  private chosen: Chosen = [this.get("stage"), this.get("selection")];
   private readonly strip = element("div", "tiles");
   private readonly list = new StageList(this.get("_data").stages, (name) => this.pick(name, null));
   private readonly answer = element("div", "answer");
@@ -70,11 +74,13 @@ export class History extends View<HistoryTraits> {
     fill(
       this.root,
       element("div", "toolbar", element("div", "title", title, tools), this.error),
-      this.get("_reads").shown.length < stages.length && this.list.root,
+      stages[0].beside.length < stages.length && this.list.root,
       this.strip,
       element("div", "footer", element("div", "", this.answer, this.note), this.code.root),
     );
-    this.follow(["stage", "selection", "_reads"], () => this.showReads());
+    this.follow(["stage", "selection", "_reads"], () =>
+      this.choose([this.get("stage"), this.get("selection")]),
+    );
   }
 
   protected arrange(): void {
@@ -91,7 +97,7 @@ export class History extends View<HistoryTraits> {
     const readback = new Readback(data.readback, this.load);
     const { shape } = data.readback.placement;
     const selection = {
-      get: () => (this.get("stage") === data.name ? offsetIn(shape, this.get("selection")) : null),
+      get: () => (this.chosen[0] === data.name ? offsetIn(shape, this.chosen[1]) : null),
       set: (at: number | null) => this.pick(data.name, at === null ? null : unravel(at, shape)),
     };
     const board = new Board(selection, (focus) => {
@@ -141,6 +147,7 @@ export class History extends View<HistoryTraits> {
 
   private pick(stage: string, index: number[] | null): void {
     this.set("_picked", { stage, index, at: performance.now() });
+    this.choose([stage, index]);
   }
 
   private findNaN(): void {
@@ -158,13 +165,18 @@ export class History extends View<HistoryTraits> {
     this.arrange();
   }
 
-  private showReads(): void {
-    const { shown, counts, offsets, problem } = this.get("_reads");
-    this.showTiles(shown);
-    this.list.show(this.get("stage"), new Map(counts));
+  private choose(next: Chosen): void {
+    this.chosen = next;
+    const [stage, index] = next;
+    const { of, ...found } = this.get("_reads");
+    const isKnown = JSON.stringify(of) === JSON.stringify(next);
+    const unknown = { counts: [], offsets: [], note: index ? UNKNOWN : "" };
+    const { counts, offsets, note } = isKnown ? found : unknown;
+    this.showTiles(this.get("_data").stages.find(({ name }) => name === stage)?.beside ?? []);
+    this.list.show(stage, new Map(counts));
     const reads = new Map(offsets.map(([name, view]) => [name, new Int32Array(aligned(view))]));
     for (const { data, readback, board, root, tally } of this.tiles) {
-      const chosen = data.name === this.get("stage");
+      const chosen = data.name === stage;
       const elements = chosen ? undefined : reads.get(data.name);
       const slots = elements?.map(readback.placement.slotOf);
       const texels = slots && countTexels(slots, readback);
@@ -182,13 +194,7 @@ export class History extends View<HistoryTraits> {
           data.glsl ?? `// ${JSON.stringify(data.name)} is an input, so it has no shader.`,
         );
     }
-    this.note.textContent = problem || this.nanNote();
-  }
-
-  private nanNote(): string {
-    const { nan, story } = this.get("_data");
-    const chosen = [this.get("stage"), this.get("selection")];
-    return JSON.stringify(nan) === JSON.stringify(chosen) ? story : "";
+    this.note.textContent = note;
   }
 
   private showFocus(): void {
