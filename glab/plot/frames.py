@@ -7,16 +7,16 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from glab.plot.page import DPI, NotebookFigure
+from glab.plot.page import DPI, WIDTH, NotebookFigure
 
-_WIDTH, _TITLE = 360, 28  # pixels
+_TITLE = 28  # pixels
 
 
 def frames_figure(frames: Mapping[str, np.ndarray | None], size: tuple[int, int]) -> Figure:
     """RGB or RGBA frames side by side under their titles. One that is None gets a note."""
     known = any(frame is not None for frame in frames.values())
-    height = min(max(_WIDTH * size[0] / size[1], 40), 480) if known else 40
-    figure = NotebookFigure((_WIDTH * len(frames) / DPI, (height + _TITLE) / DPI), DPI)
+    height = min(max(WIDTH / len(frames) * size[0] / size[1], 40), 600) if known else 40
+    figure = NotebookFigure((WIDTH / DPI, (height + _TITLE) / DPI), DPI)
     share = 1 / len(frames)
     for k, (title, frame) in enumerate(frames.items()):
         axes = figure.add_axes((share * (k + 0.01), 0, share * 0.98, height / (height + _TITLE)))

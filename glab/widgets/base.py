@@ -1,4 +1,4 @@
-"""What every widget shares: its bundle, its guard on the browser's input, and its PNG twin."""
+"""What every widget shares: its bundle, its guard on the browser's input, and its saved picture."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ import traitlets
 
 from glab.errors import GlabError, GlabValueError
 from glab.views.sheets import Reply
+from glab.widgets import stills
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,12 +53,17 @@ class Widget(anywidget.AnyWidget):
 
     _key = traitlets.Unicode().tag(sync=True)  # the model's id, which anywidget does not pass on
     _error = traitlets.Unicode().tag(sync=True)  # why the browser's last change was refused
+    # The editable traits that only the kernel can act on. With none, the browser holds them still.
+    _remote = traitlets.List(traitlets.Unicode()).tag(sync=True)
 
     def __init__(self, **traits: Any) -> None:
         # The newline stops anywidget from taking a minified bundle for a file name.
         self._esm = bundled(f"{self.entry}.js") + "\n"
         self._css = bundled(f"{self.entry}.css") + "\n"
         traits["_key"] = traits.setdefault("model_id", uuid.uuid4().hex)
+        traits["_dom_classes"] = [*traits.get("_dom_classes", ()), f"glab-{traits['_key']}"]
+        self._outputs: list[stills.Output] = []
+        stills.include_boxes()
         super().__init__(**traits)
         self.on_msg(self._on_question)
 
@@ -111,10 +117,16 @@ class Widget(anywidget.AnyWidget):
                 reply, data = answer or (None, [])
                 self.send({"id": key, "reply": reply}, data)
 
+    def _ipython_display_(self) -> None:
+        stills.display(self)
+
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
-        """The widget, and a PNG for the viewers that have no widgets, such as GitHub."""
+        """The widget, and a PNG, for whatever formats it without displaying it in a notebook."""
         bundle = super()._repr_mimebundle_(**kwargs)
         return None if bundle is None else ({**bundle[0], "image/png": self._png()}, bundle[1])
+
+    def _still_now(self) -> stills.Still:
+        return stills.Still(self._png())
 
     def _png(self) -> bytes:
         png = io.BytesIO()

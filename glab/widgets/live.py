@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import ipywidgets
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 
 from glab.errors import GlabValueError
 from glab.plot.frames import frames_figure
+from glab.widgets import standalone, stills
 from glab.widgets.base import Widget
 from glab.widgets.runtime import Progress, runtime
 
@@ -48,13 +50,19 @@ class LiveWidget(Widget):
     _title = traitlets.Unicode().tag(sync=True)
     _runtime = traitlets.Unicode().tag(sync=True)
     _fault = traitlets.Unicode().tag(sync=True)  # why the browser could not draw the last frame
+    _pictured = traitlets.Bool(False).tag(sync=True)  # whether to send frames for the saved picture
 
     _still: np.ndarray | None = None  # the last that the kernel saw of it, as on the screen
 
     def __init__(self, **traits: Any) -> None:
         if unknown := [name for name in traits if not self.has_trait(name)]:
             raise GlabValueError(f"{type(self).__name__} has no option {unknown[0]!r}")
-        super().__init__(_runtime=runtime().model_id, **traits)
+        remote = sorted(self.editable & {"name", "view"})
+        super().__init__(_runtime=runtime().model_id, _remote=remote, **traits)
+        self.on_msg(self._on_snapshot)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._title!r})"
 
     @property
     def error(self) -> str:
@@ -73,6 +81,34 @@ class LiveWidget(Widget):
     def figure(self) -> Figure:
         """The last frame that was captured; only the browser can draw a new one."""
         return frames_figure({type(self).__name__: self._still}, self.size)
+
+    def _still_now(self) -> stills.Still:
+        """What the kernel can draw, until the browser sends a frame."""
+        self._pictured = self._may_be_saved()
+        needs_browser = self._kinds_shown() & {"scene", "canvas", "video"}
+        page = self._page() if needs_browser and stills.is_unattended() else ""
+        return stills.Still(self._png(), page)
+
+    def _on_snapshot(self, _: object, message: object, buffers: list[memoryview]) -> None:
+        if message == {"snapshot": "jpeg"} and self._may_be_saved():
+            for output in self._outputs:
+                output.replace(self, stills.Still(bytes(buffers[0])))
+
+    def _may_be_saved(self) -> bool:
+        """What a camera sees is never put in the notebook."""
+        return bool(kinds := self._kinds_shown()) and "camera" not in kinds
+
+    def _kinds_shown(self) -> set[str]:
+        """Its own `_kind` and those of its sources; or none, if it cannot run."""
+        with suppress(GlabValueError):
+            return {each._kind for each in self._depends_on() if isinstance(each, LiveWidget)}
+        return set()
+
+    def _page(self, answers: standalone.Answers | None = None) -> str:
+        """A page on which it runs with no kernel; or "", if it needs more than its own state."""
+        if not self._may_be_saved() or "pythreejs" in self._kinds_shown():
+            return ""
+        return standalone.live_page(self, [*self._depends_on(), runtime()], answers)
 
     def _stage(self) -> dict[str, Any]:
         """What a demo page needs to show it: as in `Values.stage`."""

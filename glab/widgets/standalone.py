@@ -3,10 +3,14 @@
 import base64
 import html
 import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from glab.widgets.base import bundled
+from glab.widgets.base import Widget, bundled
+
+State = dict[str, Any]
+Answers = Mapping[str, Mapping[str, State]]  # by trait and value, what the kernel would reply
 
 PAGE = """<!doctype html>
 <html lang="en">
@@ -23,10 +27,15 @@ PAGE = """<!doctype html>
 
 
 def page(
-    entry: str, title: str, state: dict[str, Any], local: list[str], path: str | Path | None
+    entry: str,
+    title: str,
+    state: State,
+    local: list[str],
+    path: str | Path | None,
+    **more: Any,
 ) -> str:
-    """`local` names the traits that can change without a kernel."""
-    data = {"bundle": bundled(f"{entry}.js"), "state": state, "local": local}
+    """`local` names the traits that can change without a kernel. `more` is as in standalone.ts."""
+    data = {"bundle": bundled(f"{entry}.js"), "state": state, "local": local, **more}
     text = PAGE.format(
         title=html.escape(title),
         css=bundled(f"{entry}.css") + bundled("standalone.css"),
@@ -39,6 +48,19 @@ def page(
 
         files.write(files.as_path(path), text.encode())
     return text
+
+
+def live_page(widget: Widget, others: Iterable[Widget], answers: Answers | None) -> str:
+    """A source or an effect, which the browser runs from its state and that of the `others`."""
+    local = sorted(widget.editable - {*widget._remote})
+    states = [state_of(each) for each in others if each is not widget]
+    title = repr(widget)
+    return page(widget.entry, title, state_of(widget), local, None, others=states, answers=answers)
+
+
+def state_of(widget: Widget) -> State:
+    state: State = widget.get_state()
+    return {name: value for name, value in state.items() if name not in ("_esm", "_css")}
 
 
 def _buffer(content: bytes) -> dict[str, str]:

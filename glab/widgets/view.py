@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-import ipywidgets
 import traitlets
 
 from glab.core import Tensor
@@ -19,7 +17,6 @@ from glab.widgets import standalone
 from glab.widgets.base import Widget
 
 Subject = TypeVar("Subject")
-LARGE = 1 << 20  # elements, from which drawing the PNG would hold up the widget
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +81,7 @@ class ViewWidget(Widget, Generic[Subject]):
         # Swapped as one, so that `answer` needs no lock.
         self._served: tuple[int, dict[str, Sheet]] = (-1, {})
         data = self._adopt(self._build(settings, None))
-        super().__init__(_data=data, **traits)
+        super().__init__(_data=data, _remote=sorted(self.editable & {*settings}), **traits)
 
     def to_html(self, path: str | Path | None = None) -> str:
         """The widget as one HTML page that needs no kernel and no network, also saved to `path`.
@@ -144,22 +141,6 @@ class ViewWidget(Widget, Generic[Subject]):
     @traitlets.validate("selection")
     def _check_selection(self, proposal: traitlets.Bunch) -> tuple[int, ...] | None:
         return None if proposal.value is None else checked_index(self._shown.shape, proposal.value)
-
-    def _ipython_display_(self) -> None:
-        """Show a large tensor at once, and its PNG in a second output that JupyterLab hides."""
-        if math.prod(self._shown.shape) < LARGE or self.comm is None:
-            raise NotImplementedError  # IPython goes on to `_repr_mimebundle_`
-        from IPython import display
-
-        publish: Any = display.publish_display_data
-        publish(_live(self, repr(self)))
-        blank = ipywidgets.Box(layout={"display": "none"})
-        publish({**_live(blank, ""), "image/png": self._png()})
-
-
-def _live(widget: ipywidgets.Widget, text: str) -> dict[str, Any]:
-    view = {"version_major": 2, "version_minor": 1, "model_id": widget.model_id}
-    return {"text/plain": text, "application/vnd.jupyter.widget-view+json": view}
 
 
 def _inside(index: tuple[int, ...], shape: tuple[int, ...]) -> bool:

@@ -35,6 +35,16 @@ KERNEL_IDLE = """() => {
   return kernel?.connectionStatus === "connected" && kernel.status === "idle";
 }"""
 
+SAVE_AND_CLOSE = """async () => {
+  const notebook = jupyterapp.shell.currentWidget;
+  const { path } = notebook.context;
+  await notebook.context.save();
+  await notebook.sessionContext.shutdown();
+  notebook.dispose();
+  return path;
+}"""
+NOT_FOUND = "widget model not found"
+
 
 @dataclass(frozen=True)
 class Server:
@@ -117,18 +127,20 @@ class Lab:
     def reload(self, widgets=1):
         """Save, and load the page again, until that many widgets are back. The kernel lives on."""
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
-        # JupyterLab gives up on every widget, its own too, if the page is busy restoring them when
-        # an output's 2 s of waiting end. The remedy, for a user as here, is to load it again.
-        for attempts_left in (4, 3, 2, 1, 0):
-            self.page.reload()
-            self.page.wait_for_function(KERNEL_IDLE)
-            lost = self.notebook.get_by_text("model not found")
-            settled = self.notebook.locator(".glab-widget").or_(lost)
-            settled.nth(widgets - 1).wait_for(state="attached")
-            self.notebook.get_by_text("Loading widget...").first.wait_for(state="detached")
-            if not (attempts_left and lost.count()):
-                return
-            self.watch.errors = [e for e in self.watch.errors if "model not found" not in e]
+        self.page.reload()
+        self.page.wait_for_function(KERNEL_IDLE)
+        self.notebook.locator(".glab-widget").nth(widgets - 1).wait_for(state="attached")
+        # ipywidgets logs this for each output that `redrawLost`, in lifetime.ts, has to draw again.
+        self.watch.errors = [e for e in self.watch.errors if NOT_FOUND not in e]
+
+    def reopen(self, trusted=True):
+        """Save the notebook, end its kernel, close it and open it again."""
+        path = self.page.evaluate(SAVE_AND_CLOSE)
+        if not trusted:  # any change made outside JupyterLab voids its signature
+            saved = nbformat.read(self.server.notebooks / path, 4)
+            saved.metadata.title = f"{saved.metadata.get('title')}."
+            nbformat.write(saved, self.server.notebooks / path)
+        self.open(path)
 
     @contextmanager
     def slow_to_start(self):

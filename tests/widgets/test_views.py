@@ -7,7 +7,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from IPython.core.formatters import DisplayFormatter
 
 import glab
 from glab.errors import GlabError
@@ -102,19 +101,6 @@ def test_a_weaker_device_is_shown_as_it_is():
         assert (
             "-inf" in history._data["stages"][-1]["readback"]["special"]
         )  # the maximum overflowed
-
-
-def test_a_large_tensor_is_displayed_ahead_of_its_png(monkeypatch):
-    published = []
-    monkeypatch.setattr("IPython.display.publish_display_data", published.append)
-    formatter = DisplayFormatter()
-    assert "image/png" in formatter.format(glab.show(VALUES))[0]
-    large = glab.show(np.zeros((1024, 1024), np.uint8))
-    assert formatter.format(large)[0] == {}
-    live, still = published
-    assert live["application/vnd.jupyter.widget-view+json"]["model_id"] == large.model_id
-    assert "image/png" not in live
-    assert still["image/png"].startswith(b"\x89PNG")
 
 
 def test_an_explorer_keeps_one_copy_of_its_values():

@@ -1,4 +1,5 @@
 import type { AnyModel } from "@anywidget/types";
+import { type Mortal, outliveKernel, redrawLost } from "./lifetime";
 
 export type Ask = <Reply>(name: string, request: object) => Promise<[Reply, DataView[]]>;
 
@@ -41,7 +42,7 @@ interface Message {
 }
 
 /** The parts of ipywidgets' own model that `stayInTouch` needs, and a place for its result. */
-interface Listener {
+interface Listener extends Mortal {
   comm?: { on_msg(handler: (message: Message) => unknown): void; send(data: object): void };
   _handle_comm_msg?(message: Message): Promise<void>;
   glabInTouch?: Promise<void>;
@@ -50,12 +51,20 @@ interface Listener {
 /**
  * If a busy page takes 2 s to start a widget, anywidget 0.11 draws it, but drops all that the kernel
  * sends it from then on. This hands those messages to ipywidgets, and resolves once what was missed
- * has been sent again. Call it from `initialize`, and do not await it there.
+ * has been sent again. It also sees to a kernel that ends, and to a page that is loaded again.
+ * Call it from `initialize`, and do not await it there.
  */
 export async function stayInTouch(model: AnyModel): Promise<void> {
   const own = (await model.widget_manager.get_model(model.get("_key"))) as unknown as Listener;
-  own.glabInTouch ??= own._handle_comm_msg?.({ content: { data: {} } }).catch(() => catchUp(own));
+  own.glabInTouch ??= begin(own);
   return own.glabInTouch;
+}
+
+async function begin(own: Listener): Promise<void> {
+  if (!own._handle_comm_msg) return; // a saved page, which has no ipywidgets
+  outliveKernel(own);
+  redrawLost(own.widget_manager);
+  await own._handle_comm_msg({ content: { data: {} } }).catch(() => catchUp(own));
 }
 
 function catchUp(own: Listener): Promise<void> {

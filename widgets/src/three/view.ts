@@ -8,6 +8,7 @@ import { browse } from "./gallery";
 import { commit, short, sliders } from "./inputs";
 import { type Player, playerOf } from "./player";
 import { followPointer } from "./pointer";
+import { keepPictured } from "./snapshot";
 import type { Model } from "./source";
 import { wiper } from "./wipe";
 
@@ -20,6 +21,7 @@ export async function show(model: AnyModel, el: HTMLElement, signal: AbortSignal
   const view = new View(player, signal);
   if (model.get("_kinds")) browse(model, view.root, view.title, signal);
   el.append(view.root);
+  keepPictured(player, signal);
 }
 
 class View {

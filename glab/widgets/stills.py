@@ -1,0 +1,129 @@
+"""The picture that stands in for a widget wherever there is no kernel.
+
+JupyterLab saves no widget's state by default, and shows a lost widget as an error although its
+output has a PNG too. So the picture is an output of its own, whose CSS hides one of the two.
+"""
+
+from __future__ import annotations
+
+import base64
+import html
+import uuid
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import IPython
+import ipywidgets
+
+VIEW = "application/vnd.jupyter.widget-view+json"
+NOTE = "A saved picture. To bring it to life, choose <b>Run ▸ Run All Cells</b>."
+
+# JupyterLab's node for a widget holds an element only once the widget is live. Until then, or
+# for good, it holds a message. The last rule is for nbconvert's pages, where nothing can be run.
+_STYLE = """
+.jp-OutputArea-child:has(> .lm-Panel > *, > .lm-mod-hidden.lm-Panel) + :has(> * > .glab-still),
+.jp-OutputArea-child:has(+ * > * > .glab-still) > .lm-Panel:not(:has(*)),
+body.jp-Notebook .glab-still > p { display: none }
+"""
+
+
+class Still(NamedTuple):
+    """A PNG or a JPEG; or, if only a browser can draw the widget, a `page` that does."""
+
+    image: bytes
+    page: str = ""
+
+
+@runtime_checkable
+class Pictured(Protocol):
+    _key: str
+    _outputs: list[Output]
+
+    def _still_now(self) -> Still: ...
+
+
+class Output:
+    """The output that follows a widget, or a box of them, with the picture of each."""
+
+    def __init__(self, widgets: list[Pictured]) -> None:
+        self._id = uuid.uuid4().hex
+        self._stills = {each: each._still_now() for each in widgets}
+        for each in widgets:
+            each._outputs.append(self)
+        self._publish(update=False)
+
+    def replace(self, widget: Pictured, still: Still) -> None:
+        self._stills[widget] = still
+        self._publish(update=True)
+
+    def _publish(self, update: bool) -> None:
+        keys = [each._key for each in self._stills]
+        # For other hosts than JupyterLab: a live widget has its key as a class.
+        live = f"body:has(.glab-{keys[0]}) .glab-still-{keys[0]} {{ display: none }}"
+        pictures = "".join(_element(repr(each), still) for each, still in self._stills.items())
+        markup = (
+            f'<div class="glab-still glab-still-{keys[0]}"><style>{_STYLE}{live}</style>'
+            f'{pictures}<p style="margin: 4px 0; opacity: 0.7">{NOTE}</p></div>'
+        )
+        first = next(iter(self._stills.values())).image  # for viewers with no HTML, such as LaTeX
+        data = {
+            "text/html": markup,
+            _mime(first): base64.b64encode(first).decode(),
+            "text/plain": "\n".join(map(repr, self._stills)),
+        }
+        _shell().display_pub.publish(
+            data, {"glab": {"widgets": keys}}, transient={"display_id": self._id}, update=update
+        )
+
+
+def display(widget: ipywidgets.Widget) -> None:
+    """Show the widget at once, and then its pictures. Or raise, to leave it all to IPython."""
+    pictured = list(dict.fromkeys(_inside(widget)))
+    if not (pictured and widget.comm and hasattr(_shell(), "kernel")):
+        raise NotImplementedError
+    view = {"version_major": 2, "version_minor": 1, "model_id": widget.model_id}
+    _shell().display_pub.publish({VIEW: view, "text/plain": ""})
+    Output(pictured)
+
+
+def include_boxes() -> None:
+    """Have IPython show a box that holds any of glab's widgets with their pictures."""
+    if hasattr(shell := _shell(), "kernel"):
+        shell.display_formatter.ipython_display_formatter.for_type(ipywidgets.Box, _display_box)
+
+
+def is_unattended() -> bool:
+    """Whether a program such as nbconvert is running the cell: those allow no input."""
+    kernel = getattr(_shell(), "kernel", None)
+    return kernel is not None and kernel.get_parent().get("content", {}).get("allow_stdin") is False
+
+
+def _display_box(box: ipywidgets.Box) -> None:
+    if own := getattr(box, "_ipython_display_", None):
+        own()
+    else:
+        display(box)
+
+
+def _inside(widget: ipywidgets.Widget) -> Iterator[Pictured]:
+    if isinstance(widget, ipywidgets.Box):
+        for child in widget.children:
+            yield from _inside(child)
+    elif widget.comm and isinstance(widget, Pictured):
+        yield widget
+
+
+def _element(name: str, still: Still) -> str:
+    source = f"data:{_mime(still.image)};base64,{base64.b64encode(still.image).decode()}"
+    name, page = html.escape(name), html.escape(still.page)
+    if page:
+        return f'<div class="glab-page"><iframe title="{name}" srcdoc="{page}"></iframe></div>'
+    return f'<img alt="{name}" style="display: block; max-width: 100%" src="{source}">'
+
+
+def _mime(image: bytes) -> str:
+    return "image/png" if image.startswith(b"\x89PNG") else "image/jpeg"
+
+
+def _shell() -> Any:
+    return IPython.get_ipython()

@@ -1,0 +1,89 @@
+/** What a widget does when its kernel ends, and when its page is loaded again. */
+
+const NO_KERNEL = "No kernel: this cannot follow its controls. Run the cell again.";
+const VIEW = "application/vnd.jupyter.widget-view+json";
+const ENDED = ["starting", "restarting", "autorestarting", "terminating", "dead"];
+const POLL = 100; // ms between the looks that ipywidgets takes for a model
+
+interface Signal<Value = unknown> {
+  connect(slot: (sender: unknown, value: Value) => void): void;
+}
+
+interface Output {
+  trusted: boolean;
+  data: Record<string, { model_id: string } | undefined>;
+  setData(options: object): void;
+}
+
+/** JupyterLab's widget manager. Those of other hosts lack the optional parts. */
+interface Manager {
+  has_model(id: string): boolean;
+  get_model(id: string): Promise<Mortal>;
+  kernel?: { statusChanged: Signal<string>; disposed: Signal } | null;
+  restored?: Signal;
+  restoredStatus?: boolean;
+  context?: {
+    model: { cells: Iterable<{ outputs?: { length: number; get(i: number): Output } }> };
+  };
+  glabRedrawn?: boolean;
+}
+
+/** The parts of ipywidgets' own model that are used here. */
+export interface Mortal {
+  comm?: object;
+  comm_live: boolean;
+  changed: object;
+  views: object;
+  widget_manager: Manager;
+  get(name: string): unknown;
+  set(traits: object): void;
+  on(event: string, callback: () => void): void;
+}
+
+/**
+ * Once the kernel has ended, says so, and holds each trait that needs it at the value that the
+ * picture shows. ipywidgets notices only a restart, and neither a shutdown nor a crash.
+ */
+export function outliveKernel(model: Mortal): void {
+  const names = model.get("_remote") as string[];
+  const read = () => Object.fromEntries(names.map((name) => [name, model.get(name)]));
+  let shown = read();
+  const hold = () => model.set({ ...shown, _error: NO_KERNEL });
+  const end = () => {
+    model.comm = undefined; // sending on it would throw
+    if (model.comm_live) model.comm_live = false;
+    hold();
+  };
+  model.on("change", () => {
+    if (!model.comm_live) hold();
+    else if (["_data", "_effect", "_viewer"].some((name) => name in model.changed)) shown = read();
+  });
+  const { kernel } = model.widget_manager;
+  kernel?.statusChanged.connect((_, status) => ENDED.includes(status) && end());
+  kernel?.disposed.connect(end);
+  if (!model.comm_live) hold(); // it was made from saved state
+}
+
+/**
+ * After a reload, each output polls for its model for two seconds. ipywidgets takes no last look,
+ * so if the page is busy restoring the models as that time runs out, the output says "model not
+ * found" for good. This has JupyterLab draw such outputs again.
+ */
+export function redrawLost(manager: Manager): void {
+  if (manager.glabRedrawn) return;
+  manager.glabRedrawn = true;
+  const redraw = async (output: Output) => {
+    const id = output.data[VIEW]?.model_id;
+    if (!id || !output.trusted || !manager.has_model(id)) return;
+    const model = await manager.get_model(id);
+    await new Promise((resolve) => setTimeout(resolve, 2 * POLL)); // until every poll has ended
+    if (!Object.keys(model.views ?? {}).length) output.setData({});
+  };
+  const look = () => {
+    for (const { outputs } of manager.context?.model.cells ?? []) {
+      for (let i = 0; outputs && i < outputs.length; i++) redraw(outputs.get(i));
+    }
+  };
+  if (manager.restoredStatus) look();
+  else manager.restored?.connect(look);
+}
