@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import IPython
 import ipywidgets
+from IPython.core.interactiveshell import InteractiveShell
 
 VIEW = "application/vnd.jupyter.widget-view+json"
 NOTE = "A saved picture. To bring it to life, choose <b>Run ▸ Run All Cells</b>."
@@ -79,7 +80,7 @@ class Output:
 def display(widget: ipywidgets.Widget) -> None:
     """Show the widget at once, and then its pictures. Or raise, to leave it all to IPython."""
     pictured = list(dict.fromkeys(_inside(widget)))
-    if not (pictured and widget.comm and hasattr(_shell(), "kernel")):
+    if not (pictured and widget.comm and _in_notebook()):
         raise NotImplementedError
     view = {"version_major": 2, "version_minor": 1, "model_id": widget.model_id}
     _shell().display_pub.publish({VIEW: view, "text/plain": ""})
@@ -88,14 +89,18 @@ def display(widget: ipywidgets.Widget) -> None:
 
 def include_boxes() -> None:
     """Have IPython show a box that holds any of glab's widgets with their pictures."""
-    if hasattr(shell := _shell(), "kernel"):
-        shell.display_formatter.ipython_display_formatter.for_type(ipywidgets.Box, _display_box)
+    if _in_notebook():
+        _shell().display_formatter.ipython_display_formatter.for_type(ipywidgets.Box, _display_box)
 
 
 def is_unattended() -> bool:
     """Whether a program such as nbconvert is running the cell: those allow no input."""
-    kernel = getattr(_shell(), "kernel", None)
-    return kernel is not None and kernel.get_parent().get("content", {}).get("allow_stdin") is False
+    request = _shell().kernel.get_parent() if _in_notebook() else {}
+    return request.get("content", {}).get("allow_stdin") is False
+
+
+def _in_notebook() -> bool:
+    return isinstance(_shell(), InteractiveShell) and hasattr(_shell(), "kernel")
 
 
 def _display_box(box: ipywidgets.Box) -> None:
