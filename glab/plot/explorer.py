@@ -98,16 +98,10 @@ def _paint(
         elements = offsets if sheet == "tensor" else readback.element_offsets(offsets)
         texels = readback.texel_offsets(offsets) if sheet == "tensor" else offsets
         lane = texels % readback.placement.lanes
-        if color_by == "value":
-            rgb = colours.shade(values, *readback.stats.scale)
-        elif color_by == "position":
-            rgb = colours.shade(elements, colours.POSITION, 0, readback.size - 1)
-        else:
-            rgb = np.array([colours.rgb(colour) for colour in colours.LANES], np.uint8)[lane]
         alpha = np.array([255 if letter in lanes else FAINT for letter in LANE_LETTERS], np.uint8)
         shown = alpha[lane] if lit is None else np.where(np.isin(elements, lit), 255, FAINT)
         opacity = (shown * (elements >= 0)).astype(np.uint8)
-        return np.dstack([colours.mark_special(rgb, values), opacity])
+        return np.dstack([readback.colours(color_by, values, elements, lane), opacity])
 
     return paint
 

@@ -16,6 +16,7 @@ from glab.gl import default_device
 from glab.layout import Layout, Placement, check_shape, mapping, place, resolve
 from glab.ops import asarray
 from glab.symbolic import expr
+from glab.views import colours
 from glab.views.colours import Statistics
 from glab.views.grid import ASPECT, Grid, tensor_grid, texture_grid
 
@@ -110,6 +111,18 @@ class Readback:
         index, valid = mapping.index_at(steps, steps.location)
         offsets = expr.evaluate(expr.ravel(index, self.placement.shape), known)
         return np.broadcast_to(np.where(expr.evaluate(valid, known), offsets, -1), texels.shape)
+
+    def colours(
+        self, mode: str, values: np.ndarray, elements: np.ndarray, lanes: np.ndarray
+    ) -> np.ndarray:
+        """The RGB bytes of cells that hold these values and elements, in these lanes."""
+        if mode == "value":
+            rgb = colours.shade(values, *self.stats.scale)
+        elif mode == "position":
+            rgb = colours.shade(elements, colours.POSITION, 0, self.size - 1)
+        else:
+            rgb = np.array([colours.rgb(colour) for colour in colours.LANES], np.uint8)[lanes]
+        return colours.mark_special(rgb, values)
 
     @property
     def size(self) -> int:

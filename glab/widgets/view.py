@@ -92,7 +92,7 @@ class ViewWidget(Widget, Generic[Subject]):
         """
         state = {name: getattr(self, name) for name in (*self.editable, *self._exported)}
         state["_data"] = sheets.for_browser(self._shown.data, sheets.WINDOW_CELLS)[0]
-        local = sorted(each for each in self.editable - set(self._settings) if each[0] != "_")
+        local = sorted(self.editable - set(self._settings))
         return standalone.page(self.entry, repr(self), state | {"_error": ""}, local, path)
 
     def answer(self, name: str, request: dict[str, Any]) -> sheets.Reply | None:
@@ -136,7 +136,16 @@ class ViewWidget(Widget, Generic[Subject]):
                     change = {"name": name, "old": old, "new": new, "type": "change"}
                     self.notify_change(traitlets.Bunch(change, owner=self))
             if self.selection is not None and not _inside(self.selection, shown.shape):
-                self.selection = None
+                self.selection = self._displaced(self.selection)
+
+    def _displaced(self, selection: tuple[int, ...]) -> tuple[int, ...] | None:
+        """What becomes of a selection that is outside a new shape."""
+        return None
+
+    @traitlets.observe(traitlets.All)
+    def _clear_error(self, change: traitlets.Bunch) -> None:
+        if not change.name.startswith("_"):
+            self._error = ""
 
     @traitlets.validate("selection")
     def _check_selection(self, proposal: traitlets.Bunch) -> tuple[int, ...] | None:

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -35,3 +37,25 @@ def test_the_shape_and_the_limit_change_every_texture():
         for name in ("unpacked", "packed", "dense"):
             held = glab.asarray(values, "float32", device=small, layout=name).texels()
             assert comparison._shown.subject.readbacks[name].texels.tolist() == held.tolist()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "uint8", "int32", "bool"])
+def test_the_dtype_and_the_pin_survive_a_shape_slider(dtype):
+    comparison = LayoutComparison(np.ones((4, 6, 3), dtype), selection=(1, 5, 2))
+    comparison.set_state({"shape": [4, 8000, 3]})
+    assert (comparison.tensor.dtype, comparison.selection) == (dtype, (1, 5, 2))
+    assert np.isfinite(comparison.tensor.numpy()).all()
+    comparison.set_state({"shape": [4, 2, 3]})
+    assert (comparison.tensor.dtype, comparison.selection) == (dtype, (1, 1, 2))
+
+
+@pytest.mark.parametrize("shape", [(4, 6, 3), (2, 2, 40), (9, 9)])
+@pytest.mark.parametrize("limit", [1, 2, 3, 5])
+def test_a_layout_is_advised_only_if_it_fits(shape, limit):
+    comparison = LayoutComparison(shape, max_texture_size=limit)
+    fitting = [name for name, placement in comparison.placements.items() if placement]
+    for problem in (each["problem"] for each in comparison._data["layouts"] if "problem" in each):
+        advised = re.findall(r"use the layout '(\w+)'", problem)
+        assert {*advised} <= {*fitting}
+        assert bool(advised) == bool(fitting)
+        assert problem.endswith("or raise the size limit")
