@@ -24,6 +24,7 @@ class Target:
     max_targets: int = 4  # textures that one pass may draw to
     float_bits: int = 32  # the most that a stored float may have; 8 means normalised bytes
     half_floats: bool = True  # without them, float16 values are kept in float32 textures
+    floats_as_bits: bool = False  # between passes, in integer textures; 16 float bits imply it
     samples: bool = False  # load by sampling at texel centres, which saves llvmpipe a third
     precise: bool = False  # whether its GLSL has `precise`, which WebGL2's lacks
     fast: bool = False  # allows the sampler's filter, half floats and the driver's own functions

@@ -61,7 +61,7 @@ def working_slot(name: str, node: Node, plan: Plan) -> Slot:
         slot = tensor_slot(name, node.shape, node.dtype, DENSE, target)
     if node in plan.filtered and node.dtype.kind == "f":  # every device can filter half floats
         return replace(slot, format="f2", filtered=True)
-    if node.dtype == graph.FLOAT32 and target.float_bits == 16:
+    if node.dtype == graph.FLOAT32 and (target.floats_as_bits or target.float_bits == 16):
         # Partial sums would overflow a half float, and every device can draw to integers.
         return replace(slot, format="i4")
     return slot

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from glab.core import Tensor
-from glab.effects.compiling import as_rgba, call
+from glab.effects.compiling import FrameProgram, as_rgba, call
 from glab.effects.inputs import FRAME, input_of
 from glab.effects.parameters import Function, settings_of, signature_of
 from glab.ops import asarray, concat, image
@@ -27,16 +28,44 @@ class Comparison:
     state_differences: dict[str, float] = field(default_factory=dict)  # in what each side kept
 
 
+def needed(effect: FrameProgram) -> list[tuple[int, int, tuple[int, int] | None]]:
+    """The slots that `compare` needs: each with its lanes, and its size if not the frame's."""
+    carried = {k: effect.program.slots[k].placement for pair in effect.state.values() for k in pair}
+    return [
+        *((slot, each.channels, None) for slot, each in enumerate(effect.images)),
+        *((slot, each.lanes, (each.height, each.width)) for slot, each in carried.items()),
+    ]
+
+
 def compare(
     function: Function,
+    effect: FrameProgram,
     values: Mapping[str, object],
-    inputs: dict[str, Any],
-    browser: np.ndarray,
-    kept: Mapping[str, np.ndarray],
+    numbers: Mapping[str, ArrayLike],
+    arrays: Sequence[np.ndarray],
 ) -> Comparison:
-    """The browser's picture and the state that it `kept`, against the kernel's."""
+    """The browser's frame against the kernel's. `arrays` are those `needed`, then its picture."""
+    *held, browser = arrays
+    texels = dict(zip((slot for slot, *_ in needed(effect)), held, strict=True))
+
+    def tensor(index: int) -> np.ndarray:
+        slot = effect.program.slots[index]
+        bits = texels[index][None, ::-1].view("f4" if slot.format[0] == "f" else "i4")
+        return slot.placement.unpack(bits).astype(slot.dtype)
+
+    parameters = {name: numbers[name] for name in effect.parameters}
+    inputs: dict[str, Any] = {
+        each.name: asarray(texels[slot][each.index]) for slot, each in enumerate(effect.images)
+    } | parameters
+    for each in (each for each in effect.inputs if not each.channels):
+        parts = zip(each.numbers, np.ravel(numbers[each.name]), strict=True)
+        inputs[each.name] = each.argument([type(like)(n) for like, n in parts], *browser.shape[:2])
+    if effect.needs("fresh"):
+        known = {} if inputs["state"] else effect.state
+        inputs["state"] = {name: asarray(tensor(slot)) for name, (slot, _) in known.items()}
+    kept = {name: tensor(slot) for name, (_, slot) in effect.state.items()}
     state = dict(inputs["state"]) if kept else {}
-    kernel = run(function, values, inputs | ({"state": state} if kept else {}))
+    kernel = run(function, {**values, **parameters}, inputs | ({"state": state} if kept else {}))
     gaps = _gaps(kernel.numpy(), browser)
     index = tuple(map(int, np.unravel_index(gaps.argmax(), gaps.shape)))
     states = {name: float(_gaps(np.asarray(state[name]), kept[name]).max()) for name in kept}

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -33,7 +32,7 @@ from glab.symbolic.assumptions import Assumptions, assuming
 WEBGL2 = Target(max_texture_size=8192, max_layers=256, max_targets=2, half_floats=False, webgl=True)
 # Heights and widths at which a question about the size is tried. The first is the typical one.
 _USUAL = [(720, 1280), (64, 67), (131, 90), (1001, 1001), (2161, 4099), (192, 7680), (7680, 192)]
-_SMALL = [(1, 1), (9, 8)]
+_SMALL = [(9, 8), (1, 1)]
 
 
 class Table(NamedTuple):
@@ -105,15 +104,21 @@ def compile_effect(
     """
     values = values or {}
     if size is not None:
-        return _compile(function, size, values, target, [size])
+        return _compile(function, size, values, target, [size], set())
     # 16384 is the largest texture side of most GPUs.
     named = expr.size("height", 1, 16384), expr.size("width", 1, 16384)
     # Small frames are given up only if they must be: `frame[:9]` suits them; `frame[9]` does not.
-    # An answer about the size steers the Python, so each further try is a new trace.
-    for k in range(len(_SMALL)):
-        with suppress(SizeError, ZeroDivisionError):
-            return _compile(function, named, values, target, _USUAL + _SMALL[k:])
-    return _compile(function, named, values, target, _USUAL)
+    samples = _USUAL + _SMALL
+    while True:
+        dissents: set[int] = set()
+        try:
+            return _compile(function, named, values, target, samples, dissents)
+        except (SizeError, ZeroDivisionError) as error:
+            # A new trace can differ only if it drops a sample that left some question open.
+            kept = max(dissents, default=0) if isinstance(error, SizeError) else len(samples) - 1
+            if kept < len(_USUAL):
+                raise
+            samples = samples[:kept]
 
 
 def _compile(
@@ -122,6 +127,7 @@ def _compile(
     values: Mapping[str, object],
     target: Target,
     samples: Sequence[tuple[int, int]],
+    dissents: set[int],
 ) -> FrameProgram:
     parameters = signature_of(function)
     if not parameters:
@@ -130,7 +136,7 @@ def _compile(
     trace.raises = False
     made, settings = _Arguments(trace, *size), settings_of(function, values)
     sizes = [{"height": h, "width": w} for h, w in samples]
-    with trace, assuming(Assumptions(sizes, trace.lift)) as assumed:
+    with trace, assuming(Assumptions(sizes, trace.lift, dissents=dissents)) as assumed:
         named = {parameters[0].name: made.input(FRAME)}
         for parameter in parameters[1:]:
             name = parameter.name
@@ -144,9 +150,8 @@ def _compile(
         result = node_of(flip(as_rgba(call(function, named), *size), 0))
         carried = {} if made.state is None else made.state.carried()
         outputs = [*(output for _, output in carried.values()), (result, PIXELS)]
-        # Some phones draw to no float32 texture. Built as for them, a program keeps float32 between
-        # its passes as bits in integer textures, so only its inputs and results are ever rounded.
-        target = replace(target, float_bits=16)
+        # Some phones draw to no float32 texture. Only inputs and results are then rounded there.
+        target = replace(target, floats_as_bits=True)
         program, _ = build(trace.inputs, outputs, target, hoist=True, pack_constants=True)
 
     read = {slot for pass_ in program.with_setup.passes for slot in pass_.reads.values()}
@@ -190,7 +195,7 @@ class _Arguments:
     """Makes the stand-ins that the function is called with, and notes what a host must give."""
 
     trace: Trace
-    height: Any
+    height: Any  # an int, or a named size that acts as one
     width: Any
     inputs: list[Input] = field(default_factory=list)
     scalars: dict[str, Number] = field(default_factory=dict)

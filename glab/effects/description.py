@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from glab.gl import default_device
 from glab.ops import flip, pad
 
 
-def describe(name: str, effect: FrameProgram, controls: Iterable[Control]) -> dict[str, Any]:
+def describe(name: str, effect: FrameProgram, controls: Iterable[Control]) -> dict[str, object]:
     """`Effect` in widgets/src/three/pipeline.ts."""
     program = effect.program
     height, width, _ = program.slots[0].shape
@@ -43,7 +42,7 @@ def describe(name: str, effect: FrameProgram, controls: Iterable[Control]) -> di
     }
 
 
-def viewer(effect: FrameProgram, index: int) -> dict[str, Any] | None:
+def viewer(effect: FrameProgram, index: int) -> dict[str, object] | None:
     """A program that turns what a pass wrote, in whatever layout, into pixels."""
     written = effect.program.passes[index].writes
     if written == effect.program.outputs[-1]:
@@ -60,7 +59,7 @@ def viewer(effect: FrameProgram, index: int) -> dict[str, Any] | None:
     return {"slot": written, "program": runnable(program)}
 
 
-def runnable(program: Program) -> dict[str, Any]:
+def runnable(program: Program) -> dict[str, object]:
     """`Program` in widgets/src/runner/program.ts."""
     data = program.to_json()
     for kind in ("setup", "passes"):

@@ -14,7 +14,7 @@ from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeGuard
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeGuard
 
 import numpy as np
 import PIL.Image
@@ -77,6 +77,15 @@ class Control:
         return _number(self.name, self.kind, value)
 
 
+class DemoScene(TypedDict, total=False):
+    """What a demo page shows an effect on."""
+
+    code: str
+    files: dict[str, bytes]
+    view: dict[str, object]  # where the user has orbited to
+    selection: list[str] | None
+
+
 class Values(dict[str, Any]):
     """A live effect's values. They bring its controls and its scene along to a demo page."""
 
@@ -84,10 +93,10 @@ class Values(dict[str, Any]):
         self,
         values: Mapping[str, Any],
         controls: Mapping[str, Control],
-        stage: Callable[[], dict[str, Any]],  # gives what it has of code, files, view and selection
+        scene: Callable[[], DemoScene],
     ) -> None:
         super().__init__(values)
-        self.controls, self.stage = controls, stage
+        self.controls, self.scene = controls, scene
 
     def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
         return dict, (dict(self),)

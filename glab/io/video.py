@@ -25,7 +25,7 @@ from glab.io.images import eight_bits
 from glab.layout import integers
 
 MAX_BYTES = 1 << 30
-_FORMATS = "mp4,gif,matroska,avi"  # a playlist, which FFmpeg also reads, would open other files
+_FORMATS = "mp4,gif,matroska,avi,ogg"  # a playlist, which FFmpeg also reads, opens other files
 _BT709 = 1  # FFmpeg's number for that colour matrix
 
 
@@ -53,19 +53,17 @@ def load_video(
     if min(integers([n for n in (height, width) if n is not None], "a size"), default=1) < 1:
         raise GlabValueError(f"height and width must be 1 or more, not {height} and {width}")
     with files.reading(source) as stream:
-        with _opened(stream) as container:
+        with opened(stream) as container:
             packets = container.demux(video=0)  # counted without decoding them
             held = sum(packet.size > 0 and not packet.is_discard for packet in packets)
             if not held:
                 raise FileError("it has no frames; it may be truncated")
         if not (wanted := range(held)[picked]):
             raise FileError(f"it has {held:,} frames, and none is in {frames}")
-        with _opened(stream) as container:
-            track, decoded = container.streams.video[0], container.decode(video=0)
+        with opened(stream) as container:
+            decoded = container.decode(video=0)
             first = next(decoded)
-            own = (first.height, first.width * float(track.sample_aspect_ratio or 1))
-            turns = round(first.rotation / 90)  # phones store an upright video on its side
-            size = _scaled(own[::-1] if turns % 2 else own, height, width)
+            size, turns = upright(container, first, height, width)
             clip = _allocate((len(wanted), *size, 3), max_bytes, device)
             rows, columns = size[::-1] if turns % 2 else size
             every = itertools.chain([first], decoded)
@@ -80,7 +78,7 @@ def load_video(
 
 
 @contextmanager
-def _opened(stream: IO[bytes]) -> Iterator[InputContainer]:
+def opened(stream: IO[bytes]) -> Iterator[InputContainer]:
     stream.seek(0)
     try:
         container = av.open(stream, "r", options={"format_whitelist": _FORMATS})
@@ -104,9 +102,15 @@ def _as_slice(frames: range | slice | None) -> slice:
     return slice(*parts)
 
 
-def _scaled(own: tuple[float, ...], height: int | None, width: int | None) -> tuple[int, int]:
+def upright(
+    container: InputContainer, frame: av.VideoFrame, height: int | None, width: int | None
+) -> tuple[tuple[int, int], int]:
+    """The size to show, in which a side not given keeps the shape, and the quarter turns to it."""
+    turns = round(frame.rotation / 90)  # phones store an upright video on its side
+    across = frame.width * float(container.streams.video[0].sample_aspect_ratio or 1)
+    own = (across, frame.height) if turns % 2 else (frame.height, across)
     scale = height / own[0] if height else width / own[1] if width else 1
-    return height or max(round(own[0] * scale), 1), width or max(round(own[1] * scale), 1)
+    return (height or max(round(own[0] * scale), 1), width or max(round(own[1] * scale), 1)), turns
 
 
 def _allocate(shape: tuple[int, ...], most: int, device: Device) -> np.ndarray:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,8 @@ DENSE = [place(shape, "dense") for shape in MATRICES]
 DHWC4 = [place(shape, "dhwc4") for shape in [(1, 2, 3, 5), (1, 3, 2, 4), (2, 2, 2, 7)]]
 
 # For one element or lane: the arguments of the learner's function, and what it should return.
-Case = Callable[[Placement, tuple[int, ...]], tuple[tuple[Any, ...], tuple[int, ...] | None]]
+Trial = tuple[tuple[object, ...], tuple[int, ...] | None]
+Case = Callable[[Placement, tuple[int, ...]], Trial]
 
 
 def _example(placement: Placement) -> list[Panel]:
@@ -67,17 +67,17 @@ def _faults(placement: Placement, wrong: np.ndarray, inverse: bool) -> list[Pane
     ]
 
 
-def _locate(placement: Placement, index: tuple[int, ...]) -> tuple[Any, tuple[int, ...]]:
+def _locate(placement: Placement, index: tuple[int, ...]) -> Trial:
     x, y, _, lane = placement.locate(index)
     return (*index, placement.shape, placement.width), (x, y, lane)
 
 
-def _index_at(placement: Placement, at: tuple[int, ...]) -> tuple[Any, tuple[int, ...] | None]:
+def _index_at(placement: Placement, at: tuple[int, ...]) -> Trial:
     _, y, x, lane = at
     return (x, y, lane, placement.shape, placement.width), placement.index_at(x, y, 0, lane)
 
 
-def _buffer_offset(placement: Placement, index: tuple[int, ...]) -> tuple[Any, tuple[int, ...]]:
+def _buffer_offset(placement: Placement, index: tuple[int, ...]) -> Trial:
     x, y, layer, lane = placement.locate(index)
     offset = np.ravel_multi_index((layer, y, x, lane), placement.texel_shape)
     return (*index, placement.shape), (int(offset),)

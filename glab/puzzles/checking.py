@@ -63,7 +63,7 @@ class Puzzle:
     def title(self) -> str:
         return self.name.replace("_", " ").capitalize()
 
-    def check(self, answer: Any = ...) -> Verdict:
+    def check(self, answer: object = ...) -> Verdict:
         """Judge an answer. It never raises, so an unsolved puzzle does not stop Run All.
 
         >>> from glab.puzzles import waste_half
@@ -155,14 +155,14 @@ def _source(answer: Any) -> str:
     return answer if isinstance(answer, str) else f"{answer!r:.2000}"
 
 
-def filled_in(answer: Any) -> Any:
+def filled_in(answer: object) -> object:
     parts = answer if isinstance(answer, tuple | list) else [answer]
     if any(part is ... for part in parts):
         raise BlankAnswerError
     return answer
 
 
-def call(answer: Any, *arguments: Any) -> Any:
+def call(answer: object, *arguments: object) -> Any:
     """Call the learner's function. If it raises, say on which arguments."""
     if not callable(answer):
         raise GlabTypeError(f"The answer should be a function, not {type(answer).__name__}.")

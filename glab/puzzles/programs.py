@@ -25,18 +25,18 @@ FACTORS = np.random.default_rng(0).integers(0, 4, (2, 2, 32, 32)).astype(np.floa
 STARTS = np.arange(1, 65, dtype=np.int32).reshape(2, 4, 8)
 
 
-def fetches(function: Callable[..., Any], *arguments: Any) -> int:
+def fetches(function: Callable[..., object], *arguments: object) -> int:
     return fuse(function, repack=False).program(*arguments).summary().fetches
 
 
-def scored(answer: Any, *arguments: Any, wanted: Any, rtol: float = 1e-5) -> Verdict:
+def scored(answer: object, *arguments: object, wanted: Any, rtol: float = 1e-5) -> Verdict:
     """Fuse a learner's function and run it. If it gives `wanted`, its fetches are its score.
 
     >>> scored(lambda x: x + x, np.ones(8), wanted=np.full(8, 2)).score
     2
     """
 
-    def run(*given: Any) -> Tensor:
+    def run(*given: object) -> Tensor:
         if not isinstance(result := call(answer, *given), Tensor):
             raise GlabTypeError(f"The result should be a tensor, not {type(result).__name__}.")
         return result

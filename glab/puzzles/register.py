@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from glab.errors import FileError, GlabTypeError, GlabValueError
 from glab.io import files
 from glab.plot.page import Panel
 from glab.puzzles.checking import Judge, Note, Puzzle
-from glab.puzzles.verdict import picture
+from glab.puzzles.verdict import Pictured, picture
 
 FORMAT, VERSION = "glab-progress", 1
 # What is saved of a puzzle, with the types that each field may have.
@@ -24,6 +25,7 @@ FIELDS: dict[str, tuple[type, ...]] = {
     "best": (int, type(None)),
     "answer": (str,),
 }
+FilePath = str | os.PathLike[str]
 Record = dict[str, Any]
 
 SET: dict[str, Puzzle] = {}
@@ -36,7 +38,7 @@ def puzzle(
     question: str,
     hints: Sequence[str] | str = (),
     solution: str = "",
-    given: Sequence[Any] | Callable[[], Sequence[Any]] = (),
+    given: Sequence[Pictured | Panel] | Callable[[], Sequence[Pictured | Panel]] = (),
     par: int | Callable[[], int] | None = None,
     unit: str = "fetches",
 ) -> Callable[[Judge], Puzzle]:
@@ -84,7 +86,7 @@ def puzzle(
     return make
 
 
-def progress(path: Any = None) -> Note:
+def progress(path: FilePath | None = None) -> Note:
     """Which puzzles have been solved, in this kernel or else in a file that was handed in.
 
     >>> progress()
@@ -98,7 +100,7 @@ def progress(path: Any = None) -> Note:
     return Note(f"**{len(SET) - len(left)} of {len(SET)} solved.** {ahead}\n\n{titles}")
 
 
-def save_progress(path: Any = "progress.json", learner: str = "") -> Note:
+def save_progress(path: FilePath = "progress.json", learner: str = "") -> Note:
     """Write each puzzle's state, with the answer as text, to a JSON file to keep or hand in.
 
     What the file already holds is loaded first, so saving from a new kernel loses nothing.
@@ -122,7 +124,7 @@ def save_progress(path: Any = "progress.json", learner: str = "") -> Note:
     return Note(f"Saved {solved} of {len(records)} solved to {_as_text(str(target))}.")
 
 
-def load_progress(path: Any = "progress.json") -> Note:
+def load_progress(path: FilePath = "progress.json") -> Note:
     """Add a file from `save_progress` to the progress in this kernel. No answer in it is run."""
     for name, record in _read(path)[1].items():
         if name in SET:
@@ -149,7 +151,7 @@ def _merge(each: Puzzle, other: Record) -> None:
         setattr(each, name, max(own[name], other[name]))
 
 
-def _read(path: Any) -> tuple[str, dict[str, Record]]:
+def _read(path: FilePath) -> tuple[str, dict[str, Record]]:
     with files.reading(path) as stream:
         content = json.load(stream)
         if not isinstance(content, dict) or content.get("format") != FORMAT:

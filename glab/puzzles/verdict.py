@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from glab.errors import GlabValueError
@@ -22,6 +23,8 @@ from glab.plot.pane import GREY
 from glab.views import colours
 from glab.views.grid import Grid, tensor_grid, texture_grid
 from glab.views.readback import Sheet, index_of
+
+Pictured: TypeAlias = ArrayLike | Placement
 
 RIGHT, WRONG, HIDDEN = "#a9cbe6", "#d55e00", f"{GREY}48"
 MOST_TICKS = 16  # along a side, where more would run together
@@ -147,7 +150,7 @@ def texture_panel(title: str, placement: Placement, **marks: Any) -> Panel:
     return panel(title, texels, held=holds_element(placement), **marks)
 
 
-def picture(subject: Any, title: str = "", wrong: Any = None) -> Panel:
+def picture(subject: Pictured, title: str = "", wrong: ArrayLike | None = None) -> Panel:
     """A picture for a puzzle or a verdict: of an array, or of a placement that holds 0, 1, 2, ...
 
     `wrong` has a bool for each element, and marks the true ones in orange.
@@ -167,7 +170,7 @@ def picture(subject: Any, title: str = "", wrong: Any = None) -> Panel:
     return panel(title, values, wrong=marks)
 
 
-def matches(found: Any, wanted: Any, rtol: float = 1e-5, atol: float = 1e-6) -> Verdict:
+def matches(found: object, wanted: ArrayLike, rtol: float = 1e-5, atol: float = 1e-6) -> Verdict:
     """Solved if two arrays agree. If not, it says where and draws them both.
 
     >>> matches([1, 5], [1, 2])
@@ -184,7 +187,7 @@ def lane_name(offset: int, texel_shape: Sequence[int]) -> str:
 
 
 def differences(
-    found: Any,
+    found: object,
     wanted: np.ndarray,
     case: str,
     held: np.ndarray | None = None,
@@ -218,7 +221,7 @@ def differences(
     )
 
 
-def _numbers(result: Any) -> np.ndarray:
+def _numbers(result: object) -> np.ndarray:
     with suppress(ValueError):  # a ragged list
         if (array := np.asarray(result)).dtype.kind in "fiub":
             return array

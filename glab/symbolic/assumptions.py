@@ -22,6 +22,7 @@ class Assumptions:
     samples: Sequence[Mapping[str, int]]  # the first is the typical size, used to plan passes
     as_number: Callable[[Any], Any]  # turns a size into a traced scalar, for `width / 2`
     guards: dict[Any, bool] = field(default_factory=dict)  # a condition, and how it was answered
+    dissents: set[int] = field(default_factory=set)  # for each open question, who first disagreed
 
 
 _current: ContextVar[Assumptions | None] = ContextVar("assumptions", default=None)
@@ -62,9 +63,10 @@ def decide(condition: Any, evaluate: Callable[[Any, Mapping[str, int]], Any]) ->
             return not decide(inner, evaluate)  # so that messages have no "== 0" on the end
     assumptions = _current.get()
     if assumptions and all(v.op == "size" for v in condition.variables or (condition,)):
-        answers = {bool(evaluate(condition, sample)) for sample in assumptions.samples}
-        if len(answers) == 1:
-            return assumptions.guards.setdefault(condition, answers.pop())
+        answers = [bool(evaluate(condition, sample)) for sample in assumptions.samples]
+        if len({*answers}) == 1:
+            return assumptions.guards.setdefault(condition, answers[0])
+        assumptions.dissents.add(answers.index(not answers[0]))
     refuse(f"the code branches on whether {condition}")
 
 

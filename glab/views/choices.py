@@ -1,7 +1,7 @@
 """The layouts that a widget offers as buttons and in a menu, and its names for axes."""
 
-from collections.abc import Container, Mapping
-from typing import Any
+from collections.abc import Container, Iterable, Mapping
+from typing import TypedDict
 
 from glab.core import Tensor
 from glab.errors import GlabValueError, LayoutError
@@ -11,11 +11,17 @@ from glab.layout.named import TABLE
 from glab.views import captions
 
 
-def buttons(tensor: Tensor, choices: Mapping[str, Layout]) -> list[dict[str, Any]]:
+class Button(TypedDict):
+    value: str
+    hint: str
+    disabled: bool
+
+
+def buttons(tensor: Tensor, choices: Mapping[str, Layout]) -> list[Button]:
     """For each layout, its cost as a hint, or why the tensor cannot take it."""
     limits = tensor.device.capabilities
 
-    def button(name: str, layout: Layout) -> dict[str, Any]:
+    def button(name: str, layout: Layout) -> Button:
         try:
             p = place(
                 tensor.shape,
@@ -37,14 +43,14 @@ def menu(without: Container[str] = BUILT_IN) -> list[dict[str, str]]:
     return [{"value": name, "hint": TABLE[name].about} for name in NAMED if name not in without]
 
 
-def axis_names(names: Any, rank: int) -> tuple[str, ...] | None:
+def axis_names(names: object, rank: int) -> tuple[str, ...] | None:
     """
     >>> axis_names("hwc", 3)
     ('h', 'w', 'c')
     """
     if names is None:
         return None
-    given = tuple(names) if hasattr(names, "__iter__") else (names,)
+    given = tuple(names) if isinstance(names, Iterable) else (names,)
     if len(given) != rank or not all(isinstance(name, str) for name in given):
         raise GlabValueError(f"a tensor of rank {rank} needs {rank} names, not {names!r}")
-    return given
+    return tuple(map(str, given))

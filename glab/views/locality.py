@@ -6,7 +6,6 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -92,10 +91,10 @@ class Played:
         ]
         return Sheet.of(values, tensor_grid(self.shape, channels_last, 1.4))
 
-    def data(self) -> dict[str, Any]:
+    def data(self) -> dict[str, object]:
         """What `widgets/src/views/locality.ts` takes, once it has been through `for_browser`."""
 
-        def layout(name: str, played: Trace) -> dict[str, Any]:
+        def layout(name: str, played: Trace) -> dict[str, object]:
             regions = {view: units(played.placement, played.memory, view) for view in VIEWS}
             return {
                 "name": name,

@@ -123,7 +123,7 @@ def totals(rows: Sequence[Row]) -> str:
     ])  # fmt: skip
 
 
-def table_data(name: str, rows: Sequence[Row]) -> dict[str, Any]:
+def table_data(name: str, rows: Sequence[Row]) -> dict[str, object]:
     """What `widgets/src/views/layers.ts` takes."""
     return {
         "name": name,
@@ -176,7 +176,7 @@ def parts_of(measured: Measured) -> dict[str, np.ndarray]:
     return parts
 
 
-def picture_data(readback: Readback, values: np.ndarray, is_image: bool) -> dict[str, Any]:
+def picture_data(readback: Readback, values: np.ndarray, is_image: bool) -> dict[str, object]:
     """A few values far beyond the rest would leave all the others one colour."""
     data = sheets.readback_data(readback, ("b", "h", "w", "ch") if is_image else None)
     sizes = np.abs(values[np.isfinite(values)].astype(np.float32))

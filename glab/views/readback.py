@@ -6,11 +6,11 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from glab.core import Tensor
+from glab.core import Operand, Tensor
 from glab.errors import GlabTypeError, GlabValueError, LayoutError
 from glab.gl import default_device
 from glab.layout import Layout, Placement, check_shape, mapping, place, resolve
@@ -20,7 +20,11 @@ from glab.views import colours
 from glab.views.colours import Statistics
 from glab.views.grid import ASPECT, Grid, tensor_grid, texture_grid
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 LANE_LETTERS = "RGBA"
+Drawable: TypeAlias = "Operand | Image | str | bytes | os.PathLike[str]"
 FILES = (str, bytes, os.PathLike)  # a path, or a file's content
 MOST_NUMBERED = 1 << 24  # float32 holds every whole number up to here
 MOST_OVERLAPPING = 1 << 20  # the browser finds what shares a cell by trying every element

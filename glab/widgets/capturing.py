@@ -12,13 +12,13 @@ from glab.core import Tensor
 from glab.errors import GlabTypeError, GlabValueError
 from glab.interop.textures import parse_channels
 from glab.ops import asarray
-from glab.widgets.live import Read, checked_side
+from glab.widgets.live import Read, checked_side, thumbnail
 from glab.widgets.runtime import Progress
-from glab.widgets.sources import as_source
+from glab.widgets.sources import SourceLike, as_source
 
 
 async def capture(
-    source: Any,
+    source: SourceLike,
     channels: str = "RGBA",
     *,
     linear: bool = False,
@@ -61,8 +61,7 @@ async def capture(
         if widget is not source:
             widget.close()
     if not linear and not depth and channels.upper() in ("RGB", "RGBA"):
-        stride = -(-shape[1] // 640)
-        widget._still = image[::stride, ::stride].copy()
+        widget._still = thumbnail(image)
     return asarray(image)
 
 

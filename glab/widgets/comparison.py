@@ -13,7 +13,7 @@ from glab.layout import BUILT_IN, Layout, integers
 from glab.layout.labels import labelled
 from glab.views import choices, sheets
 from glab.views.comparison import ACCESSES, ComparedLayouts, accessed, reaches, renumbered
-from glab.views.readback import tensor_or_shape
+from glab.views.readback import Drawable, tensor_or_shape
 from glab.widgets.view import Outcome, Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class LayoutComparison(ViewWidget[ComparedLayouts]):
 
     def __init__(
         self,
-        x: Any = (4, 6, 3),
+        x: Drawable = (4, 6, 3),
         layouts: Sequence[Layout | str] | Mapping[str, Layout | str] = tuple(BUILT_IN),
         *,
         max_texture_size: int | None = None,

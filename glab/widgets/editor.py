@@ -14,7 +14,7 @@ from glab.layout.named import packed_along
 from glab.layout.pattern import MAX_PATTERN_LENGTH
 from glab.layout.placement import MAX_RANK
 from glab.views import choices, sheets
-from glab.views.readback import Readback, tensor_or_shape
+from glab.views.readback import Drawable, Readback, tensor_or_shape
 from glab.widgets.pasting import with_import
 from glab.widgets.view import ColourMode, Outcome, Setting, Shown, ViewWidget
 
@@ -57,7 +57,7 @@ class LayoutEditor(ViewWidget[Readback]):
 
     def __init__(
         self,
-        x: Any = (3, 4, 6),
+        x: Drawable = (3, 4, 6),
         pattern: Layout | str = "width-packed",
         *,
         selection: Sequence[int] | int | None = None,

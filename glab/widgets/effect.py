@@ -13,12 +13,13 @@ import traitlets
 from matplotlib.figure import Figure
 
 from glab.effects import description
-from glab.effects.checking import Comparison, compare, first_frame
+from glab.effects.checking import Comparison, compare, first_frame, needed
 from glab.effects.compiling import WEBGL2, FrameProgram, compile_effect, with_precision
 from glab.effects.inputs import OF_SCENES
 from glab.effects.parameters import (
     UNIFORMS,
     Control,
+    DemoScene,
     Function,
     Hint,
     Values,
@@ -27,20 +28,17 @@ from glab.effects.parameters import (
     settings_of,
 )
 from glab.errors import BrowserError, GlabTypeError, GlabValueError
-from glab.ops import asarray
 from glab.plot.frames import frames_figure
 from glab.widgets.live import LiveWidget, Read, Size
-from glab.widgets.options import interpret, is_followed, show_in
+from glab.widgets.options import IMAGES, Link, interpret, is_followed
 from glab.widgets.pixels import as_floats
-from glab.widgets.sources import Picture, as_source
-
-_IMAGES = ("table", "picture")
+from glab.widgets.sources import Picture, SourceLike, as_source
 
 
 def _plain(values: Mapping[str, object], effect: Effect) -> dict[str, object]:
     """The values that the browser has controls for."""
     kinds = {name: each.kind for name, each in effect._controls.items()}
-    return {name: value for name, value in values.items() if kinds.get(name) not in _IMAGES}
+    return {name: value for name, value in values.items() if kinds.get(name) not in IMAGES}
 
 
 class Effect(LiveWidget):
@@ -89,17 +87,17 @@ class Effect(LiveWidget):
         sync=True
     )
 
-    def __init__(self, source: Any, function: Function, **options: Any) -> None:
+    def __init__(self, source: SourceLike, function: Function, **options: Any) -> None:
         names = parameters_of(function)
         traits = {k: v for k, v in options.items() if k not in names and self.has_trait(k)}
         size = {k: options[k] for k in ("width", "height") if k in options and k not in names}
         self._options = {k: v for k, v in options.items() if k not in traits | size}
         parameters_of(function, self._options)
         self._controls: dict[str, Control] = {}
-        self._defaults: dict[str, Any] = {}
-        self._values: dict[str, Any] = {}
+        self._defaults: dict[str, object] = {}
+        self._values: dict[str, object] = {}
         self._sources: dict[str, LiveWidget] = {}  # of the pictures
-        self._followed: list[tuple[ipywidgets.Widget, Callable[[Any], None], list[str]]] = []
+        self._followed: list[tuple[ipywidgets.Widget, Callable[[object], None], list[str]]] = []
         self._input = as_source(source, **size)
         self._owned = [self._input] * (self._input is not source)
         try:
@@ -115,7 +113,9 @@ class Effect(LiveWidget):
         self._follow(self._input, lambda _: self._resize(), sides)
         for name, option in self._options.items():
             if is_followed(option):
-                self._link(name, option)
+                link = Link(self, name, option)
+                self._follow(option, link.pull, ["value"])
+                self._follow(self, link.push, ["values"])
 
     @property
     def source(self) -> LiveWidget:
@@ -147,40 +147,14 @@ class Effect(LiveWidget):
         In a notebook: `(await effect.check()).largest_difference`.
         """
         compiled, function, values = self._compiled, self.function, self._given | self._values
-        images, slots = compiled.images, compiled.program.slots
-        carried = [slot for pair in compiled.state.values() for slot in pair]
-        reads = [Read(slot, lanes=[*range(each.channels)]) for slot, each in enumerate(images)]
-        for slot in carried:
-            _, rows, columns, lanes = slots[slot].placement.texel_shape
-            reads.append(Read(slot, lanes=[*range(lanes)], size=(rows, columns)))
-        about, (*arrays, browser) = await self._fetch(
-            [*reads, Read("output")], self.size, time, timeout
-        )
+        reads = [Read(slot, lanes=[*range(n)], size=size) for slot, n, size in needed(compiled)]
+        about, arrays = await self._fetch([*reads, Read("output")], self.size, time, timeout)
         given = about.get("numbers", {})
-        if compiled is not self._compiled or {key.split(".")[0] for key in compiled.scalars} - {
-            *given
-        }:
+        names = {key.split(".")[0] for key in compiled.scalars}
+        if compiled is not self._compiled or names - {*given}:
             raise BrowserError("the effect changed while it was being checked; try again")
-
-        inputs: dict[str, Any] = {
-            e.name: asarray(a[e.index]) for e, a in zip(images, arrays, strict=False)
-        }
-        inputs |= {name: self._controls[name].checked(given[name]) for name in compiled.parameters}
-        for each in (each for each in compiled.inputs if not each.channels):
-            parts = zip(each.numbers, np.ravel(given[each.name]), strict=True)
-            inputs[each.name] = each.argument([type(like)(n) for like, n in parts], *self.size)
-        texels = dict(zip(carried, arrays[len(images) :], strict=True))
-
-        def tensor(slot: int) -> np.ndarray:
-            bits = texels[slot][None, ::-1].view("f4" if slots[slot].format[0] == "f" else "i4")
-            return slots[slot].placement.unpack(bits).astype(slots[slot].dtype)
-
-        if compiled.needs("fresh"):
-            known = {} if inputs["state"] else compiled.state
-            inputs["state"] = {name: asarray(tensor(slot)) for name, (slot, _) in known.items()}
-        kept = {name: tensor(slot) for name, (_, slot) in compiled.state.items()}
-        values |= {name: inputs[name] for name in compiled.parameters}
-        return compare(function, values, inputs, browser, kept)
+        given |= {name: self._controls[name].checked(given[name]) for name in compiled.parameters}
+        return compare(function, compiled, values, given, arrays)
 
     def refresh(self) -> None:
         """Take a new snapshot of the function, with all that it reads from outside as it is now."""
@@ -204,7 +178,7 @@ class Effect(LiveWidget):
             source.close()
 
     @traitlets.validate("function")
-    def _swap(self, proposal: traitlets.Bunch) -> Any:
+    def _swap(self, proposal: traitlets.Bunch) -> object:
         """A faulty function is refused and its error shown, while the old one runs on."""
         try:
             self._reinstall(proposal.value)
@@ -249,7 +223,7 @@ class Effect(LiveWidget):
         precision: str,
         given: dict[str, object],
         controls: dict[str, Control],
-        values: dict[str, Any],
+        values: dict[str, object],
     ) -> None:
         """Compile, and only if that works, take it all on."""
         compiled = compile_effect(
@@ -288,9 +262,9 @@ class Effect(LiveWidget):
         compiled = compile_effect(self.function, size, self._given | self._values, target)
         return self._input._compiled_for(size) | {self._key: self._describe(compiled)}
 
-    def _stage(self) -> dict[str, Any]:
+    def _demo_scene(self) -> DemoScene:
         names = self.selection and [name for name in self.selection if isinstance(name, str)]
-        return self._input._stage() | {"selection": names}
+        return {**self.source._demo_scene(), "selection": names}
 
     def _depends_on(self) -> Iterator[ipywidgets.Widget]:
         if self._effect and (self._effect["height"], self._effect["width"]) != self.size:
@@ -323,7 +297,7 @@ class Effect(LiveWidget):
         elif "picture" in changed:
             self._show_pictures({k: v for k, v in values.items() if controls[k].kind == "picture"})
         self._values = values
-        return Values(values, controls, self._stage)
+        return Values(values, controls, self._demo_scene)
 
     @traitlets.validate("selection")
     def _check_selection(self, proposal: traitlets.Bunch) -> list[object] | None:
@@ -353,41 +327,10 @@ class Effect(LiveWidget):
         super().set_state(sync_data)
 
     def _follow(
-        self, widget: ipywidgets.Widget, handler: Callable[[Any], None], names: list[str]
+        self, widget: ipywidgets.Widget, handler: Callable[[object], None], names: list[str]
     ) -> None:
         widget.observe(handler, names)
         self._followed.append((widget, handler, names))
-
-    def _link(self, name: str, widget: ipywidgets.Widget) -> None:
-        pushing = False
-
-        def pull(_: object) -> None:
-            control = self._controls.get(name)
-            if pushing and control and control.kind == "color":  # a picker has rounded it
-                return
-            if control and (not control.choices or widget.value in control.choices):
-                self._defaults[name] = control.checked(widget.value)
-                self.values = {name: widget.value}
-            elif name in self._given:
-                self._retry()
-
-        def push(_: object) -> None:
-            nonlocal pushing
-            control = self._controls.get(name)
-            if (
-                control
-                and control.kind not in _IMAGES
-                and self.values[name] != self._defaults[name]
-            ):
-                pushing = True
-                try:
-                    show_in(widget, self.values[name])
-                    self._defaults[name] = control.checked(widget.value)
-                finally:
-                    pushing = False
-
-        self._follow(widget, pull, ["value"])
-        self._follow(self, push, ["values"])
 
 
 def _same(a: object, b: object) -> bool:

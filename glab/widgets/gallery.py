@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import re
 import typing
-from typing import Any
 
 import traitlets
 
@@ -15,6 +14,7 @@ from glab.effects.inputs import OF_SCENES, input_of
 from glab.effects.parameters import Function, source_of
 from glab.errors import GlabValueError
 from glab.widgets.effect import Effect
+from glab.widgets.sources import SourceLike
 
 
 class Gallery(Effect):
@@ -33,7 +33,9 @@ class Gallery(Effect):
     _kinds = traitlets.Dict().tag(sync=True)
     _code = traitlets.Unicode().tag(sync=True)
 
-    def __init__(self, source: Any = "shapes", name: str = "mip_bloom", **options: Any) -> None:
+    def __init__(
+        self, source: SourceLike = "shapes", name: str = "mip_bloom", **options: object
+    ) -> None:
         super().__init__(source, _effect(name), **{"wipe": 0.3} | options)
         self._options = {"other": "neon"} | self._options  # for `transition` to lead to
         self._kinds = {

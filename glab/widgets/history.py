@@ -42,7 +42,7 @@ class PixelHistory(ViewWidget[list[Stage]]):
     _picked = traitlets.Any().tag(sync=True)  # the browser sets the stage and selection as one
     _reads = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, function: Callable[..., object], /, *args: object, **kwargs: object) -> None:
         fused = function if isinstance(function, Fused) else Fused(function)
         self._name = getattr(fused, "__name__", "function")
         selection = (

@@ -28,7 +28,7 @@ from glab.layout import Layout
 from glab.views import choices, sheets
 from glab.views.colours import Statistics
 from glab.views.grid import texture_grid
-from glab.views.readback import Sheet, drawable, offset_of
+from glab.views.readback import Drawable, Sheet, drawable, offset_of
 from glab.widgets.view import Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ class Identification(ViewWidget[np.ndarray]):
 
 def identify(
     texels: Any,
-    expected: Any,
+    expected: Drawable,
     layouts: Sequence[Layout | str] = (),
     *,
     rtol: float = 1e-5,
@@ -196,7 +196,7 @@ def identify(
     return Identification(ranked, wanted, within, loss)
 
 
-def _numbers(given: Any, name: str) -> np.ndarray:
+def _numbers(given: object, name: str) -> np.ndarray:
     if isinstance(given, str | os.PathLike):
         given = drawable(given)
     try:
@@ -231,7 +231,7 @@ def _placement_data(guess: Explanation) -> dict[str, Any]:
     sizes = dict(zip(("layers", "height", "width", "lanes"), guess.texels.shape, strict=True))
 
     def lane(table: dict[int, int]) -> dict[str, Any]:
-        terms: list[Any] = [["*", ["==", "lane", k], value] for k, value in table.items()]
+        terms: list[object] = [["*", ["==", "lane", k], value] for k, value in table.items()]
         return {"name": "lane", "expr": functools.reduce(lambda a, b: ["+", a, b], terms)}
 
     def move(name: str, op: str, a: object, b: object) -> dict[str, Any]:

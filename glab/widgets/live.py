@@ -13,6 +13,7 @@ import numpy as np
 import traitlets
 from matplotlib.figure import Figure
 
+from glab.effects.parameters import DemoScene
 from glab.errors import GlabValueError
 from glab.plot.frames import frames_figure
 from glab.widgets import standalone, stills
@@ -40,8 +41,14 @@ def checked_side(name: str, value: object) -> int:
     return int(value)
 
 
+def thumbnail(image: np.ndarray) -> np.ndarray:
+    """A copy that is no wider than a figure can show."""
+    stride = -(-image.shape[1] // 640)
+    return image[::stride, ::stride].copy()
+
+
 class LiveWidget(Widget):
-    entry = "stage"
+    entry = "live"
     editable = frozenset({"playing", "_fault"})
 
     playing = traitlets.Bool(True, help="Whether the clock runs.").tag(sync=True)
@@ -54,7 +61,7 @@ class LiveWidget(Widget):
 
     _still: np.ndarray | None = None  # the last that the kernel saw of it, as on the screen
 
-    def __init__(self, **traits: Any) -> None:
+    def __init__(self, **traits: object) -> None:
         if unknown := [name for name in traits if not self.has_trait(name)]:
             raise GlabValueError(f"{type(self).__name__} has no option {unknown[0]!r}")
         remote = sorted(self.editable & {"name", "view"})
@@ -110,8 +117,7 @@ class LiveWidget(Widget):
             return ""
         return standalone.live_page(self, [*self._depends_on(), runtime()], answers)
 
-    def _stage(self) -> dict[str, Any]:
-        """What a demo page needs to show it: as in `Values.stage`."""
+    def _demo_scene(self) -> DemoScene:
         return {}
 
     def _compiled_for(self, size: Size) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ from glab.layout import Layout, place
 from glab.layout.accesses import STANDARD, as_access
 from glab.layout.labels import labelled
 from glab.views.locality import VIEWS, Played
-from glab.views.readback import checked_index, tensor_or_shape
+from glab.views.readback import Drawable, checked_index, tensor_or_shape
 from glab.widgets.view import Outcome, Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class LocalityPlayer(ViewWidget[Played]):
 
     def __init__(
         self,
-        x: Any = (32, 32),
+        x: Drawable = (32, 32),
         layouts: locality.Layouts | None = None,
         access: Any = "window",
         *,
@@ -179,7 +179,7 @@ def _check(count: int, most: int, noun: str) -> None:
 
 
 def _measure(
-    function: Any, tensor: Tensor, played: Played, layouts: dict[str, Layout]
+    function: Callable[..., Tensor], tensor: Tensor, played: Played, layouts: dict[str, Layout]
 ) -> locality.Table[locality.Measured]:
     """A layout that overlaps holds no tensor, and so has no shader."""
     stored = {k: v for k, v in layouts.items() if not played.traces[k].placement.overlaps}

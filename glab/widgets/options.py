@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import inspect
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import ipywidgets
 import numpy as np
 import traitlets
 
 from glab.core.scalars import is_uniform
-from glab.effects.parameters import Hint, like_default, marker_of, within
+from glab.effects.parameters import Control, Hint, like_default, marker_of, within
 from glab.errors import GlabTypeError
 from glab.ops import image
+
+IMAGES = ("table", "picture")  # the kinds of parameter that have no control
 
 
 def is_followed(option: object) -> bool:
@@ -55,7 +59,51 @@ def _are(kind: object, values: list[object]) -> bool:
     return bool(values) and all(isinstance(value, kind) for value in values)  # type: ignore[arg-type]
 
 
-def show_in(widget: ipywidgets.Widget, value: object) -> None:
+class Tuned(Protocol):
+    """What a `Link` needs of an effect."""
+
+    values: Any  # a trait
+    _controls: dict[str, Control]
+    _defaults: dict[str, object]
+    _given: dict[str, object]
+
+    def _retry(self) -> None: ...
+
+
+@dataclass
+class Link:
+    """Keeps a parameter and the widget that it follows alike, whichever changes."""
+
+    effect: Tuned
+    name: str
+    widget: ipywidgets.Widget
+    is_pushing: bool = False
+
+    def pull(self, _: object) -> None:
+        effect, name, value = self.effect, self.name, self.widget.value
+        control = effect._controls.get(name)
+        if self.is_pushing and control and control.kind == "color":  # a picker has rounded it
+            return
+        if control and (not control.choices or value in control.choices):
+            effect._defaults[name] = control.checked(value)
+            effect.values = {name: value}
+        elif name in effect._given:
+            effect._retry()
+
+    def push(self, _: object) -> None:
+        effect, name = self.effect, self.name
+        control = effect._controls.get(name)
+        if not control or control.kind in IMAGES or effect.values[name] == effect._defaults[name]:
+            return
+        self.is_pushing = True
+        try:
+            _show_in(self.widget, effect.values[name])
+            effect._defaults[name] = control.checked(self.widget.value)
+        finally:
+            self.is_pushing = False
+
+
+def _show_in(widget: ipywidgets.Widget, value: object) -> None:
     """Put a parameter's value in the widget that it follows, if that can hold it."""
     if isinstance(widget, ipywidgets.ColorPicker) and isinstance(value, tuple):
         levels = np.round(image.linear_to_srgb(np.clip(value, 0, 1)).numpy() * 255)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -12,12 +11,13 @@ import traitlets
 
 from glab.errors import GlabTypeError, GlabValueError
 from glab.io.images import from_image
+from glab.views.readback import Drawable
 from glab.widgets.live import checked_side
 
 _LANES = {1: [0, 0, 0, 1], 2: [0, 0, 0, 1], 3: [0, 1, 2, 3], 4: [0, 1, 2, 3]}
 
 
-def rgba(image: Any) -> np.ndarray:
+def rgba(image: Drawable) -> np.ndarray:
     """`(height, width, 4)`, as uint8 if it was, or else float32. Grey is repeated."""
     if isinstance(image, str | os.PathLike | bytes | PIL.Image.Image):
         image = from_image(image)
@@ -57,12 +57,12 @@ class TensorTexture(pythreejs.DataTexture):  # type: ignore[misc]
     tensor = traitlets.Any()
     data: np.ndarray
 
-    def __init__(self, tensor: Any, **options: Any) -> None:
+    def __init__(self, tensor: Drawable, **options: object) -> None:
         super().__init__(_texels(tensor), "RGBAFormat", "FloatType", **options)
         self.tensor = tensor
 
     @traitlets.validate("tensor")
-    def _upload(self, proposal: traitlets.Bunch) -> Any:
+    def _upload(self, proposal: traitlets.Bunch) -> object:
         texels = _texels(proposal.value)
         if texels.shape != self.data.shape:
             raise GlabValueError(
@@ -74,5 +74,5 @@ class TensorTexture(pythreejs.DataTexture):  # type: ignore[misc]
         return proposal.value
 
 
-def _texels(image: Any) -> np.ndarray:
+def _texels(image: Drawable) -> np.ndarray:
     return np.ascontiguousarray(as_floats(rgba(image))[::-1])

@@ -37,7 +37,7 @@ def runtime() -> Runtime:
 
 
 class Runtime(Widget):
-    entry = "stage"
+    entry = "live"
 
     _runtime = traitlets.Unicode().tag(sync=True)
     _bundle = traitlets.Bytes().tag(sync=True)

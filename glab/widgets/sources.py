@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import ipywidgets
 import numpy as np
@@ -17,9 +17,11 @@ import traitlets
 
 from glab.core import Tensor
 from glab.effects import scenes
+from glab.effects.parameters import DemoScene
 from glab.errors import GlabTypeError, GlabValueError
 from glab.io import files as io_files
 from glab.io.gltf import gltf_files
+from glab.views.readback import Drawable
 from glab.widgets.live import FrameSource, LiveWidget
 from glab.widgets.pixels import as_floats, rgba
 from glab.widgets.runtime import runtime
@@ -59,7 +61,7 @@ class Scene(FrameSource):
         code: str = "shapes",
         *,
         files: Mapping[str, io_files.Source] | None = None,
-        **traits: Any,
+        **traits: object,
     ) -> None:
         if not isinstance(files, Mapping | None):
             raise GlabTypeError(f"files is a dict of names and paths, not {type(files).__name__}")
@@ -70,7 +72,7 @@ class Scene(FrameSource):
         super().__init__(_kind="scene", code=code, _files=contents, **traits)
 
     @classmethod
-    def from_gltf(cls, path: str | os.PathLike[str], **traits: Any) -> Self:
+    def from_gltf(cls, path: str | os.PathLike[str], **traits: object) -> Self:
         """A .glb or .gltf file, framed and lit, and playing its first animation.
 
         >>> Scene.from_gltf("robot.glb")
@@ -85,7 +87,7 @@ class Scene(FrameSource):
     def has_depth(self) -> bool:
         return True
 
-    def _stage(self) -> dict[str, Any]:
+    def _demo_scene(self) -> DemoScene:
         return {"code": self.code, "files": self._files, "view": self._view}
 
     @traitlets.validate("code")
@@ -119,9 +121,9 @@ class Canvas(FrameSource):
     brush_color = ipywidgets.Color("#1f6feb").tag(sync=True)
     brush_size = traitlets.Float(12.0, min=0.1, max=1000.0).tag(sync=True)
 
-    _strokes = traitlets.List[Any]().tag(sync=True)  # kept here, so that they outlive the page
+    _strokes = traitlets.List[object]().tag(sync=True)  # kept here, so that they outlive the page
 
-    def __init__(self, code: str = "", **traits: Any) -> None:
+    def __init__(self, code: str = "", **traits: object) -> None:
         super().__init__(_kind="canvas", _title="canvas", code=code, **traits)
 
     def clear(self) -> None:
@@ -144,7 +146,7 @@ class Picture(FrameSource):
 
     _image = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, image: Any, **traits: Any) -> None:
+    def __init__(self, image: Drawable, **traits: object) -> None:
         pixels = rgba(image)
         if {"width", "height"} & traits.keys():
             raise GlabValueError(_FIXED_SIZE)
@@ -157,7 +159,7 @@ class Picture(FrameSource):
             raise GlabValueError(_FIXED_SIZE)
         return int(proposal.value)
 
-    def _stage(self) -> dict[str, Any]:
+    def _demo_scene(self) -> DemoScene:
         png = io.BytesIO()
         shown = as_floats(self.image)[..., :3].clip(0, 1) ** (1 / 2.2 if self.linear else 1)
         PIL.Image.fromarray(np.uint8(np.nan_to_num(shown) * 255 + 0.5)).save(png, "png")
@@ -206,7 +208,7 @@ class PythreejsSource(FrameSource):
     def _depends_on(self) -> Iterator[ipywidgets.Widget]:
         """Everything in the scene, since pythreejs applies each change in its own time."""
         seen: set[int] = set()
-        pending: list[Any] = [self.renderer]
+        pending: list[object] = [self.renderer]
         while pending:
             item = pending.pop()
             if isinstance(item, ipywidgets.Widget) and id(item) not in seen:
@@ -217,6 +219,9 @@ class PythreejsSource(FrameSource):
             elif isinstance(item, list | tuple | dict):
                 pending += item.values() if isinstance(item, dict) else item
         yield self
+
+
+SourceLike: TypeAlias = "LiveWidget | pythreejs.Renderer | Drawable"
 
 
 def as_source(source: object, **size: Any) -> LiveWidget:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 import os
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
 import traitlets
 
-from glab.errors import FileError, GlabValueError, TooLargeError
+from glab.errors import GlabValueError, TooLargeError
 from glab.io import files
-from glab.widgets.live import FrameSource, Size, checked_side
+from glab.io.video import opened, upright
+from glab.widgets.live import FrameSource, checked_side, thumbnail
 
 MAX_VIDEO_BYTES = 256 << 20  # the file goes to the browser whole, in one message
 
@@ -37,32 +37,30 @@ class Video(FrameSource):
     _duration = traitlets.Float().tag(sync=True)
     _seeks = traitlets.Int().tag(sync=True)
 
-    def __init__(self, path: files.Source, **traits: Any) -> None:
+    def __init__(
+        self,
+        path: files.Source,
+        *,
+        height: int | None = None,
+        width: int | None = None,
+        **traits: object,
+    ) -> None:
+        height, width = (
+            None if side is None else checked_side(name, side)
+            for name, side in (("height", height), ("width", width))
+        )
         with files.reading(path) as stream:
             content = stream.read(MAX_VIDEO_BYTES + 1)
             if len(content) > MAX_VIDEO_BYTES:
                 raise TooLargeError(f"a Video may have {MAX_VIDEO_BYTES >> 20} MiB; cut it shorter")
-            stream.seek(0)
-            try:
-                container = av.open(stream, "r")
-            except av.FFmpegError:
-                raise FileError(
-                    "it is not a video, or is damaged; use an MP4 or WebM file"
-                ) from None
-            with container:
-                if not container.streams.video:
-                    raise FileError("it has no video track")
-                track, first = container.streams.video[0], next(container.decode(video=0))
+            with opened(stream) as container:
+                first = next(container.decode(video=0))
                 duration = (container.duration or 0) / av.time_base
-                across = first.width * float(track.sample_aspect_ratio or 1)
-        turns = round(first.rotation / 90)  # phones store an upright video on its side
-        own = (across, first.height) if turns % 2 else (first.height, across)
-        height, width = _scaled(own, traits.pop("height", None), traits.pop("width", None))
+                (height, width), turns = upright(container, first, height, width)
         name = Path(path).name if isinstance(path, str | os.PathLike) else "video"
         about = {"_title": name, "_duration": duration, "height": height, "width": width}
         super().__init__(_kind="video", _file=content, **about, **traits)
-        stride = -(-first.width // 640)
-        self._still = np.rot90(first.to_ndarray(format="rgb24")[::stride, ::stride], turns) / 255
+        self._still = thumbnail(np.rot90(first.to_ndarray(format="rgb24"), turns)) / 255
 
     @property
     def duration(self) -> float:
@@ -95,14 +93,5 @@ class Camera(FrameSource):
     mirror = traitlets.Bool(False).tag(sync=True)
     facing = traitlets.Enum(["user", "environment"], "user").tag(sync=True)
 
-    def __init__(self, **traits: Any) -> None:
+    def __init__(self, **traits: object) -> None:
         super().__init__(_kind="camera", _title="camera", **traits)
-
-
-def _scaled(own: tuple[float, float], height: object, width: object) -> Size:
-    """A side that is not given keeps the shape."""
-    sides = zip(("height", "width"), (height, width), strict=True)
-    given = [None if side is None else checked_side(name, side) for name, side in sides]
-    scale = next((side / n for side, n in zip(given, own, strict=True) if side), 1)
-    rows, columns = (side or max(round(n * scale), 1) for side, n in zip(given, own, strict=True))
-    return rows, columns

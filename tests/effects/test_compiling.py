@@ -133,3 +133,18 @@ def test_wide_layers_compile_for_every_size():
     frame = sample((9, 13, 4))
     result = run_at_size(compile_effect(network), frame)
     np.testing.assert_allclose(result, network(frame).numpy(), atol=1e-5)
+
+
+def test_a_size_error_is_traced_again_only_if_giving_up_small_frames_may_help():
+    traces = []
+
+    def branch(frame):
+        traces.append(limit)
+        return frame if frame.shape[0] > limit else -frame
+
+    limit = 500
+    with pytest.raises(SizeError):
+        compile_effect(branch)
+    limit = 20
+    assert compile_effect(branch).guards
+    assert traces == [500, 20, 20]

@@ -274,7 +274,7 @@ def keeps(value, first=0.0):
         (lambda: Effect("shapes", effects.outline, selection=3), "a list of names"),
         (lambda: Effect(IMAGE, scaled).step(-1), "a whole number"),
         (lambda: Gallery(name="blom"), "there is no effect 'blom'"),
-        (lambda: Video(b"no video at all"), "not a video, or is damaged"),
+        (lambda: Video(b"no video at all"), "AVI video, or is cut short"),
         (lambda: Camera(width=0), "from 1 to 8192"),
     ],
 )

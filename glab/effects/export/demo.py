@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import base64
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from glab.effects import scenes
 from glab.effects.compiling import FrameProgram
 from glab.effects.export.templates import filled
-from glab.effects.parameters import Control
+from glab.effects.parameters import Control, DemoScene
 from glab.io import files
 
 _BUNDLE = Path(__file__).parents[2] / "widgets" / "static" / "runtime.js"
@@ -25,25 +24,25 @@ def page(
     module: str,
     effect: FrameProgram,
     controls: Iterable[Control],
-    stage: Mapping[str, Any],
+    scene: DemoScene,
 ) -> str:
-    """`stage` is as in `Values`. Without one, a built-in scene stands in."""
+    """A built-in scene stands in for an empty one."""
     with files.naming(_BUNDLE):
         three = _BUNDLE.read_bytes()  # it exports three.js, these addons and glab's controls
     imports = {f"three/addons/{addon}.js": _url(b'export * from "three"') for addon in _ADDONS}
     imports |= {"effect": _url(module.encode()), "three": _url(three)}
     about = {
-        "code": stage.get("code", scenes.snippet("columns" if effect.needs("depth") else "shapes")),
+        "code": scene.get("code", scenes.snippet("columns" if effect.needs("depth") else "shapes")),
         "files": {
-            k: _url(v, "application/octet-stream") for k, v in stage.get("files", {}).items()
+            k: _url(v, "application/octet-stream") for k, v in scene.get("files", {}).items()
         },
-        "view": stage.get("view", {}),
-        "names": stage.get("selection"),
+        "view": scene.get("view", {}),
+        "names": scene.get("selection"),
         "masks": effect.needs("mask"),
         "controls": [asdict(each) for each in controls if each.name in effect.parameters],
     }
     text = json.dumps(about, indent=1).replace("<", "\\u003c")  # so that no text ends the script
-    return filled("demo.html", name=name, imports=json.dumps({"imports": imports}), stage=text)
+    return filled("demo.html", name=name, imports=json.dumps({"imports": imports}), given=text)
 
 
 def _url(content: bytes, kind: str = "text/javascript") -> str:

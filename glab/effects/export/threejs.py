@@ -21,6 +21,7 @@ from glab.effects.export.templates import filled, shared
 from glab.effects.export.verifying import verify
 from glab.effects.inputs import OF_SCENES
 from glab.effects.parameters import (
+    DemoScene,
     Function,
     Values,
     function_name,
@@ -106,11 +107,11 @@ def export_threejs(
         if page_path in written:
             raise GlabValueError(f"the module and its demo would both be {page_path}; name it .js")
         controls = {key: each for key, (each, _) in settings_of(function, given).items()}
-        stage = {}
+        scene: DemoScene = {}
         if isinstance(values, Values):
-            controls, stage = controls | {**values.controls}, values.stage()
+            controls, scene = controls | {**values.controls}, values.scene()
         shown = _module(function, name, effect, "three")[0]  # the page has only that composer
-        written[page_path] = page(name, shown, effect, controls.values(), stage)
+        written[page_path] = page(name, shown, effect, controls.values(), scene)
     for file, content in written.items():
         files.write(file, content.encode())
     print(_report(name, effect))

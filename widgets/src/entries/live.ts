@@ -5,7 +5,7 @@
 import type { AnyModel, InitializeProps, RenderProps } from "@anywidget/types";
 import { stayInTouch } from "../core/kernel";
 import "../core/core.css";
-import "../three/stage.css";
+import "../three/live.css";
 
 type Runtime = typeof import("./runtime");
 const page = globalThis as { glabRuntimes?: Record<string, Promise<Runtime>> };
