@@ -2,7 +2,8 @@
 
 A grid is a nest of levels. Each level sets `count` items in rows of `cols`, and each item holds
 the next level. One level is the *plane*, which gets rulers. Those outside it are labelled blocks,
-and one inside it is a texel's lanes. Lengths are in cells.
+and one inside it is a texel's lanes. Lengths are in cells. A widget knows its pane's size, and so
+may set the blocks in other rows than these (`widgets/src/core/arrangement.ts`).
 """
 
 from __future__ import annotations
@@ -16,7 +17,9 @@ import numpy as np
 
 ASPECT = 0.9  # width over height, of a pane in a notebook's column
 TEXEL_GAP = 0.24  # of a cell, so that the lanes of a texel read as a group
-LONGEST_UNWRAPPED = 10  # cells; a longer single row wraps, so that its cells stay large
+LONGEST_UNWRAPPED = 10  # cells; a longer vector wraps, so that its cells stay large
+LINE_GAP = 0.4  # of a cell, so that a wrapped vector reads as lines and not as a matrix
+SMALLEST_IMAGE = 6  # pixels a side; a shape such as (2, 3, 4) is more likely a stack of matrices
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ class Grid:
     levels: tuple[Level, ...]  # outermost first
     plane: int
     label: str = ""  # of a block; {0} stands for the item of level 0
-    row_step: int = 1  # between the numbers on consecutive rows
+    row_step: int = 1  # between the numbers on consecutive rows; more where a vector wraps
+    names: tuple[str, ...] = ("", "")  # of the levels of blocks, then the plane's rows and columns
+    period: tuple[int, int] = (1, 1)  # the columns and the rows that one pixel's channels take up
 
     def extent(self, level: int = 0) -> tuple[float, float]:
         """The width and height of what lies from `level` inwards."""
@@ -60,12 +65,13 @@ class Grid:
         return math.prod(level.along(axis)[0] for level in self.levels)
 
     def tracks(self, axis: int, most: int) -> Tracks:
-        """All the columns (axis 0) or rows (axis 1), or `most` of them, evenly spread."""
-        total = self.cells(axis)
-        taken = min(total, most)
-        numbers = np.arange(taken) * total // taken
+        """All the columns (axis 0) or rows (axis 1), or about `most`, in evenly spread periods."""
+        period = self.period[axis]
+        total = self.cells(axis) // period
+        taken = min(total, max(most // period, 1))
+        numbers = np.add.outer(np.arange(taken) * total // taken * period, range(period)).ravel()
         digits = np.unravel_index(numbers, [level.along(axis)[0] for level in self.levels])
-        offsets, starts = np.zeros(taken, np.int64), np.zeros(taken)
+        offsets, starts = np.zeros(len(numbers), np.int64), np.zeros(len(numbers))
         for i, (level, digit) in enumerate(zip(self.levels, digits, strict=True)):
             offsets += digit * level.along(axis)[1]
             starts += digit * (self.extent(i + 1)[axis] + level.gap[axis])
@@ -99,7 +105,10 @@ class Grid:
 
 
 def tensor_grid(
-    shape: Sequence[int], channels_last: bool | None = None, aspect: float = ASPECT
+    shape: Sequence[int],
+    channels_last: bool | None = None,
+    aspect: float = ASPECT,
+    names: Sequence[str] | None = None,
 ) -> Grid:
     """The last two axes as a matrix, in blocks for the others. An image is split into channels.
 
@@ -109,20 +118,23 @@ def tensor_grid(
     >>> grid.label, grid.position(8)
     ('[{0}]', (3.0, 1.0))
     """
-    shape = (1,) * (2 - len(shape)) + tuple(shape)
-    axes = [(n, math.prod(shape[axis + 1 :])) for axis, n in enumerate(shape)]
-    names = [f"{{{axis}}}" for axis in range(len(shape) - 2)]
-    if channels_last is None:
-        channels_last = shape[-1] <= 4 and min(shape[-3:-1]) > 8
-    if len(shape) >= 3 and channels_last:
-        axes.insert(-2, axes.pop())
-        names[-1:-1] = [":", ":"]
-    *blocks, (height, _), (width, stride) = axes
-    cols = width
-    if height == 1 and width > LONGEST_UNWRAPPED:
+    rank, missing = len(shape), max(2 - len(shape), 0)
+    named = [""] * missing + list(names or (f"i{axis}" for axis in range(rank)))
+    shape = (1,) * missing + tuple(shape)
+    order = list(range(len(shape)))
+    slots = [f"{{{axis}}}" for axis in order[:-2]]
+    if rank >= 3 and (_is_image(shape) if channels_last is None else channels_last):
+        order.insert(-2, order.pop())
+        slots[-1:-1] = [":", ":"]
+    *blocks, (height, _), (width, stride) = ((shape[k], math.prod(shape[k + 1 :])) for k in order)
+    plane = Level(height * width, stride, width)
+    if wraps := rank == 1 and width > LONGEST_UNWRAPPED:
         cols = max(LONGEST_UNWRAPPED, _round_number(math.sqrt(width)))
-    levels = _in_blocks(blocks, [Level(height * width, stride, cols)], aspect)
-    return Grid(levels, len(blocks), f"[{','.join(names)}]", cols if cols < width else 1)
+        plane = Level(width, stride, cols, (0, LINE_GAP))
+    levels, label = _in_blocks(blocks, [plane], aspect), f"[{','.join(slots)}]"
+    return Grid(
+        levels, len(blocks), label, plane.cols if wraps else 1, tuple(named[k] for k in order)
+    )
 
 
 def texture_grid(texel_shape: Sequence[int]) -> Grid:
@@ -131,7 +143,13 @@ def texture_grid(texel_shape: Sequence[int]) -> Grid:
     gap = TEXEL_GAP if lanes > 1 else 0
     inner = [Level(height * width, lanes, width, (gap, gap)), Level(lanes, 1, min(lanes, 2))]
     blocks = [(layers, height * width * lanes)] if layers > 1 else []
-    return Grid(_in_blocks(blocks, inner, ASPECT), len(blocks), "layer {0}")
+    names = ("layer",) * len(blocks) + ("y", "x")
+    period = (inner[1].along(0)[0], inner[1].along(1)[0])
+    return Grid(_in_blocks(blocks, inner, ASPECT), len(blocks), "layer {0}", 1, names, period)
+
+
+def _is_image(shape: Sequence[int]) -> bool:
+    return shape[-1] <= 4 and min(shape[-3:-1]) >= SMALLEST_IMAGE
 
 
 def _extent(levels: Sequence[Level]) -> tuple[float, float]:

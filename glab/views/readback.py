@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -58,6 +58,7 @@ class Readback:
     channels_last: bool | None = None  # this and the next are for `tensor_grid`
     aspect: float = ASPECT
     elements: np.ndarray | None = None  # only where they overlap, and so are not all in the texels
+    names: Sequence[str] | None = None  # of the axes, in place of the layout's own
 
     @classmethod
     def of(cls, tensor: Tensor, layout: Layout | str | None = None) -> Readback:
@@ -93,11 +94,20 @@ class Readback:
         if not self.size:
             return {}
         texture = Sheet.of(self.texels, texture_grid(self.placement.texel_shape))
-        grid = tensor_grid(self.placement.shape, self.channels_last, self.aspect)
+        names = self.names or self.placement.mapping.axes
+        grid = tensor_grid(self.placement.shape, self.channels_last, self.aspect, names)
+        grid = replace(grid, period=(self._interleaved(), 1))
         tensor = Sheet(lambda at: texture.read(self.texel_offsets(at)), self.size, grid)
         if self.elements is not None:
             tensor = Sheet.of(self.elements, grid)
         return {"tensor": tensor, "texture": texture}
+
+    def _interleaved(self) -> int:
+        """The channels of a pixel, in a matrix whose rows are the texture's rows; otherwise 1."""
+        shape, (layers, height, width, lanes) = self.placement.shape, self.placement.texel_shape
+        if len(shape) != 2 or shape[0] != layers * height or shape[1] % width:
+            return 1
+        return shape[1] // width if shape[1] <= width * lanes else 1
 
     def texel_offsets(self, elements: np.ndarray) -> np.ndarray:
         """From offsets in the tensor to offsets in its texels."""

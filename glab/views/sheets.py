@@ -1,7 +1,7 @@
 """Sheets and palettes as the drawing core in `widgets/src/core/` takes them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,7 @@ def readback_data(readback: Readback, names: Sequence[str] | None = None) -> dic
             "tensor": f"[{axes}]" if names else f"[{axes}] · {count}" if axes else count,
             "texture": captions.texture_size(placement),
         },
-        "sheets": readback.sheets,
+        "sheets": replace(readback, names=names or readback.names).sheets,
     }
 
 

@@ -144,7 +144,9 @@ def test_every_kind_of_tensor_in_one_widget(lab, small):
     small.root.get_by_role("button", name="1 NaN").click()
     lab.expect_value("w.selection", (2,))
     lab.run("w.tensor = [np.nan] * 4")
-    expect(small.root.locator(".glab-legend")).to_have_text(re.compile("^padding×4 NaN"))
+    expect(small.root.locator(".glab-legend")).to_have_text(
+        re.compile("^colourvaluepositionlanepadding×4 NaN")
+    )
     lab.run("w.tensor = np.zeros((0, 4))")
     expect(small.root).to_contain_text("no elements")
 

@@ -112,7 +112,10 @@ export class Board {
         this.pin(picked?.element === this.pinned()?.element ? null : picked);
       },
       inspect: (offset) => this.inspect(face, offset),
-      step: (axis, direction) => this.step(face, axis, direction),
+      fit: () => {
+        for (const pane of this.panes) pane.fit();
+      },
+      step: (axis, by) => this.step(face, axis, by),
       drawn: () => this.showFocus(),
     });
   }
@@ -139,8 +142,8 @@ export class Board {
     this.selection.set(focus && focus.element >= 0 ? focus.element : null);
   }
 
-  /** Moves the selection to the next element in one pane, over any padding. */
-  private step(face: number, axis: Axis, direction: 1 | -1): void {
+  /** Moves the selection by some cells in one pane, and on over any padding. */
+  private step(face: number, axis: Axis, by: number): void {
     const from = this.pinned();
     const start = from ? this.offsetIn(face, from) : -1;
     this.hovered = null;
@@ -149,7 +152,7 @@ export class Board {
       this.selection.set(from?.element ?? 0);
       return;
     }
-    for (const offset of this.faces[face].sheet.grid.walk(start, axis, direction)) {
+    for (const offset of this.panes[face].viewport.grid.walk(start, axis, by)) {
       const next = this.focusOn(face, offset);
       if (next.element < 0) continue;
       this.pin(next);

@@ -1,4 +1,5 @@
 import { type Child, element, fill } from "./dom";
+import { scroller } from "./elastic";
 import { Undo } from "./undo";
 
 export function button(label: Child, hint: string, action: () => void): HTMLButtonElement {
@@ -6,8 +7,13 @@ export function button(label: Child, hint: string, action: () => void): HTMLButt
   node.type = "button";
   node.title = hint;
   node.dataset.lmSuppressShortcuts = "true"; // so that Enter presses it
-  node.addEventListener("click", action);
+  node.addEventListener("click", () => node.ariaDisabled === "true" || action());
   return node;
+}
+
+/** Unlike `disabled`, this lets a button keep the focus. Tab passes it by. */
+export function disable(node: HTMLButtonElement, off: boolean): void {
+  Object.assign(node, { ariaDisabled: String(off), tabIndex: off ? -1 : 0 });
 }
 
 export interface Choice {
@@ -45,7 +51,8 @@ export class Choices {
     }
     [...this.buttons.values()].forEach((node, i) => {
       const { pressed, hint = "", disabled = false, colour = "" } = choices[i];
-      Object.assign(node, { ariaPressed: String(pressed), title: hint, disabled });
+      Object.assign(node, { ariaPressed: String(pressed), title: hint });
+      disable(node, disabled);
       node.style.setProperty("--glab-accent", colour);
     });
   }
@@ -128,7 +135,7 @@ export function textField(label: string, classes: string, undo = new Undo()): HT
   return input;
 }
 
-/** FrameSource code, with a button that copies it. */
+/** Source code, with a button that copies it. */
 export class Code {
   private readonly text = element("pre", "source");
   private readonly copy = button("copy", "Copy to the clipboard", async () => {
@@ -147,6 +154,9 @@ export class Code {
     this.root = element("div", "code", element("span", "label", label), this.text, this.copy);
     this.root.dataset.code = label;
   }
+
+  /** Long code takes a share of the window's height, from three lines to a dozen. */
+  readonly elastic = scroller(this.text, 0.55, 58, 202);
 
   show(source: string): void {
     if (source === this.text.textContent) return;

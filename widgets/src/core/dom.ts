@@ -19,8 +19,23 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
   return node;
 }
 
+/** Replaces the children. The keyboard's focus stays where it was, or goes to what took its place. */
 export function fill(parent: Element, ...children: Child[]): void {
+  const focused = parent.ownerDocument.activeElement;
+  const stops = () => [
+    ...parent.querySelectorAll<HTMLElement>("button, input, select, [tabindex]"),
+  ];
+  const at = parent.contains(focused) ? stops().indexOf(focused as HTMLElement) : -1;
   parent.replaceChildren(...children.filter((child) => child !== false));
+  if (at < 0) return;
+  const now = stops();
+  (now.find((each) => each === focused) ?? now[at] ?? now.at(-1))?.focus({ preventScroll: true });
+}
+
+/** How much the page enlarges an element, as a slide show does. */
+export function magnification(node: HTMLElement): number {
+  const { width } = node.getBoundingClientRect();
+  return Math.abs(width - node.offsetWidth) > 1 ? width / node.offsetWidth : 1;
 }
 
 /** Positions an absolutely placed element, in CSS pixels. */
@@ -35,24 +50,12 @@ export function place<T extends HTMLElement>(node: T, { x, y, width, height }: P
   return node;
 }
 
-/** Calls back when the element is shown or hidden, or its width or the pixel ratio changes. */
-export function onResize(node: Element, callback: () => void, signal: AbortSignal): void {
-  let width = 0;
-  const observer = new ResizeObserver(() => {
-    if (node.clientWidth === width) return;
-    width = node.clientWidth;
-    requestAnimationFrame(callback); // resizing inside the observer would be reported as a loop
-  });
-  observer.observe(node);
-  signal.addEventListener("abort", () => observer.disconnect());
-
-  const watchRatio = () => {
-    const changed = () => {
-      callback();
-      watchRatio();
-    };
-    const query = matchMedia(`(resolution: ${devicePixelRatio}dppx)`);
-    query.addEventListener("change", changed, { once: true, signal });
+/** Calls back when the device pixel ratio changes. */
+export function onPixelRatio(callback: () => void, signal: AbortSignal): void {
+  const changed = () => {
+    callback();
+    onPixelRatio(callback, signal);
   };
-  watchRatio();
+  const query = matchMedia(`(resolution: ${devicePixelRatio}dppx)`);
+  query.addEventListener("change", changed, { once: true, signal });
 }

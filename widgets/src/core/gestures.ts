@@ -1,5 +1,6 @@
 /** Turns the pointer, the wheel and the keyboard into a pane's actions. */
 
+import { magnification } from "./dom";
 import type { Axis, Pair } from "./grid";
 
 export interface Gestures {
@@ -9,16 +10,18 @@ export interface Gestures {
   pan(pixels: Pair): void;
   /** Returns whether the view changed. */
   zoom(factor: number, point?: Pair): boolean;
-  step(axis: Axis, direction: 1 | -1): void;
-  escape(): void;
+  fit(): void;
+  /** By a number of cells, which is infinite for the far end. */
+  step(axis: Axis, by: number): void;
 }
 
-export const DRAG_THRESHOLD = 4;
+export const DRAG_THRESHOLD = 4; // pixels; a hand shakes less than this in a click
 
 export function listen(target: HTMLElement, on: Gestures): void {
   const pointOf = (event: MouseEvent): Pair => {
     const { left, top } = target.getBoundingClientRect();
-    return [event.clientX - left, event.clientY - top];
+    const scale = magnification(target);
+    return [(event.clientX - left) / scale, (event.clientY - top) / scale];
   };
   // Clicks use the point of the press. Their own is rounded, which could name another cell.
   const press = { at: [0, 0] as Pair, down: false, dragged: false };
@@ -56,23 +59,32 @@ export function listen(target: HTMLElement, on: Gestures): void {
   };
   target.addEventListener("wheel", wheel, { passive: false });
 
-  const keys: Record<string, () => void> = {
-    ArrowLeft: () => on.step(0, -1),
-    ArrowRight: () => on.step(0, 1),
-    ArrowUp: () => on.step(1, -1),
-    ArrowDown: () => on.step(1, 1),
+  const keys: Record<string, (stride: number) => void> = {
+    ArrowLeft: (stride) => on.step(0, -stride),
+    ArrowRight: (stride) => on.step(0, stride),
+    ArrowUp: (stride) => on.step(1, -stride),
+    ArrowDown: (stride) => on.step(1, stride),
+    Home: () => on.step(0, -Infinity),
+    End: () => on.step(0, Infinity),
+    PageUp: () => on.step(1, -Infinity),
+    PageDown: () => on.step(1, Infinity),
     "+": () => on.zoom(2),
     "=": () => on.zoom(2),
     "-": () => on.zoom(0.5),
-    "0": () => on.zoom(0),
-    Escape: () => on.escape(),
+    "0": () => on.fit(),
   };
   target.tabIndex = 0;
-  target.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the keys first
   target.addEventListener("keydown", (event) => {
-    if (!Object.hasOwn(keys, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
-    keys[event.key]();
+    const control = event.ctrlKey || event.metaKey; // with + or -, that zooms the browser
+    if (!Object.hasOwn(keys, event.key) || event.altKey) return;
+    if (control && !event.key.startsWith("Arrow")) return;
+    keys[event.key]((event.shiftKey ? 10 : 1) * (control ? 100 : 1));
     event.preventDefault();
     event.stopPropagation();
   });
+}
+
+/** How far a key moves the cursor in a table of that many rows, if at all. */
+export function rowsMovedBy(key: string, rows: number): number | undefined {
+  return { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: rows, Home: -rows }[key];
 }

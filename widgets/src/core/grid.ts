@@ -1,4 +1,6 @@
-/** Where each cell of a flat array sits on a plane. `glab/views/grid.py` chooses the arrangement. */
+/** Where each cell of a flat array sits on a plane. The fields are those of `glab/views/grid.py`. */
+
+import { unravel } from "./placement";
 
 export type Axis = 0 | 1;
 export type Pair = [x: number, y: number];
@@ -16,6 +18,8 @@ export interface GridData {
   plane: number;
   label: string;
   row_step: number;
+  names: string[];
+  period: Pair;
 }
 
 /** One level, seen along one axis. Lengths are in cells. */
@@ -30,11 +34,15 @@ interface Digit {
 export interface Track {
   offset: number;
   start: number;
+  /** Counts from the left, or from the top. */
+  number: number;
   digits: number[];
 }
 
 export class Grid {
   readonly extent: Pair = [1, 1];
+  /** How many columns and rows there are. */
+  readonly tracks: Pair = [1, 1];
   readonly digits: [Digit[], Digit[]] = [[], []];
   private readonly ragged: number[];
 
@@ -51,6 +59,7 @@ export class Grid {
           gap: gap[axis],
         });
         this.extent[axis] = counts[axis] * (size + gap[axis]) - gap[axis];
+        this.tracks[axis] *= counts[axis];
       }
     }
     this.ragged = data.levels.flatMap(({ count, cols }, level) => (count % cols ? [level] : []));
@@ -83,11 +92,10 @@ export class Grid {
     return [this.track(axis, digits), inGap];
   }
 
-  /** The same texel's track through another lane, counting round. Without lanes, the same track. */
-  inLane(axis: Axis, track: Track, turn: number): Track {
-    const level = this.data.plane + 1;
-    const lanes = this.digits[axis].at(level);
-    return lanes ? this.track(axis, track.digits.with(level, turn % lanes.count)) : track;
+  /** The track with that number. */
+  numbered(axis: Axis, number: number): Track {
+    const counts = this.digits[axis].map(({ count }) => count);
+    return this.track(axis, unravel(number, counts));
   }
 
   /** False where a level's last row stops short. */
@@ -99,17 +107,17 @@ export class Grid {
     return true;
   }
 
-  /** The cells that follow this one in a straight line, to the edge of the grid. */
-  *walk(offset: number, axis: Axis, direction: 1 | -1): Generator<number> {
+  /**
+   * The cells in line with this one, from `by` cells away to the edge, and then those that were
+   * leapt over, from the farthest back.
+   */
+  *walk(offset: number, axis: Axis, by: number): Generator<number> {
     const tracks = AXES.map((each) => this.through(each, offset));
-    const { digits } = tracks[axis];
-    const last = this.digits[axis].map(({ count }) => count - 1);
-    for (;;) {
-      const level = digits.findLastIndex((digit, i) => digit !== (direction > 0 ? last[i] : 0));
-      if (level < 0) return;
-      digits[level] += direction;
-      for (let i = level + 1; i < digits.length; i++) digits[i] = direction > 0 ? 0 : last[i];
-      tracks[axis] = this.track(axis, digits);
+    const [from, way] = [tracks[axis].number, Math.sign(by)];
+    const left = way > 0 ? this.tracks[axis] - 1 - from : from;
+    const leap = Math.min(Math.abs(by), left);
+    for (let i = 0; i < left; i++) {
+      tracks[axis] = this.numbered(axis, from + way * (leap + i <= left ? leap + i : left - i));
       if (this.holds(tracks[0], tracks[1])) yield tracks[0].offset + tracks[1].offset;
     }
   }
@@ -133,9 +141,10 @@ export class Grid {
   }
 
   private track(axis: Axis, digits: number[]): Track {
-    const track = { offset: 0, start: 0, digits };
+    const track = { offset: 0, start: 0, number: 0, digits };
     digits.forEach((digit, level) => {
-      const { stride, size, gap } = this.digits[axis][level];
+      const { count, stride, size, gap } = this.digits[axis][level];
+      track.number = track.number * count + digit;
       track.offset += digit * stride;
       track.start += digit * (size + gap);
     });

@@ -6,7 +6,7 @@ import type { Overlay } from "./pane";
 import type { Placement } from "./placement";
 import type { Viewport } from "./viewport";
 
-export const MORPH_DURATION = 750;
+export const MORPH_DURATION = 750; // ms: long enough for the eye to follow one element
 const MOST_ELEMENTS = 4096; // more would be too small to follow
 const STAGGER = 0.3; // the last element leaves this far into the animation
 
@@ -18,12 +18,15 @@ export function places(placement: Placement, viewport: Viewport): Rect[] | null 
 
 export function morph(from: Rect[], to: Rect[], placement: Placement, texture: Sheet): Overlay {
   const slots = from.map((_, element) => placement.slotOf(element));
-  const values = Float64Array.from(slots, (slot) => texture.values.at(slot) ?? 0);
+  const values = slots.map((slot) => texture.values.at(slot) ?? 0);
   const colours = slots.map((slot, i) => texture.colour(slot, values[i]));
-  const smallest = Math.min(from[0].width, from[0].height, to[0].width, to[0].height);
+  const [width, height] = [
+    Math.min(from[0].width, to[0].width),
+    Math.min(from[0].height, to[0].height),
+  ];
 
   return (painter, progress) => {
-    const label = painter.labeller(texture.dtype, values, smallest);
+    const label = painter.labeller(texture.dtype, values, width, height);
     from.forEach((start, i) => {
       const late = (STAGGER * i) / from.length;
       const t = Math.min(Math.max((progress - late) / (1 - STAGGER), 0), 1);

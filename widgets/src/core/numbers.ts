@@ -53,9 +53,8 @@ function spellings(value: number, dtype: string): string[] {
   if (named) return [named];
   const size = Math.abs(value);
   const scientific = [2, 1, 0].map((digits) => value.toExponential(digits).replace("+", ""));
-  // An integer is rounded only if it is too long for any cell that cannot be zoomed.
-  if (!dtype.startsWith("float"))
-    return [String(value), ...(size < 1e6 ? [] : scientific.slice(0, 2))];
+  // Rounded, large integers would all read the same. Their cells are widened, or can be zoomed.
+  if (!dtype.startsWith("float")) return [String(value)];
   if (Number.isInteger(value) || size >= 100) return [value.toFixed(0), ...scientific];
   if (size < 0.001) return scientific;
   const decimals = size < 0.01 ? [4, 3, 2] : size < 1 ? [3, 2] : size < 10 ? [2, 1] : [1];

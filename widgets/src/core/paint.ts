@@ -2,10 +2,10 @@
 
 import { css, FAINT, ink, PADDING, specialName } from "./colours";
 import type { Rect } from "./dom";
-import type { Grid } from "./grid";
+import { AXES, type Grid } from "./grid";
 import { shortText } from "./numbers";
-import type { Samples, Values } from "./values";
-import type { Span, Viewport } from "./viewport";
+import { EXACT, type Samples, UNKNOWN, type Values } from "./values";
+import { SMALLEST_NUMBERED, type Span, type Viewport } from "./viewport";
 
 /** An array as a pane shows it. */
 export interface Sheet {
@@ -22,9 +22,11 @@ export interface Frame extends Samples {
   rows: Span[];
 }
 
-const SMALLEST_TILE = 6; // below this many pixels, cells are drawn as an image
-const FAINT_ALPHA = 0.22;
-const SMALLEST_NUMBERED = 13;
+const SMALLEST_TILE = 5; // below this many pixels, cells are drawn as an image
+const FAINT_ALPHA = 0.22; // the hue can still be told, on either theme
+const LARGEST_FONT = 15; // a little over the notebook's own
+const UNKNOWN_CELL = -2; // in place of a colour, as PADDING is
+const NEUTRAL = "128 132 140"; // a grey that shows on white and on black
 /** The least font size and margin: first at ease, then squeezed. */
 const NUMBER_STYLES = [
   [9.5, 6],
@@ -32,11 +34,18 @@ const NUMBER_STYLES = [
 ];
 const CHARACTER_WIDTH = 0.6; // of a monospace font, in ems
 
+/** The width in pixels of a cell that holds any of a sheet's integers. Floats are rounded to fit. */
+export function digitsWidth({ dtype, values }: Sheet): number {
+  const [font, margin] = NUMBER_STYLES[1];
+  return dtype.includes("int") ? Math.ceil(values.longest * font * CHARACTER_WIDTH) + margin : 0;
+}
+
 export class Painter {
   readonly context: CanvasRenderingContext2D;
   private ratio = 1;
   private family = "monospace";
   private hatch: CanvasPattern | string = "";
+  private dots: CanvasPattern | string = "";
 
   constructor(private readonly canvas: HTMLCanvasElement) {
     this.context = canvas.getContext("2d") as CanvasRenderingContext2D;
@@ -51,7 +60,8 @@ export class Painter {
     this.context.textAlign = "center";
     this.context.textBaseline = "middle";
     this.family = getComputedStyle(this.canvas).fontFamily;
-    this.hatch = hatching(this.context, this.ratio);
+    this.hatch = pattern(this.context, this.ratio, hatching);
+    this.dots = pattern(this.context, this.ratio, dotting);
   }
 
   frame(sheet: Sheet, viewport: Viewport, frame: Frame): void {
@@ -60,25 +70,35 @@ export class Painter {
       this.image(sheet, viewport, frame);
       return;
     }
-    const label = this.labeller(sheet.dtype, frame.values, Math.min(width, height));
-    eachCell(sheet, frame, (col, row, i, colour) => {
+    const shown: number[] = [];
+    eachCell(sheet, viewport, frame, (_col, _row, i, colour) => {
+      if (colour >= 0) shown.push(frame.values[i]);
+    });
+    const label = this.labeller(sheet.dtype, shown, width, height);
+    eachCell(sheet, viewport, frame, (col, row, i, colour) => {
       const [x, y] = [viewport.toPixels(0, col.start), viewport.toPixels(1, row.start)];
       const [rect, value] = [{ x, y, width, height }, frame.values[i]];
-      const text = frame.exact[i] && colour !== PADDING ? label(value) : "";
+      const text = frame.known[i] === EXACT && colour >= 0 ? label(value) : "";
       this.tile(rect, colour, text);
-      if (!text && colour !== PADDING && !Number.isFinite(value)) this.sign(rect, colour, value);
+      if (colour === UNKNOWN_CELL) this.query(rect);
+      if (!text && colour >= 0 && !Number.isFinite(value)) this.sign(rect, colour, value);
     });
   }
 
   /** Sets the largest font in which all the values fit a cell, and returns their formatter. */
-  labeller(dtype: string, values: Float64Array, cell: number): (value: number) => string {
-    for (const [font, margin] of cell < SMALLEST_NUMBERED ? [] : NUMBER_STYLES) {
-      const room = Math.floor((cell - margin) / (font * CHARACTER_WIDTH));
+  labeller(
+    dtype: string,
+    values: number[],
+    width: number,
+    height: number,
+  ): (value: number) => string {
+    for (const [font, margin] of Math.min(width, height) < SMALLEST_NUMBERED ? [] : NUMBER_STYLES) {
+      const room = Math.floor((width - margin) / (font * CHARACTER_WIDTH));
       const label = (value: number) => shortText(value, dtype, room);
       // All or none, since a few numbers would look singled out. NaN and infinities have signs.
       if (values.some((value) => Number.isFinite(value) && !label(value))) continue;
-      const longest = Math.max(...Array.from(values, (value) => label(value).length));
-      const size = Math.min((cell - 8) / (longest * CHARACTER_WIDTH), cell * 0.48, 13);
+      const longest = values.reduce((most, value) => Math.max(most, label(value).length), 0);
+      const size = Math.min((width - 8) / (longest * CHARACTER_WIDTH), height * 0.48, LARGEST_FONT);
       this.context.font = `${Math.max(size, font)}px ${this.family}`;
       return label;
     }
@@ -96,7 +116,7 @@ export class Painter {
     const faint = colour >= FAINT;
     const alpha = context.globalAlpha;
     if (faint) context.globalAlpha *= FAINT_ALPHA;
-    context.fillStyle = colour === PADDING ? this.hatch : css(colour);
+    context.fillStyle = colour >= 0 ? css(colour) : colour === PADDING ? this.hatch : this.dots;
     context.beginPath();
     context.roundRect(x, y, Math.max(width, 1), Math.max(height, 1), Math.min(side / 10, 3));
     context.fill();
@@ -105,6 +125,12 @@ export class Painter {
       context.fillText(text, x + width / 2, y + height / 2 + 0.5);
     }
     context.globalAlpha = alpha;
+  }
+
+  private query({ x, y, width, height }: Rect): void {
+    if (Math.min(width, height) < SMALLEST_NUMBERED) return;
+    this.context.fillStyle = `rgb(${NEUTRAL})`;
+    this.context.fillText("?", x + width / 2, y + height / 2);
   }
 
   /** A cross for NaN and a triangle for an infinity, so that colour is not their only mark. */
@@ -132,12 +158,14 @@ export class Painter {
 
   private image(sheet: Sheet, viewport: Viewport, frame: Frame): void {
     const [width, height] = viewport.size;
-    const [colours, padding] = [new ImageData(width, height), new ImageData(width, height)];
-    const [colourPixels, paddingPixels] = [colours, padding].map(
-      ({ data }) => new Uint32Array(data.buffer),
-    );
-    eachCell(sheet, frame, (col, row, _, colour) => {
-      const pixels = colour === PADDING ? paddingPixels : colourPixels;
+    // A layer for the colours, and a stencil for each pattern that occurs.
+    const layers = new Map<number, Uint32Array<ArrayBuffer>>();
+    const layer = (kind: number) =>
+      layers.get(kind) ??
+      (layers.set(kind, new Uint32Array(width * height)).get(kind) as Uint32Array);
+    const colours = layer(0);
+    eachCell(sheet, viewport, frame, (col, row, _, colour) => {
+      const pixels = colour >= 0 ? colours : layer(colour);
       const alpha = colour >= FAINT ? 255 * FAINT_ALPHA : 255;
       const abgr =
         (alpha << 24) | ((colour & 255) << 16) | (colour & 0xff00) | ((colour >> 16) & 255);
@@ -146,52 +174,85 @@ export class Painter {
       }
     });
 
-    const { context } = this;
-    const buffer = new OffscreenCanvas(width, height);
-    const draw = (image: ImageData) => {
-      buffer.getContext("2d")?.putImageData(image, 0, 0);
-      context.drawImage(buffer, 0, 0);
-    };
-    context.imageSmoothingEnabled = false;
-    draw(padding); // a stencil, which the hatching then replaces
-    context.globalCompositeOperation = "source-in";
-    context.fillStyle = this.hatch;
-    context.fillRect(0, 0, width, height);
-    context.globalCompositeOperation = "source-over";
-    draw(colours);
+    const [across, down] = AXES.map((axis) =>
+      viewport.blends(axis) ? viewport.grid.data.period[axis] : 1,
+    );
+    this.context.imageSmoothingEnabled = false;
+    for (const [kind, pixels] of layers) {
+      const bytes = new Uint8ClampedArray(pixels.buffer);
+      const pen = blended(new ImageData(bytes, width, height), across, down);
+      if (kind < 0) {
+        pen.globalCompositeOperation = "source-in";
+        pen.fillStyle = pattern(pen, 1, kind === PADDING ? hatching : dotting);
+        pen.fillRect(0, 0, width, height);
+      }
+      this.context.drawImage(pen.canvas, 0, 0);
+    }
   }
+}
+
+type Pen = OffscreenCanvasRenderingContext2D;
+
+const blank = (width: number, height: number) =>
+  new OffscreenCanvas(width, height).getContext("2d") as Pen;
+
+/** Each pixel as the mean of a box of them, which cancels any pattern of that period. */
+function blended(image: ImageData, across: number, down: number): Pen {
+  const sharp = blank(image.width, image.height);
+  sharp.putImageData(image, 0, 0);
+  if (across * down === 1) return sharp;
+  const mean = blank(image.width, image.height);
+  Object.assign(mean, { globalCompositeOperation: "lighter", globalAlpha: 1 / (across * down) });
+  for (let y = 0; y < down; y++)
+    for (let x = 0; x < across; x++) mean.drawImage(sharp.canvas, -x, -y);
+  mean.globalAlpha = 1;
+  return mean;
 }
 
 function eachCell(
   sheet: Sheet,
-  { cols, rows, values }: Frame,
+  { grid }: Viewport,
+  { cols, rows, values, known }: Frame,
   visit: (col: Span, row: Span, i: number, colour: number) => void,
 ): void {
   let i = 0;
   for (const row of rows) {
     for (const col of cols) {
-      if (sheet.grid.holds(col, row)) {
-        visit(col, row, i, sheet.colour(col.offset + row.offset, values[i]));
+      if (grid.holds(col, row)) {
+        const colour = sheet.colour(col.offset + row.offset, values[i]);
+        visit(col, row, i, known[i] === UNKNOWN && colour !== PADDING ? UNKNOWN_CELL : colour);
       }
       i++;
     }
   }
 }
 
-function hatching(context: CanvasRenderingContext2D, ratio: number): CanvasPattern {
+/** A tile of six CSS pixels, faintly grey beneath what `draw` adds. */
+function pattern(
+  context: CanvasRenderingContext2D | Pen,
+  ratio: number,
+  draw: (pen: Pen, side: number) => void,
+): CanvasPattern {
   const side = Math.round(6 * ratio);
-  const tile = new OffscreenCanvas(side, side);
-  const pen = tile.getContext("2d") as OffscreenCanvasRenderingContext2D;
-  pen.fillStyle = "rgb(128 132 140 / 0.14)";
+  const pen = blank(side, side);
+  pen.fillStyle = `rgb(${NEUTRAL} / 0.14)`;
   pen.fillRect(0, 0, side, side);
-  pen.strokeStyle = "rgb(128 132 140 / 0.6)";
+  pen.strokeStyle = pen.fillStyle = `rgb(${NEUTRAL} / 0.6)`;
   pen.lineWidth = ratio;
+  draw(pen, side);
+  const tiled = context.createPattern(pen.canvas, "repeat") as CanvasPattern;
+  tiled.setTransform(new DOMMatrix().scale(1 / ratio));
+  return tiled;
+}
+
+function hatching(pen: Pen, side: number): void {
   for (const shift of [0, side, 2 * side]) {
     pen.moveTo(shift + side, -side);
     pen.lineTo(shift - 2 * side, 2 * side);
   }
   pen.stroke();
-  const pattern = context.createPattern(tile, "repeat") as CanvasPattern;
-  pattern.setTransform(new DOMMatrix().scale(1 / ratio));
-  return pattern;
+}
+
+function dotting(pen: Pen): void {
+  pen.fillRect(0, 0, pen.lineWidth, pen.lineWidth);
 }

@@ -1,20 +1,23 @@
-import { button } from "./controls";
-import { element, fill, place, type Rect } from "./dom";
+import { type Arrangement, arrange } from "./arrangement";
+import { button, disable } from "./controls";
+import { element, fill, magnification, place, type Rect } from "./dom";
 import { listen } from "./gestures";
-import { AXES, type Axis, type Pair } from "./grid";
+import { AXES, type Axis, Grid, type Pair } from "./grid";
 import type { Anchor } from "./link";
-import { type Frame, Painter, type Sheet } from "./paint";
-import { leftMargin, rulers } from "./rulers";
+import { digitsWidth, type Frame, Painter, type Sheet } from "./paint";
+import { LINE, rulers } from "./rulers";
 import { type Lit, spotlight } from "./spotlight";
+import { EXACT, UNKNOWN } from "./values";
 import { READABLE_CELL, Viewport } from "./viewport";
 
 /** Cells are named by their offset in the sheet's flat array. */
 export interface PaneEvents {
   hover(offset: number | null): void;
-  /** A click on a cell, or null for a click beside the cells or the Escape key. */
+  /** A click on a cell, or null for a click beside the cells. */
   pick(offset: number | null): void;
   inspect(offset: number): void;
-  step(axis: Axis, direction: 1 | -1): void;
+  fit(): void;
+  step(axis: Axis, by: number): void;
   /** The view has moved, or new values have arrived. */
   drawn(): void;
 }
@@ -24,14 +27,18 @@ export interface Mark {
   offset: number;
   kind: string;
   level?: number;
+  /** It is left out where it would be a blot on the main one. */
+  minor?: boolean;
 }
 
 /** Paints over a frame, `progress` of the way through an animation. */
 export type Overlay = (painter: Painter, progress: number) => void;
 
-const TALLEST = 400;
-const SHORTEST = 20;
-const SMALLEST_MARK = 9;
+/** Sizes in CSS pixels. */
+const ROOM_TO_ZOOM = 150; // the least height of a pane whose numbers need zooming
+const SMALLEST_MARK = 9; // an outline with a hole in it
+const SMALLEST_TOLD_APART = 3; // a cell this large looks like one cell, so it has no stand-in
+const FARTHEST_STAND_IN = 6; // zoomed in, a cell's colour is spread no further than this
 const FETCH_DELAY = 50; // ms: values are fetched when the view comes to rest
 
 /** A zoomable picture of one sheet, with a heading, rulers and marks. It knows no layout. */
@@ -42,14 +49,23 @@ export class Pane {
   private readonly lamp = element("div", "lamp");
   private readonly rulers = element("div", "rulers");
   private readonly marks = element("div", "marks");
-  private readonly stage = element("div", "stage", this.canvas, this.lamp, this.rulers, this.marks);
+  private readonly surface = element(
+    "div",
+    "stage",
+    this.canvas,
+    this.lamp,
+    this.rulers,
+    this.marks,
+  );
   private readonly caption = element("span", "caption");
+  private readonly unknown = element("span", "unknown", "dotted: unknown");
   private readonly zoomButtons = [
     button("−", "Zoom out (-)", () => this.zoom(0.5)),
     button("+", "Zoom in (+), or double-click a cell", () => this.zoom(2, this.marked())),
-    button("fit", "Show everything (0)", () => this.zoom(0)),
+    button("fit", "Show everything (0)", () => this.on.fit()),
   ];
   private readonly zoomBar = element("span", "zoom", ...this.zoomButtons);
+  private faceted = false;
   private pointer: Pair | null = null;
   private firstMark: Mark | undefined;
   private animation: { overlay: Overlay; start: number; duration: number } | null = null;
@@ -65,12 +81,20 @@ export class Pane {
     private readonly on: PaneEvents,
   ) {
     this.viewport = new Viewport(sheet.grid);
-    const heading = element("div", "heading", element("b", "", name), this.caption, this.zoomBar);
-    this.root = element("div", "pane", heading, this.stage);
+    const heading = element(
+      "div",
+      "heading",
+      element("b", "", name),
+      this.caption,
+      this.unknown,
+      this.zoomBar,
+    );
+    this.root = element("div", "pane", this.surface, heading); // Tab comes to the cells first
     this.root.dataset.pane = name;
-    this.stage.role = "application";
-    this.stage.ariaLabel = `${name}: arrow keys move the selection, + and - zoom`;
-    listen(this.stage, {
+    this.unknown.hidden = true;
+    this.surface.role = "application";
+    this.surface.ariaLabel = `${name}: arrow keys move the selection, + and - zoom`;
+    listen(this.surface, {
       hover: (point) => {
         this.pointer = point;
         on.hover(point && this.viewport.pick(point));
@@ -85,61 +109,84 @@ export class Pane {
         this.redraw();
       },
       zoom: (factor, point) => this.zoom(factor, point ?? this.marked()),
+      fit: on.fit,
       step: on.step,
-      escape: () => on.pick(null),
     });
   }
 
   /** Shows another sheet. The zoom is kept when its cells are arranged in the same way. */
   show(sheet: Sheet, caption: string): void {
-    const same = JSON.stringify(sheet.grid.data) === JSON.stringify(this.viewport.grid.data);
-    if (!same) this.viewport = new Viewport(sheet.grid);
+    const same = JSON.stringify(sheet.grid.data) === JSON.stringify(this.sheet.grid.data);
     this.sheet = sheet;
+    if (!same) this.viewport = new Viewport(sheet.grid); // `settle` arranges it
     this.frame = null;
     this.animation = null;
     this.caption.textContent = this.caption.title = caption;
     this.redraw();
   }
 
-  /** Gives the panes their share of the page, and one height that suits them all. */
-  static arrange(panes: Pane[], tallest = TALLEST): void {
-    const widths = panes.map(({ root, sheet }) => root.clientWidth - leftMargin(sheet.grid));
-    if (widths.some((width) => width < 1)) return; // hidden, for now
-    const heights = panes.map(({ viewport }, i) => {
-      const fitted = viewport.fittedCell([widths[i], tallest]);
-      return Math.max(fitted * viewport.grid.extent[1], fitted < READABLE_CELL ? tallest / 3 : 0);
-    });
-    const height = Math.ceil(Math.max(...heights, SHORTEST));
-    panes.forEach((pane, i) => {
-      pane.stage.style.marginLeft = `${leftMargin(pane.sheet.grid)}px`;
-      pane.stage.style.height = `${height}px`;
-      pane.viewport.resize([widths[i], height]);
-      pane.draw();
-    });
+  /** The best arrangement in that room, rulers included. `labelled` leaves a line free above. */
+  plan(room: Pair, labelled: boolean): Arrangement {
+    return arrange(this.sheet.grid, room, digitsWidth(this.sheet), labelled ? LINE + 1 : LINE / 2);
+  }
+
+  get hasBlocks(): boolean {
+    return this.sheet.grid.data.plane > 0;
+  }
+
+  /** The height that an arrangement asks for, rulers included. */
+  static heightOf({ margins, size, cell }: Arrangement, tallest: number): number {
+    const least = Math.min(...cell) < READABLE_CELL ? Math.min(ROOM_TO_ZOOM, tallest) : 0;
+    return Math.ceil(Math.max(margins.top + size[1] + margins.bottom, least) - 1e-6);
+  }
+
+  /** Takes up a height on the page. It is cheap, since nothing is drawn before `settle`. */
+  occupy({ margins: { top, right, bottom, left } }: Arrangement, height: number): void {
+    this.surface.style.margin = `${top}px ${right}px ${bottom}px ${left}px`;
+    this.surface.style.height = `${Math.max(height - top - bottom, 1)}px`;
+  }
+
+  settle({ data, faceted, cell }: Arrangement): void {
+    const { viewport, surface } = this;
+    const same = JSON.stringify(data) === JSON.stringify(viewport.grid.data);
+    const size: Pair = [Math.max(surface.clientWidth, 1), surface.clientHeight];
+    const moved = !same || `${size}` !== `${viewport.size}`;
+    this.faceted = faceted;
+    viewport.resize(size, same ? viewport.grid : new Grid(data), cell, digitsWidth(this.sheet));
+    if (moved) this.animation = null;
+    if (moved && this.firstMark && viewport.zoomed) viewport.reveal(this.firstMark.offset);
+    this.draw();
   }
 
   /** Outlines cells. */
   mark(marks: Mark[]): void {
     if (marks.length === 0 && !this.firstMark) return;
     this.firstMark = marks[0];
-    const rects = marks.map(({ offset, level }) => visible(this.viewport.rect(offset, level)));
-    const outlines = marks.map(({ kind }, i) =>
-      place(element("div", `mark mark-${kind}`), rects[i]),
-    );
+    const outlines = marks.flatMap(({ offset, kind, level, minor }) => {
+      const rect = this.viewport.rect(offset, level);
+      if (minor && Math.min(rect.width, rect.height) < SMALLEST_MARK) return [];
+      return place(element("div", `mark mark-${kind}`), visible(rect));
+    });
     fill(this.marks, ...outlines.toReversed());
   }
 
   /** Where a cell is on the page, or the nearest point in view. */
   anchor(offset: number): Anchor {
-    const { left, top } = this.stage.getBoundingClientRect();
+    const { left, top } = this.surface.getBoundingClientRect();
     const { x, y, width, height } = visible(this.viewport.rect(offset));
     const { size, grid } = this.viewport;
-    const within = (axis: Axis, at: number) => Math.min(Math.max(at, 0), size[axis]);
+    const scale = magnification(this.surface);
+    const within = (axis: Axis, at: number) => scale * Math.min(Math.max(at, 0), size[axis]);
     return {
       y: top + within(1, y + height + 1),
       mark: [left + within(0, x), left + within(0, x + width)],
       sheet: [left, left + within(0, this.viewport.toPixels(0, grid.extent[0]))],
     };
+  }
+
+  /** Where the cells begin, within whatever is positioned around the pane. */
+  corner(): Pair {
+    return [this.surface.offsetLeft, this.surface.offsetTop];
   }
 
   /** Dims all but some cells, or with null dims none. The sheet is not painted again. */
@@ -157,9 +204,13 @@ export class Pane {
 
   /** Zooms in on a cell until its number can be read. */
   inspect(offset: number): void {
-    this.viewport.zoomBy(Math.max(READABLE_CELL / this.viewport.cell, 1));
+    this.viewport.zoomBy(Math.max(this.viewport.readable / this.viewport.cell, 1));
     this.viewport.centre(offset);
     this.redraw();
+  }
+
+  fit(): void {
+    this.zoom(0);
   }
 
   /** Fades the sheet in beneath an overlay. */
@@ -190,9 +241,13 @@ export class Pane {
     clearTimeout(this.fetchTimer);
     this.frameRequest = 0;
     const { sheet, viewport, painter } = this;
-    if (this.stage.clientHeight === 0) return; // `arrange` draws when the pane appears
+    if (!viewport.sized || !this.surface.clientHeight) {
+      this.root.ariaBusy = "false"; // it is hidden, and `settle` draws it when it appears
+      return;
+    }
     const [cols, rows] = AXES.map((axis) => viewport.spans(axis));
-    const frame: Frame = { cols, rows, ...sheet.values.sample(cols, rows) };
+    const wanted = { grid: viewport.grid, cols, rows, reach: this.reach() };
+    const frame: Frame = { cols, rows, ...sheet.values.sample(wanted) };
 
     const { start = 0, duration = 0 } = this.animation ?? {};
     const progress = Math.min((performance.now() - start) / duration, 1);
@@ -205,23 +260,33 @@ export class Pane {
     this.animation?.overlay(painter, progress);
     this.frame = frame;
     this.shine();
-    fill(this.rulers, ...rulers(viewport, frame));
+    fill(this.rulers, ...rulers(viewport, frame, this.faceted, this.root.clientWidth));
 
     const [out, closer, fit] = this.zoomButtons;
-    out.disabled = fit.disabled = !viewport.zoomed;
-    closer.disabled = !viewport.canZoomIn;
-    this.zoomBar.hidden = out.disabled && closer.disabled;
+    for (const each of [out, fit]) disable(each, !viewport.zoomed);
+    disable(closer, !viewport.canZoomIn);
+    this.zoomBar.hidden = !viewport.zoomed && !viewport.canZoomIn;
     this.root.classList.toggle("glab-zoomed", viewport.zoomed);
     this.root.classList.toggle("glab-animating", this.animation !== null);
 
-    const complete = !frame.exact.includes(0);
+    const least = leastKnown(viewport.grid, frame);
+    const complete = least === EXACT;
+    this.unknown.hidden = least !== UNKNOWN;
     this.root.ariaBusy = String(!complete);
     if (this.animation) this.redraw();
     else if (!complete) {
-      const fetch = () => sheet.values.loadWindow(cols, rows).then(() => this.redraw());
+      const fetch = () => sheet.values.loadWindow(wanted).then(() => this.redraw());
       this.fetchTimer = setTimeout(fetch, FETCH_DELAY);
     }
     this.on.drawn();
+  }
+
+  /** How many cells away, along each axis, a value may be that stands in for one not yet known. */
+  private reach(): Pair {
+    const { viewport } = this;
+    if (viewport.cell >= SMALLEST_TOLD_APART) return [0, 0];
+    if (!viewport.zoomed) return [Infinity, Infinity];
+    return [FARTHEST_STAND_IN / viewport.scale(0), FARTHEST_STAND_IN / viewport.scale(1)];
   }
 
   private zoom(factor: number, point?: Pair): boolean {
@@ -243,6 +308,16 @@ export class Pane {
     );
     return inView ? centre : undefined;
   }
+}
+
+function leastKnown(grid: Grid, { cols, rows, known }: Frame): number {
+  let least = EXACT;
+  for (let i = 0; i < known.length && least !== UNKNOWN; i++) {
+    const worse = known[i] < least;
+    if (worse && grid.holds(cols[i % cols.length], rows[Math.floor(i / cols.length)]))
+      least = known[i];
+  }
+  return least;
 }
 
 /** The rectangle without its seam, grown about its centre until it can be seen. */

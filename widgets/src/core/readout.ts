@@ -1,5 +1,6 @@
 import { cards } from "./arithmetic";
 import { element, fill } from "./dom";
+import { type Elastic, scroller } from "./elastic";
 import { fullText } from "./numbers";
 import { LANE_LETTERS, unravel } from "./placement";
 import type { Readback, Side } from "./readback";
@@ -11,24 +12,33 @@ export interface Spot {
   slot: number;
 }
 
+const CARDS_SHARE = 1.6; // of the panes' height: the arithmetic scrolls only when they are tiny
+
+/** An answer, with the field for an index beside it. */
+export function answerRow(answer: HTMLElement, goTo: HTMLElement): HTMLElement {
+  return element("div", "answer-row", answer, goTo);
+}
+
 /** The line that names what is pointed at, above the arithmetic that connects the two. */
 export class Readout {
   private readonly answer = element("div", "answer");
   private readonly cards = element("div", "cards");
-  readonly root = element("div", "readout", this.answer, this.cards);
+  readonly root: HTMLElement;
 
-  constructor() {
+  constructor(goTo: HTMLElement) {
+    this.root = element("div", "readout", answerRow(this.answer, goTo), this.cards);
     this.answer.ariaLive = "polite";
   }
 
   /** Takes the height that either direction needs, so that pointing never moves the page. */
-  reserve(readback: Readback): void {
-    this.cards.style.minHeight = "";
+  reserve(readback: Readback): Elastic {
+    Object.assign(this.cards.style, { height: "", maxHeight: "" });
     const heights = (["forward", "backward"] as const).map((direction) => {
       fill(this.cards, ...cards(readback.placement, direction));
       return this.cards.offsetHeight;
     });
-    this.cards.style.minHeight = `${Math.max(...heights)}px`;
+    this.cards.style.height = `${Math.max(...heights)}px`;
+    return scroller(this.cards, CARDS_SHARE, 0);
   }
 
   show(readback: Readback, focus: Spot | null, pinned: boolean): void {

@@ -3,24 +3,37 @@ import "./core.css";
 import "./view.css";
 import type { Selection } from "./board";
 import { Choices, meter } from "./controls";
-import { element, onResize } from "./dom";
+import { element, onPixelRatio } from "./dom";
+import type { Elastic } from "./elastic";
+import { Fitter, type Parts } from "./fit";
+import { IndexField } from "./goto";
 import { type Ask, connect, stayInTouch, watch } from "./kernel";
 import { ravel, unravel } from "./placement";
 import type { ColourMode, ReadbackData } from "./readback";
 import { type Cells, loadCells, type SheetData } from "./values";
 
-/** The traits that every `glab.widgets.view.View` has. `Data` is what its `_build` sends. */
+/** The traits that every `glab.widgets.view.ViewWidget` has. `Data` is what its `_build` sends. */
 export interface Traits<Data> {
   selection: number[] | null;
   _data: Data & { revision: number };
   _error: string;
 }
 
+const MOVING_KEY = /^(Arrow|Page|Home|End|Enter)/;
+
 /** The frame of a widget, and its line to the kernel. Controls do nothing but set traits. */
 export abstract class View<T extends Traits<unknown>> {
   readonly root = element("div", "widget");
   protected readonly error = element("div", "error");
+  /** The view puts this beside its answer. */
+  protected readonly goTo = new IndexField(
+    (index) => this.pin(index),
+    (problem) => {
+      this.error.textContent = problem;
+    },
+  );
   private readonly ask: Ask;
+  private readonly fitter: Fitter;
 
   constructor(
     protected readonly model: AnyModel,
@@ -32,14 +45,87 @@ export abstract class View<T extends Traits<unknown>> {
     this.follow(["_error"], () => {
       this.error.textContent = this.get("_error");
     });
-    onResize(this.root, () => this.arrange(), signal);
+    this.fitter = new Fitter(
+      this.root,
+      () => this.parts(),
+      () => this.contents(),
+      signal,
+    );
+    onPixelRatio(() => this.fit(), signal);
+    this.root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the keys first
+    this.root.addEventListener("keydown", (event) => this.press(event));
+    // The pin can be out of view because the widget is, and then a key brings back both.
+    const reveal = ({ key }: KeyboardEvent) => {
+      if (!MOVING_KEY.test(key) || !document.activeElement?.matches(".glab-stage, .glab-index"))
+        return;
+      this.root.scrollIntoView({ block: "nearest", inline: "nearest" });
+    };
+    this.root.addEventListener("keydown", reveal, { capture: true });
   }
 
-  /** Builds the page and begins to follow the traits. */
-  abstract start(): void;
+  /** Builds the page, fits it to the window, and follows the traits from then on. */
+  mount(): void {
+    this.start();
+    this.follow(["_data", "selection"], () => this.showIndex());
+    this.fit();
+  }
 
-  /** Gives the panes their sizes. */
-  protected abstract arrange(): void;
+  protected abstract start(): void;
+
+  /** The shape that `selection` is an index into, or null while there is none. */
+  protected abstract shape(): number[] | null;
+
+  /** The pinned index. */
+  protected pinned(): number[] | null {
+    return this.get("selection");
+  }
+
+  /** The rows of panes, and whatever else shares the window's height. */
+  protected abstract contents(): Elastic[];
+
+  /** What folds away in a low window, the least needed last. */
+  protected parts(): Parts {
+    return {};
+  }
+
+  protected showIndex(): void {
+    this.goTo.show(this.shape(), this.pinned());
+  }
+
+  protected fit(): void {
+    this.fitter.fit();
+  }
+
+  protected pin(index: number[] | null): void {
+    this.set("selection", index);
+  }
+
+  /** Undoes one thing, and returns whether there was any. */
+  protected escape(): boolean {
+    if (this.pinned() === null) return false;
+    this.pin(null);
+    return true;
+  }
+
+  private press(event: KeyboardEvent): void {
+    if (event.key === "Escape") {
+      if (!this.escape()) this.leave();
+    } else if (event.key === "[" && !(event.target as Element).matches(".glab-field")) {
+      this.goTo.focus();
+    } else {
+      // A slide show would turn its page.
+      if (MOVING_KEY.test(event.key) || event.key === " ") event.stopPropagation();
+      return;
+    }
+    event.preventDefault();
+    event.stopPropagation();
+  }
+
+  /** Gives the keyboard back to the notebook, or to the page. */
+  private leave(): void {
+    (document.activeElement as HTMLElement | null)?.blur();
+    this.root.closest<HTMLElement>(".jp-Cell")?.focus({ preventScroll: true });
+  }
 
   protected get<Name extends keyof T & string>(name: Name): T[Name] {
     return this.model.get(name);
@@ -59,13 +145,11 @@ export abstract class View<T extends Traits<unknown>> {
   protected readonly load = (sheet: SheetData): Cells =>
     loadCells(sheet, this.get("_data").revision, this.ask);
 
-  /** The `selection` trait, as an offset into a shape. */
-  protected selectionIn(shape: () => number[]): Selection {
-    return {
-      get: () => offsetIn(shape(), this.get("selection")),
-      set: (at) => this.set("selection", at === null ? null : unravel(at, shape())),
-    };
-  }
+  /** The `selection` trait, as an offset. */
+  protected readonly selection: Selection = {
+    get: () => offsetIn(this.shape() ?? [0], this.get("selection")),
+    set: (at) => this.pin(at === null ? null : unravel(at, this.shape() ?? [])),
+  };
 
   /** Buttons for the `color_by` trait. */
   protected colourChoices(this: View<Traits<unknown> & { color_by: ColourMode }>): HTMLElement {
@@ -100,7 +184,7 @@ export function cost({ captions, padding, placement }: ReadbackData): HTMLElemen
   return element("span", "cost", element("b", "", captions.bytes), bar, captions.padding);
 }
 
-type Maker = new (model: AnyModel, signal: AbortSignal) => { root: HTMLElement; start(): void };
+type Maker = new (model: AnyModel, signal: AbortSignal) => { root: HTMLElement; mount(): void };
 
 /** The default export of an entry. The widget gets the class `glab-NAME`. */
 export function entry(name: string, Kind: Maker) {
@@ -113,7 +197,7 @@ export function entry(name: string, Kind: Maker) {
       view.root.classList.add(`glab-${name}`);
       el.classList.add("glab-host");
       el.append(view.root);
-      view.start();
+      view.mount();
     },
   };
 }

@@ -2,13 +2,16 @@ import type { Rect } from "./dom";
 import { AXES, type Axis, type Grid, type Pair, type Track } from "./grid";
 
 /** Sizes in CSS pixels. */
-const LARGEST_FITTED_CELL = 42;
-const LARGEST_CELL = 64;
-export const READABLE_CELL = 36;
-const THINNEST_GRID = 18; // a 1 x 10,000 texture is drawn as a ribbon, not as a hair
+const LARGEST_FITTED_CELL = 56; // so that a tiny tensor does not fill the page
+const LARGEST_CELL = 64; // zooming further would show nothing more
+export const READABLE_CELL = 36; // it holds five characters
+export const SMALLEST_NUMBERED = 13; // the height of a cell that holds a line of text
+const THINNEST_BLOCK = 48; // a 1 x 10,000 texture is drawn as a ribbon, not as a hair,
+const WIDEST_STRETCHED = 24; // but none of its cells is stretched beyond this
 const THINNEST_GAP = 1.5; // anything thinner would only make moiré
-const SMALLEST_LANE = 2.5; // smaller lanes take turns, pixel by pixel, for the same reason
+const SMALLEST_LANE = 2.5; // smaller channels are blended, for the same reason
 const WIDEST_IGNORED_GAP = 8; // the pointer may cross this without losing its cell
+const CLEARANCE = 12; // between the pin and the edge of the view, which its outline needs
 
 /** A track in view, with the pixels that it covers, `first` up to but excluding `end`. */
 export interface Span extends Track {
@@ -16,22 +19,34 @@ export interface Span extends Track {
   end: number;
 }
 
+/**
+ * The size of a cell when `extent` cells fill `room`. It is square, unless spare room can thicken
+ * a thin block, or widen the cell towards the `wanted` pixels that its digits need.
+ */
+export function fittedCell(extent: Pair, block: Pair, room: Pair, wanted: number): Pair {
+  const most = AXES.map((axis) => room[axis] / extent[axis]);
+  const side = Math.min(...most, LARGEST_FITTED_CELL);
+  const [width, height] = AXES.map((axis) =>
+    Math.max(side, Math.min(most[axis], THINNEST_BLOCK / block[axis], WIDEST_STRETCHED)),
+  );
+  const widens = height >= SMALLEST_NUMBERED && most[0] >= wanted;
+  return [widens ? Math.max(width, Math.min(most[0], 1.25 * wanted)) : width, height];
+}
+
 /** The part of a grid that is in view: maps between cells and CSS pixels. */
 export class Viewport {
   size: Pair = [1, 1];
+  sized = false;
+  private fitted: Pair = [1, 1];
+  private wanted = 0;
   private zoom = 1; // 1 shows the whole grid
   private readonly origin: Pair = [0, 0];
 
-  constructor(readonly grid: Grid) {}
+  constructor(public grid: Grid) {}
 
-  /** Pixels per cell when the whole grid is shown in `size`. */
-  fittedCell(size = this.size): number {
-    const [width, height] = this.grid.extent;
-    return Math.min(size[0] / width, size[1] / height, LARGEST_FITTED_CELL);
-  }
-
+  /** The shorter side of a cell. */
   get cell(): number {
-    return this.fittedCell() * this.zoom;
+    return Math.min(...this.fitted) * this.zoom;
   }
 
   get zoomed(): boolean {
@@ -39,11 +54,21 @@ export class Viewport {
   }
 
   get canZoomIn(): boolean {
-    return this.fittedCell() < READABLE_CELL && this.cell < LARGEST_CELL - 0.01;
+    return this.zoom < this.closest() - 0.001;
+  }
+
+  /** The side of a square cell whose number can be read. */
+  get readable(): number {
+    return Math.max(READABLE_CELL, 1.25 * this.wanted);
+  }
+
+  /** Whether a pixel's channels are too small to be told apart along an axis. */
+  blends(axis: Axis): boolean {
+    return this.grid.data.period[axis] > 1 && this.scale(axis) < SMALLEST_LANE;
   }
 
   scale(axis: Axis): number {
-    return Math.max(this.cell, THINNEST_GRID / this.grid.extent[axis]);
+    return Math.max(this.cell, this.fitted[axis]);
   }
 
   toPixels(axis: Axis, position: number): number {
@@ -83,16 +108,24 @@ export class Viewport {
     return col && row && this.grid.holds(col, row) ? col.offset + row.offset : null;
   }
 
-  resize(size: Pair): void {
-    this.size = size;
+  /** Takes a new size, and perhaps another arrangement. What was at the centre stays there. */
+  resize(size: Pair, grid = this.grid, fitted?: Pair, wanted = 0): void {
+    const [col, row] = AXES.map(
+      (axis) =>
+        this.grid.nearest(axis, this.origin[axis] + this.size[axis] / this.scale(axis) / 2)[0],
+    );
+    const [cell, moved] = [this.cell, grid !== this.grid || `${size}` !== `${this.size}`];
+    Object.assign(this, { size, grid, wanted, sized: true });
+    this.fitted = fitted ?? fittedCell(grid.extent, grid.extent, size, wanted);
+    if (this.zoomed) this.zoom = cell / Math.min(...this.fitted);
     this.zoomBy(1, [0, 0]);
+    if (moved && this.zoomed) this.centre(col.offset + row.offset);
   }
 
   /** Zooms so that the point stays where it is. */
   zoomBy(factor: number, point: Pair = [this.size[0] / 2, this.size[1] / 2]): void {
     const anchor = AXES.map((axis) => this.origin[axis] + point[axis] / this.scale(axis));
-    const most = this.fittedCell() < READABLE_CELL ? LARGEST_CELL / this.fittedCell() : 1;
-    this.zoom = Math.min(Math.max(this.zoom * factor, 1), most);
+    this.zoom = Math.min(Math.max(this.zoom * factor, 1), this.closest());
     for (const axis of AXES) this.moveTo(axis, anchor[axis] - point[axis] / this.scale(axis));
   }
 
@@ -105,15 +138,23 @@ export class Viewport {
     this.panBy([x + (width - this.size[0]) / 2, y + (height - this.size[1]) / 2]);
   }
 
-  /** Brings a cell into view: by a nudge when it is near, to the centre when it is far. */
+  /** Brings a cell clear of the edges: by a nudge when it is near, to the centre when it is far. */
   reveal(offset: number): void {
     const { x, y, width, height } = this.rect(offset);
-    const beyond: Pair = [
-      Math.min(x, 0) + Math.max(x + width - this.size[0], 0),
-      Math.min(y, 0) + Math.max(y + height - this.size[1], 0),
-    ];
+    const past = (axis: Axis, start: number, length: number) => {
+      const clear = Math.min(CLEARANCE, Math.max((this.size[axis] - length) / 2, 0));
+      return Math.min(start - clear, 0) + Math.max(start + length + clear - this.size[axis], 0);
+    };
+    const beyond: Pair = [past(0, x, width), past(1, y, height)];
     if (Math.hypot(...beyond) > 2 * LARGEST_CELL) this.centre(offset);
     else this.panBy(beyond);
+  }
+
+  /** The greatest zoom. */
+  private closest(): number {
+    const side = Math.min(...this.fitted);
+    const legible = side >= READABLE_CELL && this.fitted[0] >= this.wanted;
+    return legible ? 1 : Math.max(LARGEST_CELL, this.readable) / side;
   }
 
   private moveTo(axis: Axis, origin: number): void {
@@ -125,6 +166,9 @@ export class Viewport {
     const scale = this.scale(axis);
     const [track, gap] = this.grid.nearest(axis, this.origin[axis] + (pixel + 0.5) / scale);
     if (gap * scale >= ignoredGap) return null;
-    return scale < SMALLEST_LANE ? this.grid.inLane(axis, track, pixel) : track;
+    if (!this.blends(axis)) return track;
+    // The channels take turns, pixel by pixel, so that any run of pixels has them all.
+    const period = this.grid.data.period[axis];
+    return this.grid.numbered(axis, track.number - (track.number % period) + (pixel % period));
   }
 }

@@ -1,11 +1,13 @@
 import "./channels.css";
 import { button, Choices, Code, textField } from "../core/controls";
 import { element, fill } from "../core/dom";
+import type { Elastic } from "../core/elastic";
+import type { Parts } from "../core/fit";
 import type { Sheet } from "../core/paint";
 import { Pair } from "../core/pair";
-import { Pane } from "../core/pane";
 import { LANE_LETTERS } from "../core/placement";
 import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
+import { paneRow } from "../core/row";
 import type { Cells, SheetData } from "../core/values";
 import { shapeTitle, type Traits, View } from "../core/view";
 import { Histogram, type Range } from "./histogram";
@@ -28,20 +30,18 @@ interface ChannelTraits extends Traits<Data> {
 }
 
 const PRESETS = ["rows", "pixels", "flat"];
-const TALLEST = { pair: 280, plane: 130 };
+const PLANES_SHARE = 0.5; // of the height of the two main panes
 
 /** A texture's planes, the lanes that are read from them, and the tensor that results. */
 export class Channels extends View<ChannelTraits> {
   private readback: Readback | null = null;
   private planes: Cells[] = [];
-  private readonly pair = new Pair(
-    this.selectionIn(() => this.readback?.data.placement.shape ?? []),
-    TALLEST.pair,
-  );
-  private readonly title = element("span", "");
+  private readonly pair = new Pair(this.selection, this.goTo.root, () => this.fit());
+  private readonly title = element("div", "title");
+  private readonly chooser = this.colourChoices();
   private readonly chips = element("span", "choices");
   private readonly tiles = element("div", "tiles planes");
-  private readonly shape = textField("shape", "sizes");
+  private readonly sizes = textField("shape", "sizes");
   private readonly presets = new Choices("shape", (name) =>
     this.set(
       "shape",
@@ -55,32 +55,31 @@ export class Channels extends View<ChannelTraits> {
   start(): void {
     this.chips.role = "group";
     this.chips.ariaLabel = "channels";
-    this.shape.addEventListener("change", () => this.typeShape());
-    this.presets.root.append(this.shape);
+    this.sizes.addEventListener("change", () => this.typeShape());
+    this.presets.root.append(this.sizes);
     const chips = element("span", "control", element("span", "label", "read"), this.chips);
-    const title = element(
-      "div",
-      "title",
-      this.title,
-      element("span", "cost", this.colourChoices()),
-    );
     const controls = element("div", "controls", chips, this.presets.root, this.flip.root);
-    const footer = element(
-      "div",
-      "footer",
-      this.histogram.root,
-      ...this.calls.map(({ root }) => root),
-    );
-    const toolbar = element("div", "toolbar", title, controls, this.error);
-    fill(this.root, toolbar, this.tiles, this.pair.root, footer);
+    const footers = [
+      element("div", "footer ranging", this.histogram.root),
+      element("div", "footer calls", ...this.calls.map(({ root }) => root)),
+    ];
+    const toolbar = element("div", "toolbar", this.title, controls, this.error);
+    fill(this.root, toolbar, this.tiles, this.pair.root, ...footers);
     this.follow(["_data", "color_by", "value_range"], () => this.showReadback());
     this.follow(["_data", "channels", "shape", "flip_y"], () => this.showControls());
     this.follow(["selection"], () => this.pair.board.showSelection());
   }
 
-  protected arrange(): void {
-    this.pair.arrange();
-    Pane.arrange(this.pair.board.panes.slice(2), TALLEST.plane);
+  protected shape(): number[] | null {
+    return this.get("_data").placement.shape;
+  }
+
+  protected contents(): Elastic[] {
+    return [...this.pair.contents(), paneRow(this.pair.board.panes.slice(2), PLANES_SHARE)];
+  }
+
+  protected parts(): Parts {
+    return { planes: ".glab-planes", code: ".glab-calls", range: ".glab-ranging" };
   }
 
   private showReadback(): void {
@@ -106,7 +105,16 @@ export class Channels extends View<ChannelTraits> {
         };
       });
     const palette = range ? { ...data.palette, low: range[0], high: range[1] } : data.palette;
-    this.pair.show(this.readback, { mode: this.get("color_by"), palette, extras });
+    this.histogram.show(data.histogram, data.palette, range);
+    this.calls[0].show(data.code);
+    this.calls[1].show(data.tfjs_code);
+    fill(this.title, shapeTitle(data));
+    this.pair.show(this.readback, {
+      mode: this.get("color_by"),
+      palette,
+      chooser: this.chooser,
+      extras,
+    });
     if (!this.tiles.hasChildNodes()) {
       const tiles = this.pair.board.panes.slice(2).map(({ root }, lane) => {
         const tile = element("div", "tile", root);
@@ -115,16 +123,12 @@ export class Channels extends View<ChannelTraits> {
       });
       fill(this.tiles, ...tiles);
     }
-    this.histogram.show(data.histogram, data.palette, range);
-    this.calls[0].show(data.code);
-    this.calls[1].show(data.tfjs_code);
-    fill(this.title, shapeTitle(data));
   }
 
   private showControls(): void {
     const { placement, presets } = this.get("_data");
     const shape = [this.get("shape") ?? presets[0]].flat().join(", ");
-    this.shape.value = shape;
+    this.sizes.value = shape;
     this.presets.update(
       presets.map((sizes, i) => {
         const text = sizes.join(", ");
@@ -160,17 +164,15 @@ export class Channels extends View<ChannelTraits> {
       return node;
     };
     const skipped = [...available].filter((letter) => !read.includes(letter));
-    const focused = [...this.chips.children].indexOf(document.activeElement as Element);
     const nodes = [
       ...read.flatMap((each, i) => (i ? [swap(i), chip(each)] : [chip(each)])),
       ...skipped.map(chip),
     ];
     fill(this.chips, ...nodes);
-    if (focused >= 0) (nodes[focused] ?? nodes[0]).focus({ preventScroll: true });
   }
 
   private typeShape(): void {
-    const text = this.shape.value.trim();
+    const text = this.sizes.value.trim();
     const sizes = text.split(/[\s,×x()[\]]+/).filter(Boolean);
     const valid = sizes.every((size) => /^-?\d{1,10}$/.test(size));
     // The kernel words the refusal, so that the next good change clears it like any other.

@@ -2,13 +2,15 @@ import "./comparison.css";
 import { Board, DIRECT, type Face, type Focus } from "../core/board";
 import { AxisSliders, Choices, meter, Slider } from "../core/controls";
 import { element, fill } from "../core/dom";
+import type { Elastic } from "../core/elastic";
+import type { Parts } from "../core/fit";
 import { legend } from "../core/legend";
 import { counted } from "../core/numbers";
 import { textureFace } from "../core/pair";
-import { Pane } from "../core/pane";
 import { unravel } from "../core/placement";
 import { Readback, type ReadbackData } from "../core/readback";
-import { describeElement, describeTexel } from "../core/readout";
+import { answerRow, describeElement, describeTexel } from "../core/readout";
+import { paneRow } from "../core/row";
 import { Lit } from "../core/spotlight";
 import { cost, shapeTitle, type Traits, View } from "../core/view";
 
@@ -41,7 +43,7 @@ const HINTS: Record<string, string> = {
 };
 const LONGEST_AXIS = 16; // on a slider, unless the axis has been longer
 const MOST_COUNTED = 1 << 16; // elements, while pointing
-const TALLEST = 230;
+const TENSOR_SHARE = { above: 0.6, beside: 1.5 }; // of the height of the textures
 
 /** One tensor in several layouts, with the texels that an access touches in each. */
 export class Comparison extends View<ComparisonTraits> {
@@ -49,12 +51,9 @@ export class Comparison extends View<ComparisonTraits> {
   private columns: Column[] = [];
   private longest: number[] = [];
   private shownFor = "";
-  private readonly board = new Board(
-    this.selectionIn(() => this.own.data.placement.shape),
-    (focus) => this.showAccess(focus),
-  );
+  private readonly board = new Board(this.selection, (focus) => this.showAccess(focus));
   private readonly title = element("div", "title");
-  private readonly tensor = element("div", "");
+  private readonly tensor = element("div", "own");
   private readonly answer = element("div", "answer");
   private readonly legend = element("div", "legend");
   private readonly tiles = element("div", "tiles");
@@ -66,17 +65,32 @@ export class Comparison extends View<ComparisonTraits> {
 
   start(): void {
     const toolbar = element("div", "toolbar", this.title, this.error);
-    const knobs = element("div", "knobs", this.sliders.root, this.limit.root, this.answer);
-    const top = element("div", "panes", knobs, this.tensor);
-    fill(this.root, toolbar, top, this.tiles, this.legend);
-    this.follow(["_data"], () => this.showReadback());
+    const knobs = element("div", "knobs", this.sliders.root, this.limit.root);
+    const readout = element("div", "readout", answerRow(this.answer, this.goTo.root));
+    fill(
+      this.root,
+      toolbar,
+      element("div", "compared", knobs, this.tensor, this.tiles),
+      this.legend,
+      readout,
+    );
     this.follow(["_data", "shape", "max_texture_size", "access"], () => this.showControls());
+    this.follow(["_data"], () => this.showReadback());
     this.follow(["selection", "access"], () => this.board.showSelection());
   }
 
-  protected arrange(): void {
-    Pane.arrange(this.board.panes.slice(0, 1), TALLEST);
-    Pane.arrange(this.board.panes.slice(1), TALLEST);
+  protected shape(): number[] | null {
+    return this.get("_data").own.placement.shape;
+  }
+
+  protected contents(): Elastic[] {
+    const { panes } = this.board;
+    const share = TENSOR_SHARE[this.root.matches(".glab-low") ? "beside" : "above"];
+    return [paneRow(panes.slice(0, 1), share), paneRow(panes.slice(1))];
+  }
+
+  protected parts(): Parts {
+    return { sizes: ".glab-knobs" };
   }
 
   /** The stops of the limit's slider: every small size, and then powers of two. */
@@ -144,7 +158,7 @@ export class Comparison extends View<ComparisonTraits> {
     const padded =
       this.columns.find(({ readback }) => readback.placement.padded)?.readback ?? this.own;
     fill(this.legend, ...legend(padded, "value", (at) => this.board.inspect(0, at)));
-    this.arrange();
+    this.fit();
     this.board.showSelection();
   }
 

@@ -1,8 +1,9 @@
 import "./coordinates.css";
 import { AxisSliders, Code } from "../core/controls";
 import { type Child, element, fill } from "../core/dom";
+import type { Elastic } from "../core/elastic";
+import type { Parts } from "../core/fit";
 import { DRAG_THRESHOLD } from "../core/gestures";
-import { Pair } from "../core/pair";
 import { unravel } from "../core/placement";
 import { describeTexel, type Spot } from "../core/readout";
 import { Explorer } from "./explorer";
@@ -12,11 +13,10 @@ interface Embeddable {
   widget_manager: { create_view(model: Embeddable): Promise<{ el: HTMLElement; remove(): void }> };
 }
 
-const TALLEST = 260;
+const SPACE_SHARE = 1.45; // the 3D view's height, over that of the panes
 
 /** An explorer with a slider for each axis, the chain from index to UV, a 3D view and GLSL. */
 export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
-  protected readonly pair = new Pair(this.selection, TALLEST);
   private readonly chain = element("div", "chain");
   private readonly space = element("div", "space");
   private readonly key = element("div", "hint space-key");
@@ -30,7 +30,7 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
     this.pair.onSpot = (spot) => fill(this.chain, ...this.links(spot));
     super.start();
     const left = element("div", "walk", this.sliders.root, this.chain);
-    const top = element("div", "above", left, element("div", "", this.space, this.key));
+    const top = element("div", "above", left, element("div", "spatial", this.space, this.key));
     this.pair.root.before(top);
     this.root.append(element("div", "footer", this.code.root));
     this.follow(["_data", "selection"], () => {
@@ -47,7 +47,20 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
       this.key.textContent = this.key.title = spaceKey(names);
       this.code.show(glsl);
     });
+    this.follow(["_data"], () => this.fit());
     this.embed();
+  }
+
+  protected contents(): Elastic[] {
+    const space = {
+      stretch: (height: number) =>
+        this.space.style.setProperty("--glab-tallest", `${Math.round(SPACE_SHARE * height)}px`),
+    };
+    return [...super.contents(), space, this.code.elastic];
+  }
+
+  protected parts(): Parts {
+    return { sliders: ".glab-walk", "3D": ".glab-spatial", GLSL: ".glab-footer" };
   }
 
   /** Four rows, whichever way they are walked, so that pointing never moves the page. */
@@ -113,6 +126,7 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
     const renderer = (await this.model.widget_manager.get_model(id)) as unknown as Embeddable;
     const view = await renderer.widget_manager.create_view(renderer);
     fill(this.space, view.el);
+    this.fit();
     if (this.signal.aborted) view.remove();
     else this.signal.addEventListener("abort", () => view.remove());
   }

@@ -1,6 +1,8 @@
 import "./editor.css";
 import { type Choice, Choices, Code, Menu, textField } from "../core/controls";
 import { element, fill } from "../core/dom";
+import type { Elastic } from "../core/elastic";
+import type { Parts } from "../core/fit";
 import { Pair } from "../core/pair";
 import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
 import { Undo } from "../core/undo";
@@ -20,24 +22,21 @@ interface EditorTraits extends Traits<Data> {
   color_by: ColourMode;
 }
 
-const TALLEST = 340;
 const HELP =
   "axes -> targets (x, y, layer, lane, texel, flat), then sizes. (a b) splits an axis. Or shape:stride.";
 
 /** A field for a pattern, over the tensor in the last layout that worked. */
 export class Editor extends View<EditorTraits> {
   private readback = new Readback(this.get("_data"), this.load);
-  private readonly pair = new Pair(
-    this.selectionIn(() => this.readback.data.placement.shape),
-    TALLEST,
-  );
+  private readonly pair = new Pair(this.selection, this.goTo.root, () => this.fit());
   private readonly title = element("div", "title");
-  private readonly colours = this.colourChoices();
+  private readonly chooser = this.colourChoices();
   private readonly undo = new Undo();
   private readonly input = textField("pattern", "pattern", this.undo);
   /** The same text beneath the field, unseen but for the mark on the mistake. */
   private readonly backdrop = element("div", "field pattern backdrop");
   private readonly problem = element("div", "problem");
+  private readonly help = element("span", "hint", HELP);
   private readonly code = new Code("code");
   private readonly choose = (name: string) => {
     const example = this.get("_data").examples.find(({ value }) => value === name);
@@ -53,7 +52,7 @@ export class Editor extends View<EditorTraits> {
     this.undo.serve(input, this.examples.root);
     this.problem.ariaLive = "polite";
     const field = element("div", "layered", backdrop, input);
-    const controls = element("div", "controls", this.examples.root);
+    const controls = element("div", "controls examples", this.examples.root);
     const toolbar = element(
       "div",
       "toolbar",
@@ -64,17 +63,25 @@ export class Editor extends View<EditorTraits> {
       this.error,
     );
     fill(this.root, toolbar, this.pair.root, element("div", "footer", this.code.root));
+    this.follow(["_data", "pattern"], () => this.showText());
     this.follow(["_data", "color_by"], () => {
       if (this.readback.data !== this.get("_data"))
         this.readback = new Readback(this.get("_data"), this.load);
-      this.pair.show(this.readback, { mode: this.get("color_by") });
+      this.pair.show(this.readback, { mode: this.get("color_by"), chooser: this.chooser });
     });
-    this.follow(["_data", "pattern"], () => this.showText());
     this.follow(["selection"], () => this.pair.board.showSelection());
   }
 
-  protected arrange(): void {
-    this.pair.arrange();
+  protected shape(): number[] | null {
+    return this.get("_data").placement.shape;
+  }
+
+  protected contents(): Elastic[] {
+    return this.pair.contents();
+  }
+
+  protected parts(): Parts {
+    return { examples: ".glab-examples, .glab-problem > .glab-hint", code: ".glab-footer" };
   }
 
   private showText(): void {
@@ -85,10 +92,10 @@ export class Editor extends View<EditorTraits> {
     this.root.ariaBusy = String(!current);
     this.input.ariaInvalid = String(data.problem !== null);
     this.pair.root.classList.toggle("glab-stale", data.problem !== null);
-    fill(this.problem, data.problem ?? element("span", "hint", HELP));
+    fill(this.problem, data.problem ?? this.help);
     fill(this.backdrop, ...(current && data.span ? marked(text, data.span) : []));
     this.backdrop.scrollTo(this.input.scrollLeft, 0);
-    fill(this.title, shapeTitle(data), this.colours, cost(data));
+    fill(this.title, shapeTitle(data), cost(data));
     this.examples.update(data.examples.map((each) => ({ ...each, pressed: each.text === text })));
     this.more.update(data.more, text);
     this.code.show(data.code);

@@ -1,5 +1,6 @@
 import { type Choice, Choices, Menu } from "../core/controls";
 import { element, fill } from "../core/dom";
+import type { Elastic } from "../core/elastic";
 import { Pair } from "../core/pair";
 import { LANE_LETTERS } from "../core/placement";
 import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
@@ -15,9 +16,9 @@ export interface ExplorerTraits<More = unknown>
 /** The tensor beside its texture. Pointing at either lights up the other. */
 export class Explorer<More = unknown> extends View<ExplorerTraits<More>> {
   protected readback = new Readback(this.get("_data"), this.load);
-  protected readonly selection = this.selectionIn(() => this.readback.data.placement.shape);
-  protected readonly pair: Pair = new Pair(this.selection);
+  protected readonly pair = new Pair(this.selection, this.goTo.root, () => this.fit());
   private readonly title = element("div", "title");
+  private readonly chooser = this.colourChoices();
   private readonly choose = (name: string) => this.set("texel_layout", name);
   private readonly more = new Menu("more layouts", this.choose);
   private readonly layouts = new Choices("layout", this.choose, this.more);
@@ -27,20 +28,29 @@ export class Explorer<More = unknown> extends View<ExplorerTraits<More>> {
   });
 
   start(): void {
-    const controls = [this.layouts.root, this.lanes.root, this.colourChoices()];
+    this.layouts.root.classList.add("glab-layouts");
+    const controls = [this.layouts.root, this.lanes.root];
     const toolbar = [this.title, element("div", "controls", ...controls), this.error];
     fill(this.root, element("div", "toolbar", ...toolbar), this.pair.root);
+    this.follow(["_data", "lanes", "texel_layout"], () => this.showControls());
     this.follow(["_data", "lanes", "color_by"], () => {
       if (this.readback.data !== this.get("_data"))
         this.readback = new Readback(this.get("_data"), this.load);
-      this.pair.show(this.readback, { mode: this.get("color_by"), lanes: this.get("lanes") });
+      this.pair.show(this.readback, {
+        mode: this.get("color_by"),
+        lanes: this.get("lanes"),
+        chooser: this.chooser,
+      });
     });
-    this.follow(["_data", "lanes", "texel_layout"], () => this.showControls());
     this.follow(["selection"], () => this.pair.board.showSelection());
   }
 
-  protected arrange(): void {
-    this.pair.arrange();
+  protected shape(): number[] | null {
+    return this.get("_data").placement.shape;
+  }
+
+  protected contents(): Elastic[] {
+    return this.pair.contents();
   }
 
   private showControls(): void {

@@ -1,10 +1,10 @@
 import { css, type Palette, ramp } from "../core/colours";
-import { button, textField } from "../core/controls";
+import { button, disable, textField } from "../core/controls";
 import { element, fill } from "../core/dom";
 import { counted, roundText } from "../core/numbers";
 
 export type Range = [low: number, high: number];
-const STOPS = 200;
+const STOPS = 200; // of a handle: a few pixels each
 
 /** A histogram in the ramp's colours, with a handle and a field for each end of the ramp. */
 export class Histogram {
@@ -36,7 +36,6 @@ export class Histogram {
         max: STOPS,
         ariaLabel: `${end ? "high" : "low"} end`,
       });
-      handle.dataset.lmSuppressShortcuts = "true";
       handle.addEventListener("input", () => {
         const [low, high] = this.whole;
         this.move(end, low + ((high - low) * handle.valueAsNumber) / STOPS);
@@ -52,7 +51,7 @@ export class Histogram {
   show(counts: number[], palette: Palette, range: Range | null): void {
     this.whole = [palette.low, palette.high];
     this.range = range ?? this.whole;
-    this.reset.disabled = range === null;
+    disable(this.reset, range === null);
     const colour = ramp(palette.value, ...this.range);
     const width = (palette.high - palette.low) / counts.length;
     const bars = counts.map((count, bin) => {

@@ -2,13 +2,15 @@ import "./history.css";
 import { Board, DIRECT, type Focus } from "../core/board";
 import { button, Code } from "../core/controls";
 import { element, fill } from "../core/dom";
+import type { Elastic } from "../core/elastic";
+import type { Parts } from "../core/fit";
 import { legend } from "../core/legend";
 import { counted } from "../core/numbers";
 import { textureFace } from "../core/pair";
-import { Pane } from "../core/pane";
 import { unravel } from "../core/placement";
 import { Readback } from "../core/readback";
-import { describeElement, describeTexel } from "../core/readout";
+import { answerRow, describeElement, describeTexel } from "../core/readout";
+import { paneRow } from "../core/row";
 import { Lit } from "../core/spotlight";
 import { aligned } from "../core/values";
 import { offsetIn, type Traits, View } from "../core/view";
@@ -43,7 +45,7 @@ interface Tile {
   focus: Focus | null;
 }
 
-const TALLEST = 120;
+const PANE_SHARE = 0.7; // there are two rows of them, and they are narrow
 const UNKNOWN = "What it read is not known until a running kernel has traced it.";
 
 /** A strip of a function's inputs and passes, lit by what one element read. */
@@ -76,21 +78,44 @@ export class History extends View<HistoryTraits> {
       element("div", "toolbar", element("div", "title", title, tools), this.error),
       stages[0].beside.length < stages.length && this.list.root,
       this.strip,
-      element("div", "footer", element("div", "", this.answer, this.note), this.code.root),
+      element("div", "readout", answerRow(this.answer, this.goTo.root), this.note),
+      element("div", "footer", this.code.root),
     );
     this.follow(["stage", "selection", "_reads"], () =>
       this.choose([this.get("stage"), this.get("selection")]),
     );
   }
 
-  protected arrange(): void {
-    this.list.reveal();
-    for (const side of [0, 1]) {
-      Pane.arrange(
+  protected shape(): number[] | null {
+    const stage = this.get("_data").stages.find(({ name }) => name === this.chosen[0]);
+    return stage?.readback.placement.shape ?? null;
+  }
+
+  protected pinned(): number[] | null {
+    return this.chosen[1];
+  }
+
+  protected contents(): Elastic[] {
+    const rows = [0, 1].map((side) =>
+      paneRow(
         this.tiles.flatMap(({ board }) => board.panes.slice(side, side + 1)),
-        TALLEST,
-      );
-    }
+        PANE_SHARE,
+      ),
+    );
+    return [...rows, this.list.elastic, this.code.elastic];
+  }
+
+  protected parts(): Parts {
+    return {
+      stages: ".glab-stages",
+      textures: "[data-pane=texture]",
+      facts: ".glab-detail",
+      GLSL: ".glab-footer",
+    };
+  }
+
+  protected pin(index: number[] | null): void {
+    this.pick(this.chosen[0], index);
   }
 
   private makeTile(data: StageData): Tile {
@@ -107,13 +132,12 @@ export class History extends View<HistoryTraits> {
     const { captions } = data.readback;
     const sheets = readback.sheets();
     if (sheets) {
-      const tensor = { name: "tensor", caption: "", sheet: sheets.tensor, ...DIRECT };
+      const tensor = { name: "tensor", caption: captions.shape, sheet: sheets.tensor, ...DIRECT };
       board.show([tensor, { ...textureFace(readback, sheets.texture), caption: "" }]);
     }
     const name = button(data.name, "Show this stage", () => this.pick(data.name, null));
     const role = data.result ? "result" : data.glsl === null ? "input" : "";
-    const from =
-      data.sources.length > 0 && element("span", "hint", `reads ${data.sources.join(", ")}`);
+    const from = data.sources.length > 0 && `reads ${data.sources.join(", ")}`;
     const tally = element("b", "count");
     const keys = legend(readback, "value", (at) => board.inspect(0, at));
     const root = element(
@@ -124,17 +148,16 @@ export class History extends View<HistoryTraits> {
         "div",
         "facts",
         element("span", "label", data.label || "\u00a0"),
-        element("span", "", captions.shape),
-        from || element("span", "hint", data.readback.dtype),
+        element("span", "hint detail", from || data.readback.dtype),
       ),
       ...board.panes.map((pane) => pane.root),
       element(
         "div",
-        "facts",
+        "facts detail",
         element("span", "", captions.texture),
         element("span", "", data.cost),
       ),
-      element("div", "legend", ...keys),
+      element("div", "legend detail", ...keys),
       tally,
     );
     for (const fact of root.querySelectorAll<HTMLElement>(".glab-facts > *")) {
@@ -153,7 +176,7 @@ export class History extends View<HistoryTraits> {
   private findNaN(): void {
     const { nan } = this.get("_data");
     if (nan) this.pick(...nan);
-    else this.note.textContent = "No pass wrote a NaN.";
+    else this.showNote("No pass wrote a NaN.");
   }
 
   private showTiles(names: string[]): void {
@@ -162,7 +185,7 @@ export class History extends View<HistoryTraits> {
     const stages = this.get("_data").stages.filter(({ name }) => names.includes(name));
     this.tiles = stages.map((data) => old.get(data.name) ?? this.makeTile(data));
     fill(this.strip, ...this.tiles.map(({ root }) => root));
-    this.arrange();
+    this.fit();
   }
 
   private choose(next: Chosen): void {
@@ -194,7 +217,15 @@ export class History extends View<HistoryTraits> {
           data.glsl ?? `// ${JSON.stringify(data.name)} is an input, so it has no shader.`,
         );
     }
+    this.showIndex();
+    this.showNote(note);
+  }
+
+  /** It has a line to itself, so that a pick moves nothing. Only a longer one needs more room. */
+  private showNote(note: string): void {
+    const before = this.note.offsetHeight;
     this.note.textContent = note;
+    if (this.note.offsetHeight !== before) this.fit();
   }
 
   private showFocus(): void {

@@ -3,10 +3,12 @@ import { Board, DIRECT, type Face, type Focus } from "../core/board";
 import { PADDING, valueColours } from "../core/colours";
 import { button, meter, swatch } from "../core/controls";
 import { element, fill } from "../core/dom";
+import { type Elastic, scroller } from "../core/elastic";
 import { type Coloured, specialKeys, valueKeys } from "../core/legend";
 import { counted, fullText } from "../core/numbers";
-import { Pane } from "../core/pane";
 import { LANE_LETTERS, Placement, type PlacementData, unravel } from "../core/placement";
+import { answerRow } from "../core/readout";
+import { paneRow } from "../core/row";
 import { Lit } from "../core/spotlight";
 import { aligned, type SheetData } from "../core/values";
 import { type Traits, View } from "../core/view";
@@ -27,8 +29,8 @@ interface IdentificationTraits extends Traits<Data> {
   choice: number;
 }
 
-const LISTED = 5;
-const TALLEST = 260;
+const LISTED = 5; // the rest are seldom near; setting `choice` shows them
+const RANKING = { share: 0.45, least: 44 }; // of the panes' height; pixels for two rows
 
 /** The explanations of a dump, over the expected array, the decoded one and the dump itself. */
 export class Identification extends View<IdentificationTraits> {
@@ -36,10 +38,7 @@ export class Identification extends View<IdentificationTraits> {
   private faces: Face[] = [];
   private placement: Placement | null = null;
   private wrong = new Lit(new Int32Array());
-  private readonly board = new Board(
-    this.selectionIn(() => this.get("_data").shape),
-    (focus) => this.showFocus(focus),
-  );
+  private readonly board = new Board(this.selection, (focus) => this.showFocus(focus));
   private readonly ranking = element("div", "ranking");
   private readonly panes = element("div", "panes");
   private readonly legend = element("div", "legend");
@@ -49,14 +48,24 @@ export class Identification extends View<IdentificationTraits> {
     const { verdict, fits } = this.get("_data");
     const said = element("div", fits ? "verdict verdict-fits" : "verdict", verdict);
     const toolbar = element("div", "toolbar", said, this.ranking, this.error);
-    fill(this.root, toolbar, this.panes, this.legend, element("div", "readout", this.answer));
+    fill(
+      this.root,
+      toolbar,
+      this.panes,
+      this.legend,
+      element("div", "readout", answerRow(this.answer, this.goTo.root)),
+    );
     this.showRanking();
     this.follow(["_data"], () => this.showReadback());
     this.follow(["selection"], () => this.board.showSelection());
   }
 
-  protected arrange(): void {
-    Pane.arrange(this.board.panes, TALLEST);
+  protected shape(): number[] | null {
+    return this.get("_data").shape;
+  }
+
+  protected contents(): Elastic[] {
+    return [scroller(this.ranking, RANKING.share, RANKING.least), paneRow(this.board.panes)];
   }
 
   private showRanking(): void {
@@ -100,7 +109,7 @@ export class Identification extends View<IdentificationTraits> {
       this.board.panes[i].light(offsets.length ? new Lit(offsets.map(offsetOf)) : null);
     });
     const next = () => {
-      const from = this.selectionIn(() => data.shape).get() ?? -1;
+      const from = this.selection.get() ?? -1;
       this.board.inspect(0, offsets.find((at) => at > from) ?? offsets[0]);
     };
     const label = `${counted(offsets.length, "difference")} lit · go to the next`;
@@ -111,7 +120,7 @@ export class Identification extends View<IdentificationTraits> {
       placement?.padded === true && swatch("var(--glab-hatch)", "not used"),
       offsets.length > 0 && element("span", "choices key-texel", button(label, "", next)),
     );
-    this.arrange();
+    this.fit();
     this.board.showSelection();
   }
 

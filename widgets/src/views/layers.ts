@@ -1,5 +1,6 @@
 import { button } from "../core/controls";
 import { element, fill } from "../core/dom";
+import { rowsMovedBy } from "../core/gestures";
 
 export interface Layer {
   name: string;
@@ -27,8 +28,8 @@ interface Actions {
 
 const SVG = "http://www.w3.org/2000/svg";
 const ROW = 20; // pixels; model.css takes this from --glab-row
-const LANE = 5;
-const MOST_LANES = 7;
+const LANE = 5; // pixels between two wires, which can then be told apart
+const MOST_LANES = 7; // further wires share the last, so that the names keep their room
 
 function svg(tag: string, attributes: Record<string, string | number>): SVGElement {
   const node = document.createElementNS(SVG, tag) as SVGElement;
@@ -62,7 +63,6 @@ export class LayerTable {
     });
     const head = Object.assign(element("div", "row head", ...this.heads), { role: "row" });
     Object.assign(this.root, { role: "grid", tabIndex: 0, ariaLabel: "layers" });
-    this.root.dataset.lmSuppressShortcuts = "true";
     this.root.style.setProperty("--glab-row", `${ROW}px`);
     this.root.addEventListener("keydown", (event) => this.press(event));
     this.body.addEventListener("pointerleave", () => this.point(this.cursor));
@@ -185,23 +185,14 @@ export class LayerTable {
   private press(event: KeyboardEvent): void {
     if (event.target !== this.root) return;
     const far = this.rows.length;
-    const steps: Record<string, number | undefined> = {
-      ArrowDown: 1,
-      ArrowUp: -1,
-      PageDown: 10,
-      PageUp: -10,
-      End: far,
-      Home: -far,
-    };
-    const step = steps[event.key];
+    const step = rowsMovedBy(event.key, far);
     if (step) {
       const at = Math.max(0, Math.min(this.order.indexOf(this.cursor) + step, far - 1));
       this.move(this.order[at]);
       if (this.opened >= 0) this.actions.open(this.data.rows[this.cursor].name);
     } else if ((event.key === "Enter" || event.key === " ") && !event.shiftKey) {
       this.toggle(this.cursor < 0 ? this.order[0] : this.cursor);
-    } else if (event.key === "Escape" && this.opened >= 0) this.actions.open(null);
-    else return;
+    } else return;
     event.preventDefault();
     event.stopPropagation();
   }

@@ -3,9 +3,10 @@ import { Board, DIRECT, type Focus } from "../core/board";
 import { FAINT, parse, ramp } from "../core/colours";
 import { button, Choices, Menu, swatch } from "../core/controls";
 import { element, fill } from "../core/dom";
+import type { Elastic } from "../core/elastic";
 import { counted } from "../core/numbers";
-import { Pane } from "../core/pane";
 import { unravel } from "../core/placement";
+import { paneRow } from "../core/row";
 import type { Cells, SheetData } from "../core/values";
 import { type Traits, View } from "../core/view";
 import { type Aspect, ints, type LayoutData, type Reads, Replay, type State } from "./replay";
@@ -76,18 +77,14 @@ const SIZES: Record<Size, [label: string, unit: string, least: number]> = {
   warp: ["warp", " threads", 2],
   banks: ["banks", "", 2],
 };
-const MOST_BARS = 128;
-const BESIDES_PANES = 352; // pixels of the window: JupyterLab's own bars, and the rest of the widget
+const MOST_BARS = 128; // any more would be thinner than their seams
 
 /** An access played read by read, on the tensor as each layout divides it. */
 export class Locality extends View<LocalityTraits> {
   private reads: Reads = { element: new Int32Array(), request: new Int32Array() };
   private shown: Data | null = null;
   private columns: Column[] = [];
-  private readonly board = new Board(
-    this.selectionIn(() => this.get("_data").shape),
-    (focus) => this.showOutcomes(focus),
-  );
+  private readonly board = new Board(this.selection, (focus) => this.showOutcomes(focus));
   private readonly transport = new Transport(
     () => this.showStep(),
     (step) => this.set("step", step),
@@ -120,19 +117,22 @@ export class Locality extends View<LocalityTraits> {
       "div",
       "controls foot",
       this.keys,
+      this.goTo.root,
       element("span", "choices", this.shader),
     );
     fill(this.root, element("div", "toolbar", ...toolbar, this.error), this.tiles, this.note, foot);
-    this.follow(["_data", "view"], () => this.showLayouts());
     this.follow(["_data", "view", "access", "measure", "_error"], () => this.showControls());
+    this.follow(["_data", "view"], () => this.showLayouts());
     this.follow(["step"], () => this.transport.show(this.reads.request, this.get("step")));
     this.follow(["selection"], () => this.board.showSelection());
-    addEventListener("resize", () => this.arrange(), { signal: this.signal });
   }
 
-  protected arrange(): void {
-    const room = innerHeight - BESIDES_PANES - (this.get("_data").measured ? 34 : 0);
-    Pane.arrange(this.board.panes, Math.min(Math.max(room, 96), 288));
+  protected shape(): number[] | null {
+    return this.get("_data").shape;
+  }
+
+  protected contents(): Elastic[] {
+    return [paneRow(this.board.panes)];
   }
 
   private showControls(): void {
@@ -186,10 +186,9 @@ export class Locality extends View<LocalityTraits> {
       const facts = [parts.score, parts.strip, parts.outcome, data.measured !== null && shader];
       fill(tile.lastElementChild as Element, ...facts);
     });
-    this.root.classList.toggle("glab-matrix", data.sheet.grid.plane === 0);
     if (fresh) this.transport.show(this.reads.request, this.get("step"));
     else this.showStep(); // another aspect of the same reads, which go on playing
-    this.arrange();
+    this.fit();
   }
 
   private tile(k: number): HTMLElement {

@@ -1,8 +1,8 @@
 import "./model.css";
 import { button, type Choice, Choices } from "../core/controls";
 import { element, fill } from "../core/dom";
+import { type Elastic, scroller } from "../core/elastic";
 import { Pair } from "../core/pair";
-import { Pane } from "../core/pane";
 import { Readback, type ReadbackData } from "../core/readback";
 import { type Traits, View } from "../core/view";
 import { type Layer, LayerTable, type TableData } from "./layers";
@@ -26,6 +26,9 @@ const HINTS: Record<string, string | undefined> = {
   error: "The difference between those two",
 };
 
+/** Over an open layer: the table's share of the panes' height, and the pixels of its first row. */
+const TABLE = { share: 0.5, least: 44 };
+
 /** A model's layers, over the texel explorer for the one that is open. */
 export class ModelExplorer extends View<ModelTraits> {
   private readonly table: LayerTable = new LayerTable(this.get("_table"), {
@@ -33,12 +36,13 @@ export class ModelExplorer extends View<ModelTraits> {
     open: (layer) => this.set("layer", layer),
     point: (layer) => this.describe(layer),
   });
-  private readonly pair = new Pair(
-    this.selectionIn(() => this.get("_data").readback?.placement.shape ?? [0]),
-  );
+  private readonly pair = new Pair(this.selection, this.goTo.root, () => this.fit());
   private readonly about = element("div", "about");
-  private readonly parts = new Choices("show", (part) => this.set("part", part));
+  private readonly partChoices = new Choices("show", (part) => this.set("part", part));
   private readonly layouts = new Choices("layout", (name) => this.set("texel_layout", name));
+  private readonly closer = button("close the layer", "Back to the whole table (Escape)", () =>
+    this.close(),
+  );
   private readonly inside = element("div", "inside");
 
   start(): void {
@@ -48,12 +52,12 @@ export class ModelExplorer extends View<ModelTraits> {
       overflow === null
         ? element("span", "hint", "no overflow")
         : element("span", "choices alarm", this.overflowButton(overflow));
-    const close = button("close", "Back to the whole table (Escape)", () => {
-      this.set("layer", null);
-      this.table.root.focus({ preventScroll: true });
-    });
-    const heading = [title, element("span", "hint", totals), element("span", "cost", verdict)];
-    const controls = [this.parts.root, this.layouts.root, element("span", "cost", close)];
+    const heading = [
+      title,
+      element("span", "hint", totals),
+      element("span", "cost", verdict, this.closer),
+    ];
+    const controls = [this.partChoices.root, this.layouts.root];
     fill(this.inside, element("div", "controls", ...controls), this.pair.root);
     fill(
       this.root,
@@ -63,23 +67,36 @@ export class ModelExplorer extends View<ModelTraits> {
       this.inside,
     );
     this.describe(null);
-    addEventListener("resize", () => this.arrange(), { signal: this.signal });
     this.follow(["sort_by", "descending"], () =>
       this.table.sort(this.get("sort_by"), this.get("descending")),
     );
-    this.follow(["_data"], () => this.showLayer());
     this.follow(["_data", "layer", "part", "texel_layout"], () => this.showControls());
+    this.follow(["_data"], () => this.showLayer());
     this.follow(["selection"], () => this.inside.hidden || this.pair.board.showSelection());
   }
 
-  protected arrange(): void {
-    this.table.choose(this.get("layer"));
-    if (this.inside.hidden) return;
-    this.pair.arrange();
-    // What the notebook's bars and the rest of the widget leave; model.css sheds some below 640.
-    const room = innerHeight - (innerHeight > 640 ? 560 : 355);
-    Pane.arrange(this.pair.board.panes, Math.max(110, Math.min(room, 320)));
-    this.pair.board.showFocus();
+  protected shape(): number[] | null {
+    return this.get("_data").readback?.placement.shape ?? null;
+  }
+
+  protected contents(): Elastic[] {
+    const open = !this.inside.hidden;
+    const table = scroller(this.table.root, open ? TABLE.share : 1, TABLE.least);
+    const settle = () => this.table.choose(this.get("layer"));
+    return [{ ...table, settle }, ...(open ? this.pair.contents() : [])];
+  }
+
+  /** After the pin, the open layer is closed. */
+  protected escape(): boolean {
+    if (!this.inside.hidden && super.escape()) return true;
+    if (this.get("layer") === null) return false;
+    this.close();
+    return true;
+  }
+
+  private close(): void {
+    this.set("layer", null);
+    this.table.root.focus({ preventScroll: true });
   }
 
   private overflowButton(layer: string): HTMLElement {
@@ -100,10 +117,10 @@ export class ModelExplorer extends View<ModelTraits> {
 
   private showLayer(): void {
     const { readback } = this.get("_data");
-    this.inside.hidden = !readback;
+    this.inside.hidden = this.closer.hidden = !readback;
     this.root.classList.toggle("glab-open", !!readback);
     if (readback) this.pair.show(new Readback(readback, this.load), { mode: "value" });
-    this.arrange();
+    else this.fit();
   }
 
   private showControls(): void {
@@ -112,7 +129,7 @@ export class ModelExplorer extends View<ModelTraits> {
     this.table.choose(this.get("layer"));
     if (data.layer === null) return;
     const [part, layout] = [this.get("part"), this.get("texel_layout")];
-    this.parts.update(
+    this.partChoices.update(
       data.parts.map((value) => ({ value, hint: HINTS[value], pressed: value === part })),
     );
     this.layouts.update(data.layouts.map((each) => ({ ...each, pressed: each.value === layout })));
