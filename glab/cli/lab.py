@@ -5,11 +5,13 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from glab.errors import GlabValueError
 
 # What each file held when it was copied, which tells an edited file from an outdated one.
 MANIFEST = ".glab-copied.json"
+ANNOUNCEMENTS = "@jupyterlab/apputils-extension:announcements"
 
 
 def lab(directory: Path, options: list[str]) -> int:
@@ -20,15 +22,23 @@ def lab(directory: Path, options: list[str]) -> int:
     first = min(source.glob("*.ipynb")).name
     defaults = [
         f"--ServerApp.root_dir={directory.resolve()}",
-        f"--LabApp.default_url=/lab/tree/{first}",
+        f"--LabApp.default_url=/lab/workspaces/glab/tree/{first}",  # the user's tabs stay theirs
     ]
     if hasattr(os, "geteuid") and os.geteuid() == 0 and "--allow-root" not in options:
         defaults.append("--allow-root")  # containers often have no other user
 
     from jupyterlab.labapp import LabApp  # slow, and `doctor` has no use for it
 
-    LabApp.launch_instance([*defaults, *options])  # type: ignore[no-untyped-call]
+    server = LabApp.initialize_server([*defaults, *options])  # type: ignore[no-untyped-call]
+    server.web_app.settings["page_config_hook"] = _without_prompts
+    server.start()
     return 0
+
+
+def _without_prompts(_: object, page: dict[str, Any]) -> dict[str, Any]:
+    """No offer of news, updates or a rebuild. It holds for this server, and changes no setting."""
+    disabled = [*page.get("disabledExtensions", ()), ANNOUNCEMENTS]
+    return page | {"disabledExtensions": disabled, "buildCheck": False}
 
 
 def shipped_notebooks() -> Path:

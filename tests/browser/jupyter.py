@@ -20,12 +20,9 @@ OPTIONS = [
     "--ip=127.0.0.1",
     "--port=0",
     "--LabApp.expose_app_in_browser=True",
-    "--LabApp.news_url=",
-    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",
 ]
 SETTINGS = {
-    "apputils-extension/notification": {"fetchNews": "false"},
     "docmanager-extension/plugin": {"autosave": False},
     "notebook-extension/tracker": {"windowingMode": "none"},  # so every output is on the page
 }
@@ -35,13 +32,10 @@ KERNEL_IDLE = """() => {
   return kernel?.connectionStatus === "connected" && kernel.status === "idle";
 }"""
 
-SAVE_AND_CLOSE = """async () => {
+CLOSE = """async () => {
   const notebook = jupyterapp.shell.currentWidget;
-  const { path } = notebook.context;
-  await notebook.context.save();
   await notebook.sessionContext.shutdown();
   notebook.dispose();
-  return path;
 }"""
 NOT_FOUND = "widget model not found"
 
@@ -64,6 +58,10 @@ def serve(installed, home):
         )
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(values))
+    # The debugger asks each new kernel for its state, and logs an error if that one ends first.
+    (config := home / "JUPYTER_CONFIG_DIR/labconfig").mkdir()
+    disabled = {"disabledExtensions": {"@jupyterlab/debugger-extension": True}}
+    (config / "page_config.json").write_text(json.dumps(disabled))
     log = home / "server.log"
     command = [sys.executable, "-m", "glab", "lab", "notebooks", *OPTIONS]
     with log.open("w") as output:
@@ -124,9 +122,16 @@ class Lab:
         self.page.evaluate(f"{KERNEL}.restart()")
         self.page.wait_for_function(KERNEL_IDLE)
 
+    def save(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+
+    def close(self):
+        """Close the notebook in front, and end its kernel."""
+        self.page.evaluate(CLOSE)
+
     def reload(self, widgets=1):
         """Save, and load the page again, until that many widgets are back. The kernel lives on."""
-        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        self.save()
         self.page.reload()
         self.page.wait_for_function(KERNEL_IDLE)
         self.notebook.locator(".glab-widget").nth(widgets - 1).wait_for(state="attached")
@@ -135,7 +140,9 @@ class Lab:
 
     def reopen(self, trusted=True):
         """Save the notebook, end its kernel, close it and open it again."""
-        path = self.page.evaluate(SAVE_AND_CLOSE)
+        path = self.page.evaluate("jupyterapp.shell.currentWidget.context.path")
+        self.save()
+        self.close()
         if not trusted:  # any change made outside JupyterLab voids its signature
             saved = nbformat.read(self.server.notebooks / path, 4)
             saved.metadata.title = f"{saved.metadata.get('title')}."

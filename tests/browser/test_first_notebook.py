@@ -10,6 +10,7 @@ import pytest
 from matplotlib import colormaps
 from playwright.sync_api import expect
 
+from glab.cli.lab import ANNOUNCEMENTS
 from tests.browser.explorer import Explorer
 
 NOTEBOOK = "01-tensors-in-textures.ipynb"
@@ -57,6 +58,13 @@ def test_run_all_then_point_at_a_rank_5_tensor_in_each_layout(lab, installed):
             explorer.mouse.move(*texel)
             expect(explorer.answer).to_have_text(f"{located} → {named}")
             assert explorer.is_lit("tensor", element)
+
+
+def test_the_lab_opens_with_no_prompt_and_writes_no_setting(lab, server):
+    assert not lab.page.evaluate("name => jupyterapp.hasPlugin(name)", ANNOUNCEMENTS)
+    expect(lab.page.locator(".jp-Dialog, .Toastify__toast")).to_have_count(0)
+    assert "/lab/workspaces/glab" in lab.page.url
+    assert not [*server.notebooks.parent.rglob("notification.jupyterlab-settings")]
 
 
 def test_the_server_wants_its_token(server):
