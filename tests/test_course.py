@@ -24,8 +24,10 @@ def cells_of(path):
 @each_notebook
 def test_a_notebook_opens_with_a_question_and_has_prose_between_clean_cells(path):
     cells = cells_of(path)
-    title, question, *_ = cells[0].source.split("\n\n")
+    title, place, question, *_ = cells[0].source.split("\n\n")
     assert title.startswith(f"# {NOTEBOOKS.index(path) + 1}. ")
+    assert place.startswith(f"*Notebook {NOTEBOOKS.index(path) + 1} of {len(NOTEBOOKS)}. Part ")
+    assert {*re.findall(r"\]\((.+?)\)", place)} <= {p.name for p in NOTEBOOKS if p < path}
     assert question.endswith("?**")
     assert {cell.cell_type for cell in cells[::2]} == {"markdown"}
     assert not any(cell.outputs or cell.execution_count for cell in cells[1::2])
