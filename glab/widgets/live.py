@@ -92,9 +92,7 @@ class LiveWidget(Widget):
     def _still_now(self) -> stills.Still:
         """What the kernel can draw, until the browser sends a frame."""
         self._pictured = self._may_be_saved()
-        needs_browser = self._kinds_shown() & {"scene", "canvas", "video"}
-        page = self._page() if needs_browser and stills.is_unattended() else ""
-        return stills.Still(self._png(), page)
+        return stills.Still(self._png(), self._page() if stills.is_unattended() else "")
 
     def _on_snapshot(self, _: object, message: object, buffers: list[memoryview]) -> None:
         if message == {"snapshot": "jpeg"} and self._may_be_saved():
@@ -111,11 +109,12 @@ class LiveWidget(Widget):
             return {each._kind for each in self._depends_on() if isinstance(each, LiveWidget)}
         return set()
 
-    def _page(self, answers: standalone.Answers | None = None) -> str:
-        """A page on which it runs with no kernel; or "", if it needs more than its own state."""
-        if not self._may_be_saved() or "pythreejs" in self._kinds_shown():
+    def _page(self) -> str:
+        """A page that runs it with no kernel; or "" if a picture will do, or no page would."""
+        kinds = self._kinds_shown()
+        if kinds <= {"picture", "effect"} or kinds & {"camera", "pythreejs"}:
             return ""
-        return standalone.live_page(self, [*self._depends_on(), runtime()], answers)
+        return standalone.live_page(self, [*self._depends_on(), runtime()])
 
     def _demo_scene(self) -> DemoScene:
         return {}

@@ -14,11 +14,14 @@ from typing import Any
 
 import ipykernel
 import IPython
+import ipywidgets
 import pythreejs
 import traitlets
 
 from glab.errors import BrowserError, BrowserTimeoutError
 from glab.widgets.base import Widget, bundled
+from glab.widgets.headless import Headless
+from glab.widgets.stills import is_unattended
 
 Progress = Callable[[int, int], object]  # bytes received, and bytes in all
 
@@ -51,6 +54,7 @@ class Runtime(Widget):
         self._inboxes: dict[str, Callable[[Any], object]] = {}
         self._compiling: dict[str, float] = {}  # the pages that are compiling, and since when
         self._compiled = 0.0  # when one last finished
+        self._headless = Headless(self, self._receive)
         self.on_msg(self._receive)
 
     @traitlets.default("_runtime")
@@ -74,6 +78,8 @@ class Runtime(Widget):
         with _lock:
             self._requests = {**self._requests, key: request}
         try:
+            if is_unattended():
+                await self._headless.sync([*map(_portable, request["settle"])])
             return await _assemble(partial(self._next, inbox), size, timeout, progress)
         finally:
             del self._inboxes[key]
@@ -105,6 +111,17 @@ class Runtime(Widget):
             case {"request": str(key), "page": str()} if deliver := self._inboxes.get(key):
                 with suppress(RuntimeError):  # its loop has closed
                     deliver((message, buffers))
+
+
+def _portable(key: str) -> Widget:
+    """The widget with this key, if a page that has only its state can draw it."""
+    widget = ipywidgets.widget_serialization["from_json"](f"IPY_MODEL_{key}", None)
+    if not isinstance(widget, Widget) or getattr(widget, "_kind", "") == "camera":
+        raise BrowserError(
+            "a camera or a pythreejs scene can be drawn only while the notebook is open in "
+            "JupyterLab; run it there, and convert it without --execute"
+        )
+    return widget
 
 
 def _check_kernel() -> None:

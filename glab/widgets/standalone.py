@@ -39,8 +39,7 @@ def page(
     text = PAGE.format(
         title=html.escape(title),
         css=bundled(f"{entry}.css") + bundled("standalone.css"),
-        # With no "<" in it, no text of the user's can end the script element.
-        data=json.dumps(data, default=_buffer).replace("<", "\\u003c"),
+        data=to_json(data),
         script=bundled("standalone.js"),
     )
     if path is not None:
@@ -50,7 +49,7 @@ def page(
     return text
 
 
-def live_page(widget: Widget, others: Iterable[Widget], answers: Answers | None) -> str:
+def live_page(widget: Widget, others: Iterable[Widget], answers: Answers | None = None) -> str:
     """A source or an effect, which the browser runs from its state and that of the `others`."""
     local = sorted(widget.editable - {*widget._remote})
     states = [state_of(each) for each in others if each is not widget]
@@ -61,6 +60,11 @@ def live_page(widget: Widget, others: Iterable[Widget], answers: Answers | None)
 def state_of(widget: Widget) -> State:
     state: State = widget.get_state()
     return {name: value for name, value in state.items() if name not in ("_esm", "_css")}
+
+
+def to_json(data: object) -> str:
+    """With no "<" in it, no text of the user's can end a script element."""
+    return json.dumps(data, default=_buffer).replace("<", "\\u003c")
 
 
 def _buffer(content: bytes) -> dict[str, str]:

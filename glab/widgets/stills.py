@@ -27,6 +27,17 @@ _STYLE = """
 body.jp-Notebook .glab-still > p { display: none }
 """
 
+# Widgets size themselves to the window, so their frame is as tall as the window. The element around
+# it is cut to the height that the widget reports.
+_FRAME = """<div class="glab-page" style="height: 420px; overflow: clip"><iframe name="glab-page" %s
+style="display: block; width: 100%%; height: 100vh; border: 0"></iframe><script>{
+const frame = document.currentScript.previousSibling;
+addEventListener("message", ({ source, data }) => {
+  if (source !== frame.contentWindow) return;
+  frame.parentNode.style.height = frame.style.minHeight = data + "px";
+});
+}</script></div>"""
+
 
 class Still(NamedTuple):
     """A PNG or a JPEG; or, if only a browser can draw the widget, a `page` that does."""
@@ -93,6 +104,11 @@ def include_boxes() -> None:
         _shell().display_formatter.ipython_display_formatter.for_type(ipywidgets.Box, _display_box)
 
 
+def framed(attributes: str) -> str:
+    """HTML that shows a widget's own page, which the attributes of an iframe name."""
+    return _FRAME % attributes
+
+
 def is_unattended() -> bool:
     """Whether a program such as nbconvert is running the cell: those allow no input."""
     request = _shell().kernel.get_parent() if _in_notebook() else {}
@@ -122,7 +138,7 @@ def _element(name: str, still: Still) -> str:
     source = f"data:{_mime(still.image)};base64,{base64.b64encode(still.image).decode()}"
     name, page = html.escape(name), html.escape(still.page)
     if page:
-        return f'<div class="glab-page"><iframe title="{name}" srcdoc="{page}"></iframe></div>'
+        return framed(f'title="{name}" srcdoc="{page}"')
     return f'<img alt="{name}" style="display: block; max-width: 100%" src="{source}">'
 
 

@@ -22,12 +22,22 @@ function revive(_: string, value: { base64?: string } | null): unknown {
   return new DataView(Uint8Array.from(atob(value.base64), (letter) => letter.charCodeAt(0)).buffer);
 }
 
+function toBase64(buffer: ArrayBuffer): string {
+  return btoa(Array.from(new Uint8Array(buffer), (byte) => String.fromCharCode(byte)).join(""));
+}
+
+/** The line to a kernel that has opened the page itself: see `glab/widgets/headless.py`. */
+const host = globalThis as {
+  glabSend?(message: object, buffers: string[]): void;
+  glabSync?(changes: string): void;
+};
+
 const saved: Saved = JSON.parse(document.getElementById("glab")?.textContent ?? "", revive);
 
 /** As much of ipywidgets' model as glab's widgets use. */
 class Model {
   readonly widget_manager = {
-    get_model: async (key: string) => models.find((each) => each.get("_key") === key),
+    get_model: async (key: string) => find(key),
   };
   private readonly listeners = new Map<string, Set<() => void>>();
 
@@ -57,7 +67,9 @@ class Model {
 
   save_changes(): void {}
 
-  send(): void {}
+  send(message: object, _: unknown, buffers: ArrayBuffer[] = []): void {
+    host.glabSend?.(message, buffers.map(toBase64));
+  }
 
   /** An effect's choices are compiled into its shaders. */
   private recompiles(name: string, value: unknown): boolean {
@@ -67,27 +79,35 @@ class Model {
     return parameters.some(({ kind, name }) => kind === "choice" && before[name] !== after[name]);
   }
 
-  private change(traits: State): void {
+  change(traits: State): void {
     if (traits._error === this.state._error) delete traits._error;
     Object.assign(this.state, traits);
-    for (const event of [...Object.keys(traits).map((name) => `change:${name}`), "change"]) {
+    const events = Object.keys(traits).map((name) => `change:${name}`);
+    for (const event of events.length ? [...events, "change"] : []) {
       for (const callback of [...(this.listeners.get(event) ?? [])]) callback();
     }
   }
 }
 
-/**
- * Widgets size themselves to the window, so their frame is as tall as the window, and the element
- * around it is cut to what they take.
- */
-function fitFrame(frame: HTMLElement, around: HTMLElement): void {
+/** In a frame that `framed` in `glab/widgets/stills.py` made, it tells the page its height. */
+function fitFrame(): void {
   document.documentElement.classList.add("glab-framed");
-  Object.assign(frame.style, { display: "block", width: "100%", height: "100vh", border: "0" });
-  around.style.overflow = "clip";
   new ResizeObserver(() => {
     const height = Math.ceil(document.body.getBoundingClientRect().height);
-    if (height) around.style.height = frame.style.minHeight = `${height}px`;
+    if (height) parent.postMessage(height, "*");
   }).observe(document.body);
+}
+
+function find(key: string): Model | undefined {
+  return models.find((each) => each.get("_key") === key);
+}
+
+function sync(changes: string): void {
+  for (const [key, state] of JSON.parse(changes, revive) as [string, State][]) {
+    const model = find(key);
+    if (model) model.change(state);
+    else models.push(new Model(state));
+  }
 }
 
 function followHash(): void {
@@ -97,12 +117,14 @@ function followHash(): void {
 }
 
 const models: Model[] = [saved.state, ...(saved.others ?? [])].map((state) => new Model(state));
-const around = frameElement?.parentElement;
-if (around?.classList.contains("glab-page")) fitFrame(frameElement as HTMLElement, around);
+if (window.name === "glab-page") fitFrame();
 addEventListener("hashchange", followHash);
 followHash();
 
 const url = URL.createObjectURL(new Blob([saved.bundle], { type: "text/javascript" }));
 const { default: widget } = await import(url);
-const el = document.querySelector("main");
-widget.render({ model: models[0], el, signal: new AbortController().signal });
+const props = { model: models[0], signal: new AbortController().signal };
+if (host.glabSend) {
+  widget.initialize(props);
+  host.glabSync = sync;
+} else widget.render({ ...props, el: document.querySelector("main") });
