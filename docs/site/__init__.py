@@ -1,0 +1,1 @@
+"""The static site: the manual, the executed course, the gallery and an API reference."""
