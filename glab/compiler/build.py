@@ -129,7 +129,7 @@ class _Passes:
         targets = int(slot.mapping.extents[2]) if slot.working else 1
         key = (_like(slot), *(self._signature(node, numbers) for node in nodes))
         if key not in self._lowered:
-            self._lowered[key] = lower(nodes, slot, targets, self.stored, target), numbers
+            self._lowered[key] = lower(nodes, slot, targets, self.stored, self.plan), numbers
         (name, shader, reads, uniforms, sizes), its = self._lowered[key]
         own = {uniform: nodes[its[node]] for uniform, node in uniforms.items()}
         return Pass(
@@ -152,7 +152,13 @@ class _Passes:
         ignored = ("sources", "origin", "position", "owner")
         own = [getattr(node, f.name) for f in dataclasses.fields(node) if f.name not in ignored]
         value = repr(node.value) if isinstance(node, Constant) else None  # 0.0 is not -0.0
-        return type(node), value, *own, *map(numbers.__getitem__, node.sources)
+        return (
+            type(node),
+            value,
+            self.plan.steps.get(node),
+            *own,
+            *map(numbers.__getitem__, node.sources),
+        )
 
     def _number(self, turn: Carry) -> int:
         return list(self.repeats).index(turn.owner)

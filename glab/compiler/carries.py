@@ -41,7 +41,7 @@ def in_shader(loop: Loop) -> Loop | None:
 def _inner_turns(loop: Loop) -> int | None:
     """The turns of the body's own loops; None if a pixel reads another's carry."""
     pixel = graph.axes(loop.pixels or ())
-    own, demand = {i for i in pixel if not isinstance(i, int)}, Demand({})
+    own, demand = {i for i in pixel if not isinstance(i, int)}, Demand({}, {})
     carried = set[Node](loop.carries)
     for node in loop.body:
         if not carried.isdisjoint(node.sources):

@@ -9,13 +9,14 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 
 from glab.compiler import graph
 from glab.compiler.graph import Element, Final, Kernel, Loop, Node, Reduce, Select, Tap, View
-from glab.symbolic import Expr, Index, expr
+from glab.symbolic import Expr, Index, Shape, expr
 
 Wanted = Iterator[tuple[Node, Iterable[Element]]]
 
 
 class Demand:
-    def __init__(self, turns: Mapping[Node, int]) -> None:
+    def __init__(self, turns: Mapping[Node, int], steps: Mapping[Node, Shape]) -> None:
+        self.steps = steps  # of the sums that are tiled
         self.turns = turns  # for a node in a loop's body, how often a fragment computes it
         self._variables: dict[Hashable, Index] = {}
         self._weights: dict[Expr, int] = {}
@@ -69,17 +70,13 @@ class Demand:
         yield source, [graph.moved(node, (*e, *f)) for e, f in zip(elements, found, strict=True)]
 
     def _terms(self, node: Reduce, elements: Set[Element]) -> list[Element]:
-        if not node.loops:
-            return graph.positions(node.extents)
         weight = max((self.weight(node, element) for element in elements), default=1)
-        counters = []
-        for axis, n in enumerate(node.extents[: node.looped]):
-            turns = n // node.stride if axis == node.looped - 1 else n
-            weight *= max(expr.typical(turns), 1)
-            counters.append(self._variable((node, axis, weight), turns, weight))
-        *outer, k = counters
-        inner = graph.positions(node.extents[node.looped :])
-        return [(*outer, k * node.stride + u, *rest) for u in range(node.stride) for rest in inner]
+        runs, steps = [], map(int, self.steps.get(node, node.steps))
+        for axis, (n, step) in enumerate(zip(node.extents, steps, strict=True)):
+            weight *= max(expr.typical(n // step), 1)
+            k = self._variable((node, axis, weight), n // step, weight)
+            runs.append([k * step + u for u in range(step)])
+        return list(itertools.product(*runs))
 
     def _tap(self, node: Tap, elements: Set[Element]) -> Wanted:
         image, *tables = node.sources

@@ -156,17 +156,18 @@ class Reduce(Node):
     def loops(self) -> bool:
         return not self.unrolls(self.extents)
 
-    @property
-    def looped(self) -> int:
-        """How many of the folded axes get a loop. The others are written out within it."""
-        depths = range(1, len(self.extents) + 1)
-        return next(k for k in depths if k == depths[-1] or self.unrolls(self.extents[k:]))
+    @cached_property
+    def steps(self) -> Shape:
+        """For each folded axis, the terms that are written out in one turn of its loop.
 
-    @property
-    def stride(self) -> int:
-        """Terms per turn of the innermost loop: four share a texel, unless they are long."""
-        innermost = self.looped == len(self.extents) and isinstance(self.extents[-1], int)
-        return 4 if innermost and self.unrolls((4,)) else 1
+        The last axes need no loop if they are short. Otherwise four terms share a texel.
+        """
+        extents = self.extents
+        for looped in range(len(extents)):
+            if self.unrolls(extents[looped:]):
+                return (1,) * looped + extents[looped:]
+        by_texel = isinstance(extents[-1], int) and self.unrolls((4,))
+        return (1,) * (len(extents) - 1) + (4 if by_texel else 1,)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,11 +7,12 @@ from glab.compiler.arithmetic import batches
 from glab.compiler.evaluation import Evaluation, Evaluator
 from glab.compiler.graph import Element, Final, Loop, Reduce
 from glab.compiler.statements import Break, Call, Value
-from glab.symbolic import expr
+from glab.symbolic import Shape, expr
 
 
-def reduce(lowering: Evaluator, node: Reduce, wanted: list[Element]) -> Evaluation:
-    builder, elements = lowering.builder, _whole_pixels(node, wanted) if node.loops else wanted
+def reduce(lowering: Evaluator, node: Reduce, wanted: list[Element], steps: Shape) -> Evaluation:
+    builder, loops = lowering.builder, not expr.same_shape(steps, node.extents)
+    elements = _whole_pixels(node, wanted) if loops else wanted
 
     def fold(terms: Sequence[Element]) -> Evaluation:
         """The source at these positions along the reduced axes, combined pairwise."""
@@ -21,32 +22,28 @@ def reduce(lowering: Evaluator, node: Reduce, wanted: list[Element]) -> Evaluati
         halves = [(yield from fold(terms[:middle])), (yield from fold(terms[middle:]))]
         return lowering.arithmetic.apply(node.op, halves, node.dtype)
 
-    def accumulate(terms: Sequence[Element]) -> Evaluation:
-        values = yield from fold(terms)
-        for total, batch in zip(totals, batches(values), strict=True):
-            builder.add(Call(total, node.op, [total.lanes, batch], updates=True))
-        return []
-
-    def walk(outer: Element) -> Evaluation:
-        n, last = node.extents[len(outer)], len(outer) == node.looped - 1
-        stride, inner = node.stride if last else 1, node.extents[node.looped :]
-        with builder.loop(n // stride) as k:
-            if last:
-                run = [(*outer, k * stride + u) for u in range(stride)]
-                yield from accumulate([i + rest for i in run for rest in graph.positions(inner)])
-            else:
-                yield from walk((*outer, k))
-        if stride > 1 and n % stride:
-            yield from accumulate([(*outer, u) for u in range(n - n % stride, n)])
+    def walk(terms: Sequence[Element]) -> Evaluation:
+        """Add to the totals all the terms whose first coordinates are these."""
+        if (axis := len(terms[0])) == len(steps):
+            for total, batch in zip(totals, batches((yield from fold(terms))), strict=True):
+                builder.add(Call(total, node.op, [total.lanes, batch], updates=True))
+            return []
+        n, step = node.extents[axis], int(steps[axis])
+        if expr.same(n, step):
+            return (yield from walk([(*term, u) for term in terms for u in range(step)]))
+        with builder.loop(n // step) as k:
+            yield from walk([(*term, k * step + u) for term in terms for u in range(step)])
+        if step > 1 and n % step:
+            yield from walk([(*term, u) for term in terms for u in range(n - n % step, n)])
         return []
 
     initial = builder.literal(node.initial, node.dtype)
-    if not node.loops:
+    if not loops:
         terms = graph.positions(node.extents)
         return (yield from fold(terms)) if terms else [initial] * len(elements)
     with builder.outside(lowering.depth_of(node, elements)):
         totals = [builder.mutable([initial] * len(batch), "total") for batch in batches(elements)]
-        yield from walk(())
+        yield from walk([()])
     known = lowering.known[node]
     known.update(zip(elements, (value for total in totals for value in total.lanes), strict=True))
     return [known[element] for element in wanted]

@@ -29,9 +29,9 @@ from glab.compiler.graph import (
     View,
 )
 from glab.compiler.ops import scalar_type
+from glab.compiler.plan import Plan
 from glab.compiler.slot import Slot
 from glab.compiler.statements import Function, Shader, Value, Variable
-from glab.compiler.target import Target
 from glab.symbolic import Index, expr
 
 
@@ -46,13 +46,13 @@ class Lowered(NamedTuple):
 
 
 def lower(
-    nodes: Sequence[Node], slot: Slot, targets: int, stored: Mapping[Node, Slot], target: Target
+    nodes: Sequence[Node], slot: Slot, targets: int, stored: Mapping[Node, Slot], plan: Plan
 ) -> Lowered:
     """The pass that writes the last of `nodes` to `slot`. It loads those that are `stored`."""
-    root = nodes[-1]
+    root, target = nodes[-1], plan.target
     shader = Shader(slot, fast=target.fast, any_shape=_texel_by_texel(nodes, stored, slot))
     builder = Builder(shader, target.reserved)
-    lowering = _Lowering(builder, stored)
+    lowering = _Lowering(builder, stored, plan)
     if isinstance(root, Kernel) and root not in stored:
         lowering.kernel = kernel.define(root, lowering)
     writer = lowering.writer = Writer(builder, targets)
@@ -110,8 +110,9 @@ class _Lowering(Evaluator):
     writer: Writer
     kernel: Function
 
-    def __init__(self, builder: Builder, stored: Mapping[Node, Slot]) -> None:
+    def __init__(self, builder: Builder, stored: Mapping[Node, Slot], plan: Plan) -> None:
         super().__init__(builder, stored)
+        self.plan = plan
         self.uniforms: dict[Node, Variable] = {}
 
     def compute(self, node: Node, elements: list[Element]) -> Evaluation:
@@ -141,7 +142,7 @@ class _Lowering(Evaluator):
             case Select():
                 return (yield from self.select(node, elements))
             case Reduce():
-                return (yield from loops.reduce(self, node, elements))
+                return (yield from loops.reduce(self, node, elements, self.plan.steps_of(node)))
             case Final():
                 return (yield from loops.final(self, node, elements))
             case Tap():

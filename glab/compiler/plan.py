@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from glab.compiler.graph import Node
+from glab.compiler.graph import Node, Reduce
 from glab.compiler.target import Target
+from glab.symbolic import Shape
 
 
 class Tile(NamedTuple):
@@ -22,5 +23,9 @@ class Plan:
     # The nodes that a pass writes in a layout of the compiler's. An input or output here is copied.
     stored: set[Node] = field(default_factory=set)
     tiles: dict[Node, Tile] = field(default_factory=dict)
+    steps: dict[Node, Shape] = field(default_factory=dict)  # a tiled sum's, in place of its own
     unpacked: set[Node] = field(default_factory=set)  # one element to a texel
     filtered: set[Node] = field(default_factory=set)  # read through the sampler's filter
+
+    def steps_of(self, node: Reduce) -> Shape:
+        return self.steps.get(node, node.steps)

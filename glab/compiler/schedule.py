@@ -3,8 +3,10 @@
 Everything else is fused into the pass that reads it. Costs are in additions, roughly.
 """
 
+import itertools
+import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from glab.compiler import graph, ops, tiling
 from glab.compiler.demand import Demand
@@ -25,7 +27,7 @@ from glab.compiler.graph import (
 )
 from glab.compiler.plan import Plan
 from glab.compiler.samplers import cut_for_samplers
-from glab.symbolic import expr
+from glab.symbolic import Index, Shape, expr
 
 MAX_TURNS = 16_384  # of all the loops in a fragment; Mesa 22 silently stops at 65,535
 OP_TURNS = 32  # the most that a library function's loop takes
@@ -54,7 +56,7 @@ class _Scheduler:
         self.pinned: dict[Node, int] = {}  # what a shader's loop computes, and how many times
         self.draws: defaultdict[Node, int] = defaultdict(lambda: 1)  # of what repeated passes do
         self.roots = set(outputs)  # they have a pass of their own, whatever is decided
-        self.demand = Demand(self.pinned)
+        self.demand = Demand(self.pinned, plan.steps)
         # Of all that is behind each node, up to what must be stored:
         self.costs: dict[Node, int] = {}  # for one element
         self.lengths: dict[Node, int] = {}  # of its code, if nothing in it were shared
@@ -99,7 +101,8 @@ class _Scheduler:
             elif isinstance(node, Tap) and plan.target.fast:
                 self._filter(node)
             elif isinstance(node, Reduce) and node not in self.pinned:
-                tiling.plan_contraction(node, self._epilogue(node), plan)
+                last = self._epilogue(node)
+                tiling.plan_contraction(node, last, last in self.roots, plan)
             elif isinstance(node, View) and node in self.outputs:
                 tiling.plan_transpose(node, plan)
 
@@ -217,7 +220,7 @@ class _Scheduler:
             self.turns[root] + self._turns(node, each) > MAX_TURNS for root, each in reads.items()
         ):
             return self._turns(node, next(iter(sets))) > 0
-        copies = sum(-(-len(each) // 4) for each in sets)
+        copies = sum(-(-len(each) // (4 * self._rows(root))) for root, each in reads.items())
         if isinstance(node, Reduce) and copies > 1 and not node.unrolls((copies * node.length,)):
             return True  # it would be written out again and again
         if node.size > self.max_cut:
@@ -235,6 +238,9 @@ class _Scheduler:
             return True
         return sum(map(len, sets)) > _COPIES and self.costs[node] > self.price.store
 
+    def _rows(self, root: Node) -> int:
+        return self.plan.tiles[root].rows if root in self.plan.tiles else 1
+
     def _reads_a_constant(self, node: Node) -> bool:
         """Whether it is no larger than the constants that it is made from, as weights are."""
         return any(isinstance(n, Input) and n.size >= node.size for n in graph.ordered([node]))
@@ -247,8 +253,8 @@ class _Scheduler:
     def _turns(self, node: Node, elements: set[Element]) -> int:
         """The turns of this node's own loops in one fragment."""
         match node:
-            case Reduce() if node.loops:
-                turns, count = node.length // node.stride, 1
+            case Reduce() if node.loops or node in self.plan.steps:
+                turns, count = node.length // math.prod(map(int, self.plan.steps_of(node))), 1
             case Final() if node.loop.pixels is not None:
                 turns, count = node.loop.most * node.loop.weight, -(-len(elements) // 4)
             case Map() if ops.lookup(node.op, node.sources[-1].dtype).loops:
@@ -279,7 +285,6 @@ class _Scheduler:
     def _texel(self, node: Node, reads: Uses) -> set[Element]:
         """Choose how a pass's root lies in its texture. Returns the elements of one fragment."""
         plan, axes = self.plan, node.long_axes
-        index = [expr.var(f"t{axis}", n) for axis, n in enumerate(node.shape)]
         n = node.shape[axes[-1]] if axes else 1
         plane = len(axes) == 2 and all(expr.typical(node.shape[axis]) > 4 for axis in axes)
         scattered = node in self.scattered and self.lengths[node] > self.price.code // 16
@@ -290,12 +295,21 @@ class _Scheduler:
             picked = [not isinstance(lane, int) for lane in lanes]
             if node not in plan.tiles and (scattered or (picked and all(picked))):
                 plan.unpacked.add(node)
-        count = 1 if node in plan.unpacked else min(expr.bounds(n)[1], 4)
-        self.fragments[node] = self.draws[node] * node.size / max(count, 1)
-        if count <= 1:
-            return {tuple(index)}
-        block = expr.var("block", expr.ceil_divide(n, 4))
-        return {(*index[: axes[-1]], block * 4 + k, *index[axes[-1] + 1 :]) for k in range(count)}
+        runs = {} if node in plan.unpacked or not axes else {axes[-1]: min(expr.bounds(n)[1], 4)}
+        runs.update([plan.tiles[node]] if node in plan.tiles else [])
+        self.fragments[node] = self.draws[node] * node.size / math.prod(runs.values())
+        return _fragment(node.shape, runs)
+
+
+def _fragment(shape: Shape, runs: Mapping[int, int]) -> set[Element]:
+    """The elements that one fragment computes, if it takes so many along each of these axes."""
+
+    def along(axis: int, n: Index) -> list[Index]:
+        count = runs.get(axis, 1)
+        block = expr.var(f"t{axis}", expr.ceil_divide(n, count))
+        return [block * count + k for k in range(count)]
+
+    return set(itertools.product(*itertools.starmap(along, enumerate(shape))))
 
 
 def _is_move(node: Node) -> bool:

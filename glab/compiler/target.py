@@ -25,6 +25,7 @@ class Target:
     float_bits: int = 32  # the most that a stored float may have; 8 means normalised bytes
     half_floats: bool = True  # without them, float16 values are kept in float32 textures
     floats_as_bits: bool = False  # between passes, in integer textures; 16 float bits imply it
+    software: bool = False  # whether it draws on the CPU, where a core takes 64x64 texels at a time
     samples: bool = False  # load by sampling at texel centres, which saves llvmpipe a third
     precise: bool = False  # whether its GLSL has `precise`, which WebGL2's lacks
     fast: bool = False  # allows the sampler's filter, half floats and the driver's own functions

@@ -5,42 +5,77 @@ from collections.abc import Callable, Mapping, Sequence
 from glab.compiler import graph
 from glab.compiler.graph import Input, Map, Node, Reduce, Select, View
 from glab.compiler.plan import Plan, Tile
-from glab.symbolic import expr
+from glab.symbolic import Index, Shape, expr
 
-HEAVY = 1 << 20  # products in a contraction, or elements moved, from which tiles pay
-_REUSED = 8  # reads of each element of an operand, from which copying it for a tile pays
+_LIGHT = 1 << 15  # products in a contraction, below which a tile does not repay its longer code
+_HEAVY = 1 << 20  # products, or elements moved, from which it also repays passes that copy
+_HEAVIEST = 1 << 22  # and from which eight rows, the most that a draw writes, beat four
+_LONG_SUM = 9  # terms; a shorter sum spends more on storing a tile than it saves
+_WIDEST_WINDOW = 7  # terms along a row that are written out; more would be slow to compile
+_REUSED = 8  # reads of each element of an input, from which a copy in whole texels pays
+_MUCH_REUSED = 64  # and from which it pays to store any operand, even for its padding alone
 _EPILOGUE = 8  # ops, each of which is written out for every row of a tile
-_LONG_SUM = 16  # terms; a shorter sum spends more on storing a tile than it saves
 
 
-def plan_contraction(node: Reduce, last: Node, plan: Plan) -> None:
+def plan_contraction(node: Reduce, last: Node, is_result: bool, plan: Plan) -> None:
     """Tile a sum of products, such as a matmul or a convolution, that reads its operands often.
 
-    Its operands are copied to a layout where four neighbours share a texel, and each fragment
-    computes several rows, so that what it fetches serves all of them. Its pass goes on to `last`.
+    Each fragment computes several rows, so that what it fetches serves all of them, from operands
+    in which four neighbours share a texel. Its pass goes on to `last`, which must be copied out of
+    the tiles if it `is_result`.
     """
     product = node.sources[0]
     if isinstance(product, Select):  # the mask on the last stage of a long sum
         product = product.sources[0]
-    if not isinstance(product, Map) or product.size < HEAVY or node.length < _LONG_SUM:
+    least = _HEAVY if is_result else _LIGHT
+    if not isinstance(product, Map) or product.size < least or node.length < _LONG_SUM:
         return
     views = [source for source in product.sources if isinstance(source, View)]
-    reused = [view for view in views if view.size >= _REUSED * view.sources[0].size]
-    own = graph.axes(product.shape)
-    varying = [
-        {axis for axis in node.long_axes if any(own[axis] in expr.leaves(i) for i in view.index)}
-        for view in reused
-    ]
-    if len(reused) < 2 or not all(varying):  # a filter's few weights are read well as they are
+    varying = [_axes_in(view, view.index) & set(node.long_axes) for view in views]
+    if len(views) < 2 or not all(varying):  # a filter's few weights are read well as they are
         return
-    if any(view.sources[0].size > plan.target.max_stored_elements for view in reused):
+    if any(view.sources[0].size > plan.target.max_stored_elements for view in views):
         return
-    plan.stored |= {view.sources[0] for view in reused if plan.repack or not _moves(view)}
-    for axis in reversed(node.long_axes[:-1]):
-        if any(axis not in axes for axes in varying) and expr.typical(node.shape[axis]) >= 4:
-            plan.stored.add(last)
-            plan.tiles[last] = Tile(axis, 8)  # the most that a device draws to at once
-            return
+    long = [axis for axis in node.long_axes[:-1] if expr.typical(node.shape[axis]) >= 4]
+    shared = [axis for axis in long if any(axis not in axes for axes in varying)]
+    rows = min(8 if product.size >= _HEAVIEST else 4, plan.target.max_targets)
+    known = any(getattr(view.sources[0], "known", None) is not None for view in views)
+    literal = known and expr.typical(node.shape[-1]) <= 4  # each lane has weights of its own
+    if not shared or (not node.loops and (rows == 1 or literal)):  # there is no fetch to save
+        return
+    plan.stored |= {last, *(view.sources[0] for view in views if _is_worth_a_copy(view, plan))}
+    plan.tiles[last] = Tile(shared[-1], rows)
+    if rows > 1:
+        plan.steps[node] = _steps(node, views, shared[-1])
+
+
+def _axes_in(view: View, index: Sequence[Index]) -> set[int]:
+    leaves = {leaf for i in index for leaf in expr.leaves(i)}
+    return {axis for axis, variable in enumerate(view.own_index) if variable in leaves}
+
+
+def _is_worth_a_copy(view: View, plan: Plan) -> bool:
+    operand, reads = view.sources[0], view.size / view.sources[0].size
+    if not _moves(operand):
+        return reads >= _MUCH_REUSED
+    # Each copy is one more shader to compile, which a model's aligned weights would not repay.
+    aligned = isinstance(operand, Input) and operand.constant and operand.shape[-1] % 4 == 0
+    return plan.repack and view.size >= _HEAVY and reads >= _REUSED and not aligned
+
+
+def _steps(node: Reduce, views: Sequence[View], tiled: int) -> Shape:
+    """One turn takes a texel's four terms, and all of a window along the rows, which share them."""
+    slid = [axes for view in views for i in view.index if tiled in (axes := _axes_in(view, [i]))]
+    lanes = set().union(*(_axes_in(view, view.index[-1:]) for view in views))
+
+    def step(axis: int, n: Index) -> int:
+        if not isinstance(n, int):
+            return 1
+        if n <= _WIDEST_WINDOW and any(axis in axes for axes in slid):
+            return n
+        return min(n, 4) if axis in lanes else 1
+
+    return tuple(step(axis, n) for axis, n in enumerate(node.extents, len(node.shape)))
 
 
 def epilogue(
@@ -68,12 +103,12 @@ def plan_transpose(node: View, plan: Plan) -> None:
     if not source.shape or not isinstance(source.shape[-1], int):
         return
     # Rows that start within a texel take two fetches, which pays only when the cache is outgrown.
-    if node.size < (8 * HEAVY if source.shape[-1] % 4 else HEAVY):
+    if node.size < (8 * _HEAVY if source.shape[-1] % 4 else _HEAVY):
         return
     for axis in node.long_axes[:-1]:
         if node.index[-1] is graph.axes(node.shape)[axis]:
             plan.stored.add(node)
-            plan.tiles[node] = Tile(axis, 4)
+            plan.tiles[node] = Tile(axis, min(4, plan.target.max_targets))
 
 
 def _moves(node: Node) -> bool:

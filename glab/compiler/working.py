@@ -8,18 +8,37 @@ from glab.compiler import graph
 from glab.compiler.graph import Node, Reduce
 from glab.compiler.plan import Plan
 from glab.compiler.slot import Slot, tensor_slot
+from glab.compiler.target import Target
 from glab.errors import GlabValueError
-from glab.layout import DENSE, Layout
+from glab.layout import DENSE, Layout, map_shape
 from glab.symbolic import Index, expr
 
 _FEW = 1 << 14  # results that, four to a texel, would leave cores idle
+_STRIP = range(1 << 8, 1 << 14)  # texels: worth a second core, and in a square too few for all
+_STRIP_WIDTH = 1024
+
+Digits = Sequence[tuple[str, Index]]  # the name and extent of each axis, or of a part of one
 
 
 def working_slot(name: str, node: Node, plan: Plan) -> Slot:
-    """The slot for a value between passes.
+    """The slot for a value between passes."""
+    target = plan.target
+    try:
+        slot = _fitted(name, node, plan)
+    except GlabValueError:  # with its padding it is too large
+        slot = tensor_slot(name, node.shape, node.dtype, DENSE, target)
+    if node in plan.filtered and node.dtype.kind == "f":  # every device can filter half floats
+        return replace(slot, format="f2", filtered=True)
+    if node.dtype == graph.FLOAT32 and (target.floats_as_bits or target.float_bits == 16):
+        # Partial sums would overflow a half float, and every device can draw to integers.
+        return replace(slot, format="i4")
+    return slot
 
-    The last axis is padded to whole texels, and the others are shared out between x and y, so that
-    a load needs no division. A `tile` axis is dealt across layers, which one draw writes together.
+
+def _fitted(name: str, node: Node, plan: Plan) -> Slot:
+    """The last axis is padded to whole texels, and the others are shared out between x and y.
+
+    So a load needs no division. A tile's rows are dealt across layers, which one draw writes.
     """
     tile, target = plan.tiles.get(node), plan.target
     digits: list[tuple[str, Index]] = [(f"i{axis}", n) for axis, n in enumerate(node.shape)]
@@ -29,8 +48,7 @@ def working_slot(name: str, node: Node, plan: Plan) -> Slot:
     spaced = not tile and isinstance(node, Reduce) and node.length > 256 and 1 < node.size < _FEW
     last = ("x", "c", 128) if spaced else ("lane", "c", 4)
     splits = [(axis, *last) for axis in node.long_axes[-1:] if node not in plan.unpacked]
-    if tile is not None:
-        splits.append((tile.axis, "layer", "t", min(tile.rows, target.max_targets)))
+    splits += [(tile.axis, "layer", "t", tile.rows)] if tile else []
     for axis, where, digit, n in splits:
         whole, length = digits[axis]
         sizes[digit] = min(n, expr.bounds(length)[1])
@@ -38,30 +56,44 @@ def working_slot(name: str, node: Node, plan: Plan) -> Slot:
         left[axis] = f"({whole}_block {digit})"
         rest += f" {where}={digit}"
 
-    def group(target_name: str, part: Sequence[tuple[str, Index]]) -> str:
-        return f" {target_name}=({' '.join(digit for digit, _ in part)})" if part else ""
-
-    def sides(cut: int) -> list[int]:
-        return [math.prod(expr.typical(n) for _, n in p) for p in (digits[:cut], digits[cut:])]
-
-    cut = min(range(len(digits) + 1), key=lambda cut: max(sides(cut)))
-    short, long = sorted(sides(cut))
-    fixed = all(isinstance(n, int) for n in node.shape)
-    side = target.max_texture_size if fixed else target.max_texture_size // 4
-    if spaced:
-        texels = group("y", digits)
-    elif long <= side and (short >= 8 or long <= 64 or not fixed):  # a thin strip draws slowly
-        texels = group("y", digits[:cut]) + group("x", digits[cut:])
-    else:
-        texels = group("texel", digits)
+    strip = _strip(digits, target) if tile else None
+    groups = {"y": digits} if spaced else {"texel": digits} if strip else _sides(digits, target)
+    texels = "".join(
+        f" {where}=({' '.join(digit for digit, _ in part)})"
+        for where, part in groups.items()
+        if part
+    )
     layout = Layout(f"{' '.join(left)} ->{texels}{rest}", **sizes)
-    try:
-        slot = replace(tensor_slot(name, node.shape, node.dtype, layout, target), working=True)
-    except GlabValueError:  # with its padding it is too large
-        slot = tensor_slot(name, node.shape, node.dtype, DENSE, target)
-    if node in plan.filtered and node.dtype.kind == "f":  # every device can filter half floats
-        return replace(slot, format="f2", filtered=True)
-    if node.dtype == graph.FLOAT32 and (target.floats_as_bits or target.float_bits == 16):
-        # Partial sums would overflow a half float, and every device can draw to integers.
-        return replace(slot, format="i4")
-    return slot
+    slot = replace(tensor_slot(name, node.shape, node.dtype, layout, target), working=True)
+    return replace(slot, mapping=map_shape(layout, node.shape, lambda _: strip)) if strip else slot
+
+
+def _count(digits: Digits) -> int:
+    return math.prod(expr.typical(n) for _, n in digits)
+
+
+def _is_fixed(digits: Digits) -> bool:
+    return all(isinstance(n, int) for _, n in digits)
+
+
+def _sides(digits: Digits, target: Target) -> dict[str, Digits]:
+    """The digits for y and those for x, if that is near enough a square. Otherwise they wrap."""
+    cuts = ((digits[:cut], digits[cut:]) for cut in range(len(digits) + 1))
+    y, x = min(cuts, key=lambda parts: max(map(_count, parts)))
+    (short, long), fixed = sorted((_count(y), _count(x))), _is_fixed(digits)
+    side = target.max_texture_size if fixed else target.max_texture_size // 4
+    if long <= side and (short >= 8 or long <= 64 or not fixed):  # a thin strip draws slowly
+        return {"y": y, "x": x}
+    return {"texel": digits}
+
+
+def _strip(digits: Digits, target: Target) -> tuple[int, int] | None:
+    """A height and width that share a small pass out between a software rasteriser's cores."""
+    count, row = _count(digits), _count(digits[-1:])
+    if not (target.software and _is_fixed(digits) and count in _STRIP):
+        return None
+    height = 4 * math.ceil(count / (4 * _STRIP_WIDTH))  # it shades blocks of 4x4
+    width = row * math.ceil(
+        count / (height * row)
+    )  # in whole rows, so a sum's loop needs no division
+    return (math.ceil(count / width), width) if width <= target.max_texture_size else None

@@ -193,9 +193,17 @@ class Device:
         except BaseException:
             self.close()
             raise
-        limits = can.max_texture_size, can.max_layers, can.max_targets
-        dialect = "llvmpipe" in self.renderer, precise
-        self.target = Target(*limits, self.float_bits, can.float16_render, *dialect)
+        llvmpipe = "llvmpipe" in self.renderer
+        self.target = Target(
+            max_texture_size=can.max_texture_size,
+            max_layers=can.max_layers,
+            max_targets=can.max_targets,
+            float_bits=self.float_bits,
+            half_floats=can.float16_render,
+            software=llvmpipe,
+            samples=llvmpipe,
+            precise=precise,
+        )
         return self
 
     @property

@@ -63,12 +63,11 @@ class _Windows:
         return [*position[: self.first], *(i * s + k * d for i, k, s, d in steps)]
 
     def fold(self, op: str, x: Tensor) -> Tensor:
-        outer = (*self.positions, x.shape[-1])
-        rank = len(outer)
+        rank = len(self.positions)
         windows = graph.view(
             node_of(self.padded(x, x.dtype.type(neutral(op, x.dtype)).item())),
-            outer + self.window,
-            lambda *i: [*self.index(i[: rank - 1], i[rank:]), i[rank - 1]],
+            (*self.positions, *self.window, x.shape[-1]),
+            lambda *i: [*self.index(i[:rank], i[rank:-1]), i[-1]],
         )
         return Traced(fold(op, [windows], range(rank, rank + len(self.window))))
 

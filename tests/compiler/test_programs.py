@@ -134,7 +134,10 @@ def test_operands_can_be_read_in_the_layout_that_they_have():
         first = conv.program(t, w).summary().rows[0]
         assert first.ops == "multiply, sum"
         fetches[layout] = first.fetches
-    assert fetches["unpacked"] > 2 * fetches["dhwc4"]
+    # A fragment makes 4 pixels of 4 channels. For each row of the window and 4 channels of x, it
+    # reads 6 pixels, and 3 x 4 texels of weights.
+    turns = 24 * 24 * 16 // 16 * 3 * 4
+    assert fetches == {"dhwc4": turns * (6 + 12), "unpacked": turns * (6 * 4 + 12)}
 
 
 def test_passes_are_named_after_scopes_and_lines():

@@ -1,0 +1,64 @@
+"""A tiled sum gives NumPy's answer whatever is left over at its edges, and saves fetches."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+
+import glab
+from glab import nn
+from tests.oracle import check, sample
+
+
+@pytest.fixture(scope="module", params=[8, 2])
+def device(request):
+    with glab.Device(max_targets=request.param) as device:
+        yield device
+
+
+def windows(x, window, stride, dilation):
+    reach = [(k - 1) * dilation + 1 for k in window]
+    padded = np.pad(x, [(0, 0), (1, 2), (2, 1), (0, 0)])
+    return sliding_window_view(padded, reach, (1, 2))[
+        :, ::stride, ::stride, :, ::dilation, ::dilation
+    ]
+
+
+@settings(max_examples=10)
+@given(
+    st.sampled_from([(3, 3), (5, 5), (2, 7), (1, 9), (9, 1)]),
+    st.integers(29, 36),
+    st.sampled_from([14, 15, 16, 21]),
+    st.integers(1, 2),
+    st.integers(1, 2),
+    st.booleans(),
+)
+def test_windows_slide_along_a_tile(device, window, width, channels, stride, dilation, depthwise):
+    x, w = sample((2, 38, width, channels)), sample((*window, channels, 1 if depthwise else 6))
+    convolve = nn.depthwise_conv2d if depthwise else nn.conv2d
+
+    @glab.fuse
+    def layer(x, w):
+        return nn.relu(convolve(x + 1, w, stride, ((1, 2), (2, 1)), dilation))[:, ::-1]
+
+    arguments = glab.asarray(x, device=device), glab.asarray(w, device=device)
+    pattern = "nhwcij,ijco->nhwc" if depthwise else "nhwcij,ijco->nhwo"
+    expected = np.einsum(pattern, windows(x.astype("f8") + 1, window, stride, dilation), w)
+    check(layer(*arguments), np.maximum(expected, 0)[:, ::-1], atol=1e-4)
+    assert max(each.targets for each in layer.program(*arguments).passes) > 1
+
+
+def test_a_depthwise_tile_reads_each_weight_once_and_shares_its_pixels():
+    layer = glab.fuse(lambda x, w: nn.depthwise_conv2d(x, w)[::-1])
+    tiled, _ = layer.program(glab.ones((34, 34, 16)), glab.ones((3, 3, 16, 1))).summary().rows
+    assert tiled.fetches == 32 * 32 * 16 // 16 * (3 * 6 + 9)
+
+
+def test_a_small_product_is_one_pass():
+    assert len(glab.fuse(glab.matmul).program(glab.ones((64, 64)), glab.ones((64, 64))).passes) == 1
+
+
+def test_pooling_a_whole_image_reads_each_texel_once():
+    first = glab.fuse(lambda x: nn.avg_pool(x, 128)).program(glab.ones((128, 128, 16))).summary()
+    assert first.rows[0].fetches == pytest.approx(128 * 128 * 4, rel=0.02)  # and padding
