@@ -98,7 +98,8 @@ in_browser() {
   start_display
   GLAB_BROWSER=$1 check -k "not (demo_page or in_chunks or drawn_on)" \
     tests/browser/test_{any_browser,browser_quirks,capture,export,ops_on_swiftshader,runner}.py \
-    tests/browser/test_effect.py::test_{the_gallery_matches_the_kernel,each_source_feeds_an_effect_as_numpy_would}
+    tests/browser/test_gallery.py::test_a_live_effect_matches_the_kernel \
+    tests/browser/test_effect.py::test_each_source_feeds_an_effect_as_numpy_would
 }
 
 on_firefox() {
