@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ def readback_figure(
     names: Sequence[str] | None,
     notes: str = "",
 ) -> Figure:
-    placement = readback.placement
+    placement, readback = readback.placement, replace(readback, names=names)
     if not readback.size:
         notes += "This tensor has no elements, so it has no texels."
     elif selection is not None:
@@ -78,7 +79,9 @@ def readback_panels(
     lit: np.ndarray | None = None,
 ) -> list[Panel]:
     """The tensor and its texture. Given the offsets of `lit` elements, the others are faint."""
-    titles = (captions.counted(readback.size, "element"), captions.texture_size(readback.placement))
+    axes = ", ".join(readback.names or readback.placement.mapping.axes)
+    count = captions.counted(readback.size, "element")
+    titles = (f"[{axes}], {count}" if axes else count, captions.texture_size(readback.placement))
     rings: list[int | None] = [None, None]
     if selection is not None:
         element = offset_of(selection, readback.placement.shape)

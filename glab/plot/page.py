@@ -55,7 +55,7 @@ def page(
     for row in filter(None, rows):
         pitch = (WIDTH - MARGIN) / max(len(row), 2)
         room = (pitch - MARGIN, min(pitch * 1.1, 400 if len(rows) == 1 else 240))
-        sizes = [fitted_size(panel.sheet.grid, room) for panel in row]
+        sizes = [fitted_size(panel.sheet, room) for panel in row]
         top += ROW_GAP * bool(placed) + TITLE + LINE * max(panel.title.count("\n") for panel in row)
         placed += [(panel, MARGIN + i * pitch, top, sizes[i]) for i, panel in enumerate(row)]
         top += max(height for _, height in sizes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +23,11 @@ HATCH: dict[str, Any] = {"fc": f"{GREY}24", "ec": f"{GREY}b0", "hatch": "////", 
 
 # Lengths are in the figure's pixels.
 LARGEST_CELL = 42  # pixels, so that a tiny tensor does not fill the page
-THINNEST_GRID = 18  # pixels, so that a long vector is still seen
+THINNEST_BLOCK = 48  # pixels, so that a long row is a ribbon and not a hair,
+WIDEST_STRETCHED = 24  # but none of its cells is stretched beyond this
+SMALLEST_LANE = 2.5  # pixels; smaller channels are blended, or they would make moiré
+CHARACTER = 6.0  # pixels, of a digit or a label at 7 points
+LABEL = 9  # pixels, the height of a label
 SMALLEST_TILE = 6  # pixels; the gaps between smaller cells would hide their colour
 SMALLEST_NUMBERED = 19  # pixels; a smaller cell has no room for digits
 OVERSAMPLING = 2  # image pixels for each of the figure's, so that tiles stay sharp in print
@@ -39,40 +44,52 @@ def by_value(scale: colours.Scale, lit: Callable[[np.ndarray], np.ndarray] | Non
     return paint
 
 
-def fitted_size(grid: Grid, room: tuple[float, float]) -> tuple[float, float]:
-    width, height = grid.extent()
-    cell = min(room[0] / width, room[1] / height, LARGEST_CELL)
-    return max(width * cell, THINNEST_GRID), max(height * cell, THINNEST_GRID)
+def fitted_size(sheet: Sheet, room: tuple[float, float]) -> tuple[float, float]:
+    """Cells are square, unless spare room can thicken a thin block or show an integer in full."""
+    extent, block = np.array(sheet.grid.extent()), np.array(sheet.grid.extent(sheet.grid.plane))
+    most = room / extent
+    stretched = np.minimum(most, np.minimum(THINNEST_BLOCK / block, WIDEST_STRETCHED))
+    cell = np.maximum(min(*most, LARGEST_CELL), stretched)
+    if cell.min() >= SMALLEST_NUMBERED:
+        values = sheet.read(np.arange(sheet.size))
+        digits = max(len(str(end)) for end in (values.min(), values.max()))
+        if values.dtype.kind in "iu":
+            cell[0] = max(cell[0], min(most[0], (digits + 1) * CHARACTER))
+    width, height = np.maximum(extent * cell, 1).tolist()
+    return width, height
 
 
 def draw_pane(axes: Axes, sheet: Sheet, size: tuple[float, float], paint: Paint) -> None:
     """Fill `axes`, whose data coordinates become the grid's."""
     grid = sheet.grid
     width, height = grid.extent()
-    cell = min(size[0] / width, size[1] / height)
+    cell = (size[0] / width, size[1] / height)
     cols, rows = (grid.tracks(axis, int(size[axis])) for axis in (0, 1))
     held = grid.holds(cols, rows)
     offsets = np.where(held, rows.offsets[:, None] + cols.offsets, 0)
     values = sheet.read(offsets)
     rgba = paint(offsets, values)
 
-    col, in_col = _pixels(cols, width, int(size[0] * OVERSAMPLING), cell)
-    row, in_row = _pixels(rows, height, int(size[1] * OVERSAMPLING), cell)
-    image = rgba[row][:, col]
+    col, in_col = _pixels(cols, width, int(size[0] * OVERSAMPLING), cell[0])
+    row, in_row = _pixels(rows, height, int(size[1] * OVERSAMPLING), cell[1])
+    image, drawn = np.where(held[..., None], rgba, 0), held
+    if max(cell) < SMALLEST_LANE:
+        image = _blended(image, grid.period)
+        drawn = held | (image[..., 3] > 0)  # a texel of three lanes has a hole
+    image = image[row][:, col]
     stripes = (
         np.add.outer(np.arange(len(row)), np.arange(len(col))) % (6 * OVERSAMPLING) < OVERSAMPLING
     )
     padding = image[..., 3] == 0
     image[padding] = colours.rgb(HATCH["fc"])
     image[padding & stripes] = colours.rgb(HATCH["ec"])
-    image[~(held[row][:, col] & in_row[:, None] & in_col)] = (255, 255, 255, 0)
+    image[~(drawn[row][:, col] & in_row[:, None] & in_col)] = (255, 255, 255, 0)
     axes.imshow(image, extent=(0, width, height, 0), aspect="auto", interpolation="antialiased")
     axes.set_axis_off()
 
-    if cell >= SMALLEST_NUMBERED:
-        _numbers(axes, cols, rows, values, rgba, held & (rgba[..., 3] == 255), cell)
-    if grid.plane and grid.levels[grid.plane - 1].gap[1] * cell >= 10:
-        _labels(axes, grid, cols, rows, cell)
+    if min(cell) >= SMALLEST_NUMBERED:
+        _numbers(axes, cols, rows, values, rgba, held & (rgba[..., 3] == 255), cell[0])
+    _label_blocks(axes, grid, cell)
 
 
 def outline(axes: Axes, grid: Grid, offset: int, size: tuple[float, float]) -> None:
@@ -84,11 +101,23 @@ def outline(axes: Axes, grid: Grid, offset: int, size: tuple[float, float]) -> N
         axes.add_artist(Rectangle(corner, w, h, fill=False, ec=colour, lw=width, clip_on=False))
 
 
+def _blended(rgba: np.ndarray, period: tuple[int, int]) -> np.ndarray:
+    """Each pixel's channels, all in the mean of their colours."""
+    across, down = period
+    groups = rgba.reshape(-1, down, rgba.shape[1] // across, across, 4).astype(np.float32)
+    weights = groups[..., 3:]
+    total = weights.sum((1, 3))
+    mean = (groups[..., :3] * weights).sum((1, 3)) / np.maximum(total, 1)
+    blend = np.concatenate([mean, np.ceil(total / (across * down))], axis=-1).astype(np.uint8)
+    return blend.repeat(down, 0).repeat(across, 1)
+
+
 def _pixels(tracks: Tracks, extent: float, count: int, cell: float) -> tuple[np.ndarray, ...]:
     """For each of `count` pixels, its track, and whether it is on that and not in a gap."""
     positions = (np.arange(count) + 0.5) * extent / count
     track = np.searchsorted(tracks.starts, positions, side="right") - 1
-    reach = 1 - 1 / cell if cell >= SMALLEST_TILE else 1 + 1.5 / cell
+    bridged = 1.5 if cell >= 1 else 4.5  # pixels: a thin gap, or the way to the next four channels
+    reach = 1 - 1 / cell if cell >= SMALLEST_TILE else 1 + bridged / cell
     return track, positions - tracks.starts[track] < reach
 
 
@@ -113,16 +142,22 @@ def _numbers(
         axes.text(x, y, text, ha="center", va="center", size=points, c=colours.ink(rgba[row, col]))
 
 
-def _labels(axes: Axes, grid: Grid, cols: Tracks, rows: Tracks, cell: float) -> None:
-    def firsts(tracks: Tracks) -> np.ndarray:
-        return np.flatnonzero(~np.any(tracks.digits[grid.plane :], axis=0))
-
-    longest = len(grid.label.format(*(level.count - 1 for level in grid.levels)))
-    if (grid.extent(grid.plane)[0] + grid.levels[grid.plane - 1].gap[0]) * cell < 5.5 * longest:
-        return
-    held = grid.holds(cols, rows)
-    for row in firsts(rows):
-        for col in firsts(cols):
-            if held[row, col]:
-                text = grid.label.format(*grid.items(int(cols.offsets[col] + rows.offsets[row])))
-                axes.text(cols.starts[col], rows.starts[row], text, va="bottom", size=7, c=GREY)
+def _label_blocks(axes: Axes, grid: Grid, cell: tuple[float, float]) -> None:
+    """Label every block or, if they are too small for that, the groups of them that are not."""
+    for depth in range(grid.plane, 0, -1):
+        outer = grid.levels[:depth]
+        gaps = [[each.gap[axis] for each in outer if each.along(axis)[0] > 1] for axis in (0, 1)]
+        if min(gaps[1], default=np.inf) * cell[1] < LABEL:
+            continue
+        room = (grid.extent(depth)[0] + min(gaps[0], default=np.inf)) * cell[0]
+        counts = [each.count for each in outer]
+        full = grid.label
+        if depth < grid.plane:
+            full = full.partition(f",{{{depth}}}")[0] + ",…]"
+        for template in (full, re.sub(r"[][]|[a-z]+ ", "", full)):
+            if (len(template.format(*(n - 1 for n in counts))) - 1) * CHARACTER <= room:
+                for items in np.ndindex(*counts):
+                    offset = sum(i * each.stride for i, each in zip(items, outer, strict=True))
+                    text = template.format(*items)
+                    axes.text(*grid.position(offset), text, va="bottom", size=7, c=GREY)
+                return

@@ -32,11 +32,12 @@ def centre(box):
 class Explorer:
     """`side` is "tensor" or "texture", and points are in page coordinates."""
 
-    def __init__(self, output, kind="explorer"):
+    def __init__(self, output, kind="explorer", settles=True):
         self.root = self.scope = output.locator(f".glab-{kind}")
         self.mouse = output.page.mouse
         self.answer = self.root.locator(".glab-answer")
-        self.settle()
+        if settles:
+            self.settle()
 
     def settle(self):
         """Wait until the kernel has answered and nothing moves, with the widget in view."""

@@ -8,6 +8,8 @@ import pytest
 
 import glab
 from glab.views.grid import tensor_grid, texture_grid
+from glab.views.readback import Sheet
+from glab.views.sheets import for_browser
 from tests.browser.chromium import Watch, load_module
 
 OPS = ["+", "-", "*", "//", "%", "min", "max", "<", "==", "&", "|", "^"]
@@ -79,6 +81,48 @@ def test_each_cell_is_drawn_where_the_twin_has_it_and_is_picked_there(page):
             )
             expected = [(*grid.position(offset), offset) for offset in range(size)]
             np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("cells", [1 << 16, 300])
+def test_in_any_arrangement_a_known_value_is_the_cells_own(page, cells):
+    for module in ("arrangement", "grid", "values", "viewport"):
+        load_module(page, f"core/{module}.ts", module)
+    grids = [tensor_grid(shape) for shape in [*SHAPES, (1234,), (37, 5, 6), (1, 999)]]
+    for grid in (*grids, texture_grid((7, 9, 11, 4)), texture_grid((5, 20, 3, 3))):
+        size = int(np.prod([level.count for level in grid.levels]))
+        sheet = Sheet.of(np.arange(size, dtype=np.int32), grid)
+        data = for_browser({"sheet": sheet}, cells)[0]["sheet"]
+        data["overview"]["values"] = list(data["overview"]["values"])
+        for room in ([4000, 500], [500, 4000], [2000, 2000]):
+            found = page.evaluate(
+                """([data, room]) => {
+                  data.overview.values = new DataView(Uint8Array.from(data.overview.values).buffer);
+                  const cells = values.loadCells(data, 0);
+                  const shown = new grid.Grid(arrangement.arrange(cells.grid, room, 0, 0).data);
+                  const [cols, rows] = [0, 1].map((axis) =>
+                    Array.from({ length: shown.tracks[axis] }, (_, n) => shown.numbered(axis, n)));
+                  const got = cells.values.sample({ grid: shown, cols, rows, reach: [0, 0] });
+                  const all = rows.flatMap((row) => cols.map((col) => [col, row]));
+                  return all.flatMap(([col, row], i) => shown.holds(col, row) ?
+                    [[col.offset + row.offset, got.known[i] ? got.values[i] : -1]] : []);
+                }""",
+                [data, room],
+            )
+            offsets, known = np.array(found).T
+            assert sorted(offsets) == list(range(size))
+            assert (known[known >= 0] == offsets[known >= 0]).all()
+            cols, rows = grid.sample(cells)
+            assert (known >= 0).sum() == grid.holds(cols, rows).sum()
+
+
+def test_a_leap_stops_at_the_edge(page):
+    load_module(page, "core/grid.ts", "grids")
+    leaps = [(0, 10), (0, 1000), (0, -1000), (1, 10), (1, -1), (1, 1000)]
+    found = page.evaluate(
+        "([data, all]) => all.map((leap) => new grids.Grid(data).walk(105, ...leap).next().value)",
+        [asdict(tensor_grid((30, 50))), leaps],
+    )
+    assert found == [115, 149, 100, 605, 55, 1455]
 
 
 def test_each_driver_can_render_to_float_textures(gl_page):

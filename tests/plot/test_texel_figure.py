@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 from matplotlib import colormaps
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from glab.plot import texel_figure
+from glab.views.grid import tensor_grid
 
 
 def numbers(axes):
@@ -25,6 +28,26 @@ def test_the_texture_shows_texels_as_two_by_two_lanes():
     figure = texel_figure(np.arange(6).reshape(2, 3), "dense")  # [0, 1, 2, 3] over [4, 5, _, _]
     assert numbers(figure.axes[0]) == ["0 1 2", "3 4 5"]
     assert numbers(figure.axes[1]) == ["0 1", "2 3", "4 5"]
+
+
+def test_large_integers_show_all_their_digits():
+    figure = texel_figure([[2**31 - 1, -(2**31)]])
+    assert numbers(figure.axes[0]) == ["2147483647 -2147483648"]
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 4, 5, 3), (2,) * 8])
+def test_each_label_stands_at_the_block_that_it_names(shape):
+    labels = texel_figure(np.zeros(shape)).axes[0].texts
+    assert len(labels) >= 16
+    for label in labels:
+        index = [*map(int, re.findall(r"\d+", label.get_text())), *[0] * 8][: len(shape)]
+        offset = int(np.ravel_multi_index(index, shape))
+        assert label.get_position() == tensor_grid(shape).position(offset)
+
+
+def test_small_lanes_are_blended_and_make_no_stripes():
+    figure = texel_figure(np.broadcast_to([0.0, 9, 3, 5], (500, 500, 4)), "dhwc4")
+    assert len(np.unique(figure.axes[1].images[0].get_array().reshape(-1, 4), axis=0)) == 1
 
 
 def test_the_selection_is_ringed_on_both_sides_and_explained():

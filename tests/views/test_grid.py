@@ -35,6 +35,22 @@ def test_an_image_is_shown_channel_by_channel():
     assert grid.label.format(*grid.items(offset)) == "[:,:,2]"
 
 
+def test_a_small_image_in_a_batch_is_shown_as_planes_with_its_axes_named():
+    grid = tensor_grid((1, 8, 8, 3), names="nhwc")
+    assert (grid.label, grid.names) == ("[{0},:,:,{1}]", ("n", "c", "h", "w"))
+
+
+@pytest.mark.parametrize("width", [12, 100_000])
+def test_a_row_of_a_matrix_never_wraps(width):
+    assert tensor_grid((1, width)).extent() == (width, 1)
+
+
+def test_a_sample_of_a_texture_takes_whole_texels():
+    cols, rows = texture_grid((1, 700, 900, 4)).sample(1000)
+    offsets = (rows.offsets[:, None] + cols.offsets).ravel()
+    assert (np.unique(offsets // 4, return_counts=True)[1] == 4).all()
+
+
 @pytest.mark.parametrize("shape", [(10_000,), (997, 4, 4), (7, 11, 13, 5, 5)])
 def test_many_blocks_are_wrapped_into_a_rough_square(shape):
     width, height = tensor_grid(shape).extent()

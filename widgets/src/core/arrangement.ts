@@ -20,8 +20,10 @@ export interface Arrangement {
 const WORTH = {
   faceted: 0.55, // a label over each block is easier to read than rulers
   ragged: 0.75, // a short last row hides the structure
+  tall: 0.9, // height that is left over shows the notebook's code
   unlikeTwin: 0.97, // of equals, take the rows that the matplotlib twin has
 };
+const AMPLE_CELL = 42; // pixels; a larger cell is no easier to read
 const MOST_TRIED = 1500; // combinations of rows; it keeps a search to a few milliseconds
 const FEW_BLOCKS = 12; // up to here, every number of columns is tried
 
@@ -95,7 +97,9 @@ function attempt(
   });
   const size = both((axis) => extent[axis] * cell[axis] + gaps[axis]);
   const labelRoom = counts[0] > 1 ? block[0] * cell[0] + gap([0, 0])[0] : inside[0];
-  let score = cell[0] * cell[1] * Math.sqrt(Math.min(...cell) / Math.max(...cell));
+  const [width, height] = cell.map((side) => Math.min(side, Math.max(AMPLE_CELL, wanted)));
+  let score = width * height * Math.sqrt(Math.min(width, height) / Math.max(width, height));
+  score *= WORTH.tall ** (size[1] / room[1]);
   if (faceted) score *= WORTH.faceted;
   else if (plane > 0 && labelWidth(data) > labelRoom) score = 0;
   for (const { count, cols } of blocks) if (count % cols) score *= WORTH.ragged;

@@ -12,6 +12,7 @@ const AT_EASE = 140; // a part folds rather than leave them less
 /** Heights of the window. */
 const LOW = 520; // below this, the widget sheds its padding
 const LOWEST = 330; // a frame that takes its height from the widget would otherwise crush it
+const TAKEN = 0.8; // of a window's height beyond LOW, so that some of the notebook stays in view
 const SPARE = 8; // the widget's margin, and the notebook's around an output
 
 /** What may give way, in turn, to a part that was asked for. */
@@ -120,7 +121,8 @@ export class Fitter {
       if (frame) this.observer.observe(frame);
       this.frame = frame;
     }
-    return Math.max(frame?.clientHeight || innerHeight, LOWEST) - SPARE;
+    const height = Math.max(frame?.clientHeight || innerHeight, LOWEST) - SPARE;
+    return Math.min(height, LOW + TAKEN * (height - LOW));
   }
 
   /** All that calls for a new fitting. Pointing changes none of it. */
