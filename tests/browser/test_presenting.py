@@ -43,7 +43,8 @@ WIDGETS = {
 FOCUS_SHOWS = """root => {
   const node = document.activeElement;
   if (!root.contains(node)) return null;
-  const marked = [node, node.closest(".glab-pane"), node.querySelector(".glab-head")].some((each) => {
+  const bearers = [node, node.closest(".glab-pane"), node.querySelector(".glab-head")];
+  const marked = bearers.some((each) => {
     const { outlineStyle, boxShadow } = each ? getComputedStyle(each) : {};
     return each && (outlineStyle !== "none" || boxShadow !== "none");
   });
@@ -203,15 +204,17 @@ def saved(page, tmp_path):
 
 READ_RULERS = """(pane, [x, y]) => {
   const boxes = (kind) =>
-    [...pane.querySelectorAll(kind)].map((node) => [node.textContent, node.getBoundingClientRect()]);
+    [...pane.querySelectorAll(kind)].map((n) => [n.textContent, n.getBoundingClientRect()]);
   const names = (kind, beside) => boxes(kind).filter(([, box]) => beside(box))[0][0];
   const index = {};
   const add = (name, text) => { index[name] = (index[name] ?? 0) + Number(text); };
   for (const [text, at] of boxes(".glab-facet-x")) {
-    if (at.left < x && x < at.right) add(names(".glab-axis-x", (b) => Math.abs(b.top - at.top) < 3), text);
+    const inLine = (name) => Math.abs(name.top - at.top) < 3;
+    if (at.left < x && x < at.right) add(names(".glab-axis-x", inLine), text);
   }
   for (const [text, at] of boxes(".glab-facet-y")) {
-    if (at.top < y && y < at.bottom) add(names(".glab-axis-y", (b) => b.right < at.right && b.right > at.left), text);
+    const inLine = (name) => name.right < at.right && name.right > at.left;
+    if (at.top < y && y < at.bottom) add(names(".glab-axis-y", inLine), text);
   }
   const above = boxes(".glab-block-label").filter(([, at]) => at.left < x && at.top < y);
   return { index, label: above.at(-1)?.[0] ?? null };
