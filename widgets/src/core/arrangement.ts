@@ -24,7 +24,7 @@ const WORTH = {
   unlikeTwin: 0.97, // of equals, take the rows that the matplotlib twin has
 };
 const AMPLE_CELL = 42; // pixels; a larger cell is no easier to read
-const MOST_TRIED = 1500; // combinations of rows; it keeps a search to a few milliseconds
+const MOST_TRIED = 200; // combinations of rows; it keeps a search to a few milliseconds
 const FEW_BLOCKS = 12; // up to here, every number of columns is tried
 
 /** `wanted` is the width in pixels at which a cell shows all its digits. */

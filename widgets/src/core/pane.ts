@@ -7,7 +7,7 @@ import type { Anchor } from "./link";
 import { digitsWidth, type Frame, Painter, type Sheet } from "./paint";
 import { LINE, rulers } from "./rulers";
 import { type Lit, spotlight } from "./spotlight";
-import { EXACT, UNKNOWN } from "./values";
+import { EXACT, STAND_IN, UNKNOWN } from "./values";
 import { READABLE_CELL, Viewport } from "./viewport";
 
 /** Cells are named by their offset in the sheet's flat array. */
@@ -311,13 +311,12 @@ export class Pane {
 }
 
 function leastKnown(grid: Grid, { cols, rows, known }: Frame): number {
-  let least = EXACT;
-  for (let i = 0; i < known.length && least !== UNKNOWN; i++) {
-    const worse = known[i] < least;
-    if (worse && grid.holds(cols[i % cols.length], rows[Math.floor(i / cols.length)]))
-      least = known[i];
+  for (const how of [UNKNOWN, STAND_IN]) {
+    for (let i = known.indexOf(how); i >= 0; i = known.indexOf(how, i + 1)) {
+      if (grid.holds(cols[i % cols.length], rows[Math.floor(i / cols.length)])) return how;
+    }
   }
-  return least;
+  return EXACT;
 }
 
 /** The rectangle without its seam, grown about its centre until it can be seen. */

@@ -32,12 +32,13 @@ export class Readout {
 
   /** Takes the height that either direction needs, so that pointing never moves the page. */
   reserve(readback: Readback): Elastic {
-    Object.assign(this.cards.style, { height: "", maxHeight: "" });
+    Object.assign(this.cards.style, { height: "", maxHeight: "", contain: "" });
     const heights = (["forward", "backward"] as const).map((direction) => {
       fill(this.cards, ...cards(readback.placement, direction));
       return this.cards.offsetHeight;
     });
-    this.cards.style.height = `${Math.max(...heights)}px`;
+    // Contained, so that a hover lays out the cards and nothing else.
+    Object.assign(this.cards.style, { height: `${Math.max(...heights)}px`, contain: "strict" });
     return scroller(this.cards, CARDS_SHARE, 0);
   }
 

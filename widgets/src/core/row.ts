@@ -8,19 +8,22 @@ const SPLITS = [
   [1 / 3, 0.87], // uneven panes must gain enough to be worth moving them
   [2 / 3, 0.87],
 ];
+const SAME_SPLIT = 0.1; // heights that differ by less share a choice, which is slow to make
 const NARROWEST_SPLIT = 600; // pixels; a third of less has no room for a pane's heading
 
 /** Panes of one height. Two in a `.glab-panes` given as `split` share its width by their needs. */
 export function paneRow(panes: Pane[], share = 1, split?: HTMLElement): Elastic {
   const labelled = panes.some((pane) => pane.hasBlocks);
   let plans: Arrangement[] = [];
+  let splitFor = Number.POSITIVE_INFINITY;
   const planned = (widths: number[], tallest: number) =>
     panes.map((pane, i) => pane.plan([widths[i], tallest], labelled));
   const widths = () => panes.map(({ root }) => root.clientWidth);
   return {
     stretch(height) {
       const tallest = Math.min(Math.max(Math.floor(height * share), LEAST), MOST);
-      if (split) {
+      if (split && Math.abs(splitFor - tallest) > SAME_SPLIT * tallest) {
+        splitFor = tallest;
         const total = widths().reduce((a, b) => a + b);
         const tried = SPLITS.slice(0, total < NARROWEST_SPLIT ? 1 : undefined).map(
           ([first, worth]) => {

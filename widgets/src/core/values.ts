@@ -92,9 +92,9 @@ class Overview {
         const [at, away] = this.before(1, number);
         if (away > reach[1]) continue;
         for (let c = 0, i = r * cols.length + first; c < across.length; c++, i++) {
-          const [col, aside] = across[c];
+          const aside = across[c][1];
           if (aside > reach[0]) continue;
-          values[i] = this.values[at * this.taken[0] + col];
+          values[i] = this.values[at * this.taken[0] + across[c][0]];
           known[i] = away || aside ? STAND_IN : EXACT;
         }
       }
