@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import traitlets
 
 from glab.layout import Layout, Location
-from glab.views.readback import Readback, offset_of, tensor_or_shape
+from glab.views.readback import Drawable, Readback, offset_of, tensor_or_shape
 from glab.widgets.explorer import TexelExplorer
 from glab.widgets.view import Outcome, Shown
 
@@ -32,10 +32,11 @@ class CoordinateMap(TexelExplorer):
 
     glsl = Outcome()
     _space = traitlets.Unicode().tag(sync=True)  # the renderer's model
+    _overlay = traitlets.Any().tag(sync=True)
 
     def __init__(
         self,
-        x: Any = (2, 2, 3, 3, 4),
+        x: Drawable = (2, 2, 3, 3, 4),
         layout: Layout | str | None = None,
         *,
         names: Sequence[str] | None = None,
@@ -51,7 +52,8 @@ class CoordinateMap(TexelExplorer):
         self.renderer = self._view.renderer
         self._update_space()
         self._space = self.renderer.model_id
-        self.observe(self._update_space, ["_data", "selection"])
+        self.observe(self._update_space, ["_data", "color_by", "lanes"])
+        self.observe(self._mark, "selection")
 
     @property
     def location(self) -> Location | None:
@@ -83,7 +85,8 @@ class CoordinateMap(TexelExplorer):
     def close(self) -> None:
         """Close the widget and its 3D view."""
         if view := self.__dict__.pop("_view", None):
-            self.unobserve(self._update_space, ["_data", "selection"])
+            self.unobserve(self._update_space, ["_data", "color_by", "lanes"])
+            self.unobserve(self._mark, "selection")
             view.close()
         super().close()
 
@@ -95,6 +98,11 @@ class CoordinateMap(TexelExplorer):
         return replace(shown, traits=shown.traits | glsl, data=shown.data | glsl | labels)
 
     def _update_space(self, _: object = None) -> None:
-        if not self._view.blocks or self._view.blocks.readback is not self._shown.subject:
-            self._view.show(self._shown.subject)
+        shown = self._shown
+        self._overlay = self._view.show(
+            shown.subject, shown.data["names"], self.color_by, self.lanes
+        )
+        self._mark()
+
+    def _mark(self, _: object = None) -> None:
         self._view.select(self.selection)

@@ -4,18 +4,31 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypedDict, TypeVar
 
 import numpy as np
 import pythreejs as three
 
-from glab.views.blocks import Blocks
+from glab.views.blocks import Blocks, Guide
 from glab.views.readback import Readback, index_of
 
-SIZE = (390, 320)
-FIELD_OF_VIEW = 28  # degrees
-VIEWPOINT = np.array([0.36, 0.45, 0.82])  # the direction from the scene to the camera
+SIZE = (480, 280)  # until the browser fits it, and its field of view, to the window
+FIELD_OF_VIEW = 16  # degrees; narrow, so that blocks look alike wherever they stand
+VIEWPOINT = np.array([0.3, 0.3, 0.9])  # the direction from the scene to the camera
 ACCENT = "#f2451d"
+_BACK = VIEWPOINT / np.linalg.norm(VIEWPOINT)
+_NOWHERE = (0.0, 0.0, 0.0)  # it lies between the tensor and the texture, so no click lands on it
+Part = TypeVar("Part", bound=three.ThreeWidget)
+
+
+class Overlay(TypedDict):
+    """What `widgets/src/views/space.ts` needs to label the view, to fit it and to reset it."""
+
+    guides: list[Guide]
+    key: str
+    position: list[float]
+    target: list[float]
+    slopes: list[float]  # how far the picture reaches sideways and up, for each unit ahead
 
 
 class Space:
@@ -44,22 +57,28 @@ class Space:
             three.Renderer(scene, self.camera, controls, width=SIZE[0], height=SIZE[1], **look)
         )
 
-    def show(self, readback: Readback) -> None:
-        """Draw a new tensor. The camera stays where the user left it, unless the shape changed."""
-        before, self.blocks = self.blocks, Blocks(readback) if readback.size else None
+    def show(
+        self, readback: Readback, names: Sequence[str], mode: str, lanes: str
+    ) -> Overlay | None:
+        """Draw a tensor. The camera stays where the user left it, unless the shape changed."""
+        before = self.blocks
+        if before is None or before.readback is not readback:
+            self.blocks = Blocks(readback) if readback.size else None
         self._cells.visible = self.blocks is not None
         if self.blocks is None:
-            return
+            return None
         attributes = {
             "position": three.BufferAttribute(self.blocks.positions, normalized=False),
-            "color": three.BufferAttribute(self.blocks.colours, normalized=True),
+            "color": three.BufferAttribute(self.blocks.colours(mode, lanes), normalized=True),
         }
         self._cells.geometry = three.BufferGeometry(attributes=attributes)
         old, self._geometry = self._geometry, [self._cells.geometry, *attributes.values()]
         for part in old:
             part.close()
+        overlay = _framed(self.blocks.positions, self.blocks.guides(names), self.blocks.key(names))
         if before is None or before.readback.placement.shape != readback.placement.shape:
-            self._frame(self.blocks.positions)
+            self._go_home(overlay)
+        return overlay
 
     def select(self, index: Sequence[int] | None) -> None:
         """Mark an element and its lane, and join them."""
@@ -71,7 +90,7 @@ class Space:
             turn = np.array([z, 0, -x, 1 + y])  # the quaternion from straight up to that direction
             self._marks[2].quaternion = tuple((turn / np.linalg.norm(turn)).tolist())
             centres = (start, end, (start + end) / 2)
-            sizes = ((cube, cube, cube), (tile, 0.05, tile), (0.045, length, 0.045))
+            sizes = ((cube, cube, cube), (tile, tile, 0.05), (0.045, length, 0.045))
             for mark, centre, size in zip(self._marks, centres, sizes, strict=True):
                 mark.position, mark.scale = tuple(centre.tolist()), tuple(map(float, size))
         for mark in self._marks:
@@ -81,32 +100,42 @@ class Space:
         for part in (*reversed(self._parts), *self._geometry):
             part.close()
 
-    def _keep(self, part: Any) -> Any:
+    def _keep(self, part: Part) -> Part:
         self._parts.append(part)
         return part
 
-    def _frame(self, points: np.ndarray) -> None:
-        """Stand back just far enough to see every point."""
-        forward = VIEWPOINT / np.linalg.norm(VIEWPOINT)
-        right = np.cross((0, 1, 0), forward)
-        right /= np.linalg.norm(right)
-        axes = np.array([right, np.cross(forward, right), forward])
-        seen = points @ axes.T
-        middle = (seen.min(0) + seen.max(0)) / 2
-        x, y, z = (seen - middle).T
-        slope = math.tan(math.radians(FIELD_OF_VIEW / 2))
-        distance = 1.04 * (np.maximum(abs(x) * SIZE[1] / SIZE[0], abs(y)) / slope + z).max()
-        target = middle @ axes
-        self.camera.position = tuple((target + forward * distance).tolist())
-        self._orbit.target = tuple(target.tolist())
+    def _go_home(self, overlay: Overlay) -> None:
+        self.camera.position, self._orbit.target = map(
+            tuple, (overlay["position"], overlay["target"])
+        )
         # The orbit turns the camera only once it is dragged.
-        yaw, pitch = math.atan2(forward[0], forward[2]) / 2, -math.asin(forward[1]) / 2
+        yaw, pitch = math.atan2(_BACK[0], _BACK[2]) / 2, -math.asin(_BACK[1]) / 2
         (sy, sp), (cy, cp) = np.sin([yaw, pitch]).tolist(), np.cos([yaw, pitch]).tolist()
         self.camera.quaternion = (cy * sp, sy * cp, -sy * sp, cy * cp)
 
     def _picked(self, _: object) -> None:
         face, blocks = self._picker.faceIndex, self.blocks
-        if blocks is None or self._picker.object is None or face not in range(len(blocks.elements)):
+        if blocks is None or self._picker.object is None or self._picker.point == _NOWHERE:
             return
-        if (element := blocks.elements[face]) >= 0:
+        self._picker.point = _NOWHERE  # or a second click on the same spot would be no change
+        if face in range(len(blocks.elements)) and (element := blocks.elements[face]) >= 0:
             self._pick(index_of(element, blocks.readback.placement.shape))
+
+
+def _framed(corners: np.ndarray, guides: list[Guide], key: str) -> Overlay:
+    """Stand back just far enough to see everything."""
+    right = np.cross((0, 1, 0), _BACK)
+    right /= np.linalg.norm(right)
+    axes = np.array([right, np.cross(_BACK, right), _BACK])
+    seen = np.vstack([corners, *(each["points"] for each in guides)]) @ axes.T
+    middle = (seen.min(0) + seen.max(0)) / 2
+    (x, y), z = abs(seen - middle).T[:2], (seen - middle).T[2]
+    slope = math.tan(math.radians(FIELD_OF_VIEW / 2))
+    distance = (np.maximum(x * SIZE[1] / SIZE[0], y) / slope + z).max()
+    return {
+        "guides": guides,
+        "key": key,
+        "position": (middle @ axes + _BACK * distance).tolist(),
+        "target": (middle @ axes).tolist(),
+        "slopes": [float((side / (distance - z)).max()) for side in (x, y)],
+    }

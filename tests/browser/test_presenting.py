@@ -88,6 +88,10 @@ def test_it_fits_a_projector_and_is_worked_by_keyboard(projector, kind, tmp_path
     pane = chosen.scope.locator(".glab-pane:visible").first
     cells, field = pane.get_by_role("application"), root.get_by_role("textbox", name="index")
 
+    def toggle_panes():  # where there is a 3D view, they start folded away
+        if kind == "coordinates":
+            root.get_by_role("button", name="2D").press("Enter")
+
     def fits():
         return root.bounding_box()["height"] <= window.bounding_box()["height"]
 
@@ -103,6 +107,7 @@ def test_it_fits_a_projector_and_is_worked_by_keyboard(projector, kind, tmp_path
         return inside(spot, cells.bounding_box())
 
     # An index is typed, with the widget half out of view. The pin and its answer come into view.
+    toggle_panes()
     cells.focus()
     window.evaluate("window => window.scrollTo(0, 0)")
     keys.press("[")
@@ -152,6 +157,7 @@ def test_it_fits_a_projector_and_is_worked_by_keyboard(projector, kind, tmp_path
     assert [each["id"] for each in lab.cells()] == [each["id"] for each in before]
 
     # Each folded part opens within the window.
+    toggle_panes()
     for tab in root.get_by_role("group", name="folded parts").get_by_role("button").all():
         for pressed in ("true", "false"):
             tab.press("Enter")
@@ -169,6 +175,7 @@ def test_it_fits_a_projector_and_is_worked_by_keyboard(projector, kind, tmp_path
         keys.press("Tab")
     assert stops >= 5
 
+    toggle_panes()
     cells.focus()
     keys.press("Escape")
     lab.expect_value("w.selection", None)

@@ -162,8 +162,11 @@ def test_an_index_is_mapped_both_ways_and_picked_in_space(lab, show):
         back = (eye - target) / np.linalg.norm(eye - target)
         right = np.cross((0, 1, 0), back) / np.hypot(back[0], back[2])
         x, y, z = np.array([right, np.cross(right, back), -back]) @ (point - eye)
-        box = space.bounding_box()
-        return centre(box) + np.array([x, y]) / z / np.tan(np.radians(14)) * box["height"] / 2
+        box, slope = (
+            space.bounding_box(),
+            np.tan(np.radians(lab.value("w.renderer.camera.fov") / 2)),
+        )
+        return centre(box) + np.array([x, y]) / z / slope * box["height"] / 2
 
     for index, end in (((1, 0, 0, 1, 2), 0), ((1, 1, 2, 1, 0), 1)):  # a front cube, then a lane
         view.mouse.click(*on_screen(index, end))

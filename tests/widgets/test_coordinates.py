@@ -52,3 +52,39 @@ def test_a_map_and_an_explorer_share_a_selection():
     ipywidgets.link((mapped, "selection"), (explorer, "selection"))
     explorer.selection = (0, 2)
     assert mapped.location.lane == 2
+
+
+def test_the_axes_the_blocks_and_the_layers_are_labelled_where_they_are():
+    mapped = CoordinateMap((2, 3, 2, 3, 5), "dhwc4", names="ndhwc")
+    guides = {each["text"]: np.array(each["points"]) for each in mapped._overlay["guides"]}
+    blocks = mapped._view.blocks
+    first, texel = blocks.ends((0,) * 5)
+    for name, index in zip("hwc", np.eye(5, dtype=int)[2:], strict=True):
+        (arrow,) = np.diff(guides[name], axis=0)
+        np.testing.assert_allclose(np.sign(arrow), np.sign(blocks.ends(index)[0] - first))
+    for name, index in (("y", (0, 0, 1, 0, 0)), ("x", (0, 0, 0, 1, 0))):
+        (arrow,) = np.diff(guides[name], axis=0)
+        np.testing.assert_allclose(np.sign(arrow), np.sign(blocks.ends(index)[1] - texel))
+
+    def nearest(point, prefix):
+        labels = [text for text in guides if text.startswith(prefix)]
+        return min(labels, key=lambda text: np.linalg.norm(guides[text][0] - point))
+
+    for n, d in np.ndindex(2, 3):
+        assert nearest(blocks.ends((n, d, 0, 2, 2))[0], "n=") == f"n={n} d={d}"
+        assert nearest(blocks.ends((n, d, 1, 1, 4))[1], "layer") == f"layer {(n * 3 + d) * 2 + 1}"
+    assert mapped._overlay["key"] == "n ↓, d →"
+
+
+def test_the_3d_view_follows_the_colour_choice_and_the_lanes():
+    mapped = CoordinateMap((2, 4), "dense")
+
+    def tiles():
+        mesh = mapped.renderer.scene.children[0]
+        return [bytes(rgb).hex() for rgb in mesh.geometry.attributes["color"].array[-48::6]]
+
+    assert {"440154", "fde725"} <= {*tiles()}
+    mapped.color_by = "lane"
+    assert {*tiles()} == {"d55e00", "009e73", "0072b2", "b9bec6"}
+    mapped.lanes = "G"
+    assert {*tiles()} & {"d55e00", "009e73", "0072b2", "b9bec6"} == {"009e73"}

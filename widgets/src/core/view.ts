@@ -8,6 +8,7 @@ import type { Elastic } from "./elastic";
 import { Fitter, type Parts } from "./fit";
 import { IndexField } from "./goto";
 import { type Ask, connect, stayInTouch, watch } from "./kernel";
+import { ownKeys } from "./keys";
 import { ravel, unravel } from "./placement";
 import type { ColourMode, ReadbackData } from "./readback";
 import { type Cells, loadCells, type SheetData } from "./values";
@@ -18,8 +19,6 @@ export interface Traits<Data> {
   _data: Data & { revision: number };
   _error: string;
 }
-
-const MOVING_KEY = /^(Arrow|Page|Home|End|Enter)/;
 
 /** The frame of a widget, and its line to the kernel. Controls do nothing but set traits. */
 export abstract class View<T extends Traits<unknown>> {
@@ -42,7 +41,8 @@ export abstract class View<T extends Traits<unknown>> {
     this.ask = connect(model, signal);
     this.root.ariaBusy = "false";
     this.error.role = "alert";
-    this.follow(["_error"], () => {
+    // A good change also clears what the index field has said.
+    this.follow(["_error", "_data", "selection"], () => {
       this.error.textContent = this.get("_error");
     });
     this.fitter = new Fitter(
@@ -52,15 +52,13 @@ export abstract class View<T extends Traits<unknown>> {
       signal,
     );
     onPixelRatio(() => this.fit(), signal);
-    this.root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the keys first
-    this.root.addEventListener("keydown", (event) => this.press(event));
-    // The pin can be out of view because the widget is, and then a key brings back both.
-    const reveal = ({ key }: KeyboardEvent) => {
-      if (!MOVING_KEY.test(key) || !document.activeElement?.matches(".glab-stage, .glab-index"))
-        return;
-      this.root.scrollIntoView({ block: "nearest", inline: "nearest" });
-    };
-    this.root.addEventListener("keydown", reveal, { capture: true });
+    ownKeys(this.root, ".glab-stage, .glab-index", () => this.escape());
+    this.root.addEventListener("keydown", (event) => {
+      if (event.key !== "[" || (event.target as Element).matches(".glab-field")) return;
+      event.preventDefault();
+      event.stopPropagation();
+      this.goTo.focus();
+    });
   }
 
   /** Builds the page, fits it to the window, and follows the traits from then on. */
@@ -105,26 +103,6 @@ export abstract class View<T extends Traits<unknown>> {
     if (this.pinned() === null) return false;
     this.pin(null);
     return true;
-  }
-
-  private press(event: KeyboardEvent): void {
-    if (event.key === "Escape") {
-      if (!this.escape()) this.leave();
-    } else if (event.key === "[" && !(event.target as Element).matches(".glab-field")) {
-      this.goTo.focus();
-    } else {
-      // A slide show would turn its page.
-      if (MOVING_KEY.test(event.key) || event.key === " ") event.stopPropagation();
-      return;
-    }
-    event.preventDefault();
-    event.stopPropagation();
-  }
-
-  /** Gives the keyboard back to the notebook, or to the page. */
-  private leave(): void {
-    (document.activeElement as HTMLElement | null)?.blur();
-    this.root.closest<HTMLElement>(".jp-Cell")?.focus({ preventScroll: true });
   }
 
   protected get<Name extends keyof T & string>(name: Name): T[Name] {

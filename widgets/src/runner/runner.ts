@@ -3,7 +3,7 @@ import { checkContext, floatTargets, readTexels, type Texture, targetOf } from "
 
 type GL = WebGL2RenderingContext;
 
-const MAX_SHADERS = 256;
+const MAX_SHADERS = 256; // kept compiled; the largest built-in effects need a few dozen
 const SAMPLERS = ["", "i", "u"].flatMap((kind) => [`${kind}sampler2D`, `${kind}sampler2DArray`]);
 const PRECISIONS = ["float", "int", ...SAMPLERS].map((type) => `precision highp ${type};`);
 const QUIRKS = navigator.userAgent.includes("Firefox") ? "#define NO_INVARIANT\n" : "";
@@ -28,7 +28,7 @@ export const PIXEL_STORE = {
   UNPACK_FLIP_Y_WEBGL: 0,
   UNPACK_PREMULTIPLY_ALPHA_WEBGL: 0,
 } as const;
-export const UNITS = 16;
+export const UNITS = 16; // the texture units that every WebGL2 has
 
 /** A value for each uniform, by name. */
 export type Uniforms = Record<string, number | (Texture & { linear?: boolean })>;

@@ -46,26 +46,37 @@ export class CanvasSource extends FrameSource {
     });
   }
 
+  override get brush() {
+    return ([down, across, pressed]: number[]) => {
+      const { model, size } = this;
+      if (pressed) {
+        this.stroke ??= {
+          colour: model.get("brush_color"),
+          size: model.get("brush_size"),
+          points: [],
+        };
+        this.stroke.points.push([+(across * size[0]).toFixed(2), +(down * size[1]).toFixed(2)]);
+        this.changed();
+      } else if (this.stroke) {
+        commit(model, "_strokes", [...model.get("_strokes"), this.stroke]);
+        this.stroke = undefined;
+      }
+    };
+  }
+
   override attach(surface: HTMLElement, signal: AbortSignal): HTMLElement[] {
     const { model, ink } = this;
-    const drag = ({ clientX, clientY }: PointerEvent) => {
-      if (!this.stroke) return;
+    const drag = ({ clientX, clientY, pointerId }: PointerEvent) => {
+      if (!surface.hasPointerCapture(pointerId)) return;
       const box = surface.getBoundingClientRect();
-      const x = ((clientX - box.left) / box.width) * this.size[0];
-      const y = ((clientY - box.top) / box.height) * this.size[1];
-      this.stroke.points.push([+x.toFixed(2), +y.toFixed(2)]);
-      this.changed();
+      this.brush([(clientY - box.top) / box.height, (clientX - box.left) / box.width, 1]);
     };
     const press = (event: PointerEvent) => {
       if (event.button !== 0 || this.stroke) return;
       surface.setPointerCapture(event.pointerId);
-      this.stroke = { colour: model.get("brush_color"), size: model.get("brush_size"), points: [] };
       drag(event);
     };
-    const lift = () => {
-      if (this.stroke) commit(model, "_strokes", [...model.get("_strokes"), this.stroke]);
-      this.stroke = undefined;
-    };
+    const lift = () => this.brush([0, 0, 0]);
     surface.addEventListener("pointerdown", press, { signal });
     surface.addEventListener("pointermove", drag, { signal });
     surface.addEventListener("lostpointercapture", lift, { signal });

@@ -34,6 +34,14 @@ export class EffectSource extends FrameSource {
     return own || this.sources.some((source) => source.remembers);
   }
 
+  override get camera() {
+    return this.input.camera;
+  }
+
+  override get brush() {
+    return this.input.brush;
+  }
+
   override get key(): unknown[] {
     return [...this.size, ...this.sources.flatMap((source) => [source, ...source.key])];
   }

@@ -18,7 +18,6 @@ export function browse(
   const menu = Object.assign(element("select", "button select name", ...groups), {
     ariaLabel: "effect",
   });
-  menu.dataset.lmSuppressShortcuts = "true";
   menu.addEventListener("change", () => commit(model, "name", menu.value));
   const move = (by: number) => () => {
     const { length, selectedIndex, options } = menu;
@@ -35,7 +34,6 @@ export function browse(
     role: "region",
     ariaLabel: "source",
   });
-  code.dataset.lmSuppressShortcuts = "true";
   root.append(code);
   root.classList.add("glab-gallery");
   const show = () => {

@@ -19,6 +19,8 @@ export interface Control {
 export type Value = number | boolean | string | number[];
 export type Values = Record<string, Value>;
 
+const LOG_STEP = 0.01; // of a decade, which is about 2%
+
 interface Row {
   root: HTMLElement;
   refresh(): void;
@@ -92,7 +94,7 @@ function slider(
 ): Row {
   const place = log ? Math.log10 : Number;
   const node = input("range", name, ({ value }) => set(log ? 10 ** Number(value) : Number(value)));
-  Object.assign(node, { min: place(min), max: place(max), step: log ? 0.01 : step });
+  Object.assign(node, { min: place(min), max: place(max), step: log ? LOG_STEP : step });
   const readout = element("span", "number");
   const refresh = () => {
     node.value = String(place(get()));

@@ -8,7 +8,7 @@ import { shoot } from "./space";
 // biome-ignore lint/suspicious/noExplicitAny: pythreejs and three.js r97 come without types
 type Untyped = any;
 
-const LINEAR_ENCODING = 3000;
+const LINEAR_ENCODING = 3000; // THREE.LinearEncoding in r97
 const LATER_CHUNKS = /batching|morphinstance/; // of shader code, which r97 lacks
 
 let isOurTurn = false; // whether the renderer that is drawing is glab's
@@ -46,6 +46,11 @@ export class PythreejsSource extends FrameSource {
   private theirs: Untyped; // the model of the user's Renderer
   private classes: Record<string, Untyped> = {};
   override ownsContext = true;
+
+  override get camera() {
+    const orbit = this.theirs && this.controls.find((each: Untyped) => "enableRotate" in each);
+    return orbit && { orbit };
+  }
 
   async prepare(): Promise<Host> {
     const manager = this.model.widget_manager;

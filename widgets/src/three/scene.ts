@@ -8,6 +8,7 @@ import { Surfaces } from "../../../glab/effects/surfaces.js";
 import { pixels } from "../runner";
 import { currentHost, type Host } from "./host";
 import { commit } from "./inputs";
+import { settle } from "./orbit";
 import { guarded, runSnippet } from "./snippet";
 import { type Feed, FrameSource, type Surface } from "./source";
 import { shoot } from "./space";
@@ -101,6 +102,7 @@ class World {
     this.update = guarded(returned, code);
     this.camera.updateProjectionMatrix();
     aim(controls);
+    controls.saveState();
   }
 
   resize(width: number, height: number): void {
@@ -212,6 +214,16 @@ export class SceneSource extends FrameSource {
     super(...args);
     this.model.on("change:width change:height", () => this.world?.resize(...this.size));
     this.signal.addEventListener("abort", () => this.world?.dispose());
+  }
+
+  override get camera() {
+    const orbit = this.world?.controls;
+    if (!orbit?.enabled) return undefined;
+    const reset = () => {
+      orbit.reset();
+      settle(orbit);
+    };
+    return { orbit, reset };
   }
 
   async prepare(): Promise<Host> {

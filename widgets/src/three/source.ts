@@ -1,6 +1,7 @@
 import type { AnyModel } from "@anywidget/types";
 import type { Texture } from "../runner";
 import type { Host } from "./host";
+import type { Orbit } from "./orbit";
 
 /** A widget's own Backbone model, which is one object however many views it has. */
 export type Model = AnyModel & { state_change: Promise<unknown>; comm_live: boolean };
@@ -86,6 +87,16 @@ export abstract class FrameSource extends EventTarget {
   /** Whether a frame depends on those before it. */
   get remembers(): boolean {
     return false;
+  }
+
+  /** The controls of its camera, if it has any, and the way back to its first view. */
+  get camera(): { orbit: Orbit; reset?(): void } | undefined {
+    return undefined;
+  }
+
+  /** Takes each place of a pointer, as in `Tick`, if it can be drawn on. */
+  get brush(): ((pointer: number[]) => void) | undefined {
+    return undefined;
   }
 
   /** What its feeds were made for. */

@@ -4,6 +4,8 @@ import type { Surfaces } from "../../../glab/effects/surfaces.js";
 import type { Texture } from "../runner";
 import type { Lens, Space, Surface, Tick } from "./source";
 
+const MOST_NAMED = 20; // objects in a message; a glTF file may have thousands
+
 interface Thing {
   name: string;
   ipymodel?: { model_id: string }; // pythreejs's widget
@@ -64,7 +66,7 @@ export function named(scene: Shooting["scene"], selection: string[]): Thing[] {
       [each.name, `IPY_MODEL_${each.ipymodel?.model_id}`].includes(name),
     );
     if (found.length || name.startsWith("IPY_MODEL_")) return found;
-    const names = [...new Set(all.map((each) => each.name).filter(Boolean))].slice(0, 20);
+    const names = [...new Set(all.map((each) => each.name).filter(Boolean))].slice(0, MOST_NAMED);
     throw new Error(`the selection names "${name}", but the scene's objects are [${names}]`);
   });
 }

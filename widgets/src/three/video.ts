@@ -6,6 +6,7 @@ import { commit, input } from "./inputs";
 import { type Feed, FrameSource } from "./source";
 
 const LINGER = 2000; // ms for which the camera stays on after the last frame that was taken
+const SCRUB = 0.02; // s for each arrow key, which is less than a frame; Page Up takes a tenth of all
 const NUDGE = 1e-4; // s; a time on the border of two frames must not round to the earlier one
 const CAMERA_FAULTS: Record<string, string> = {
   NotAllowedError:
@@ -92,12 +93,14 @@ export class VideoSource extends ElementSource {
     const readout = element("span", "number");
     const refresh = () => {
       const duration = Number.isFinite(video.duration) ? video.duration : model.get("_duration");
-      Object.assign(bar, { max: duration, step: duration > 20 ? 0.1 : 0.02 });
+      Object.assign(bar, { max: duration, step: SCRUB });
       bar.valueAsNumber = video.currentTime;
-      readout.textContent = `${video.currentTime.toFixed(1)} / ${duration.toFixed(1)} s`;
+      const total = duration.toFixed(2); // and padded to, so that the bar keeps its length
+      bar.ariaValueText = `${video.currentTime.toFixed(2).padStart(total.length)} / ${total} s`;
+      readout.textContent = bar.ariaValueText;
     };
     refresh();
-    for (const name of ["timeupdate", "loadeddata"]) {
+    for (const name of ["timeupdate", "seeking", "loadeddata"]) {
       video.addEventListener(name, refresh, { signal });
     }
     return [element("label", "control scrubber", element("span", "label", "time"), bar, readout)];

@@ -1,18 +1,30 @@
 /** What a source or an effect looks like in the notebook. */
 import type { AnyModel } from "@anywidget/types";
-import { button, Choices } from "../core/controls";
-import { element, fill } from "../core/dom";
+import { button, Choices, Menu } from "../core/controls";
+import { element, fill, place } from "../core/dom";
+import { scroller } from "../core/elastic";
+import { Fitter } from "../core/fit";
 import { watch } from "../core/kernel";
+import { ownKeys } from "../core/keys";
+import { Cursor } from "./cursor";
 import { EffectSource } from "./effect";
 import { browse } from "./gallery";
 import { commit, short, sliders } from "./inputs";
+import { wheelOnceFocused } from "./orbit";
 import { type Player, playerOf } from "./player";
-import { followPointer } from "./pointer";
 import { keepPictured } from "./snapshot";
 import type { Model } from "./source";
 import { wiper } from "./wipe";
 
 const CLOCK_PERIOD = 400; // ms over which the frame time is averaged
+const MOST_BUTTONS = 3; // for passes; more would wrap, so they go in a menu
+const BLOCKY = 200; // pixels across; a narrower frame is enlarged so much that smoothing would blur it
+/** Lengths on the page, in pixels. */
+const LEAST_ENLARGED = 400; // a small frame may grow this long, and any to twice its size
+const PROBE = 370; // the width of its readout
+const PANEL = 240; // the least that a slider needs with its label and its number
+const BAR = 520; // the width of a name and all the buttons
+const PICTURE_SHARE = 0.56; // of a gallery's width, which leaves a line of code some 40 characters
 
 export async function show(model: AnyModel, el: HTMLElement, signal: AbortSignal): Promise<void> {
   const player = await playerOf(model as Model);
@@ -20,18 +32,22 @@ export async function show(model: AnyModel, el: HTMLElement, signal: AbortSignal
   player.hold(signal);
   const view = new View(player, signal);
   if (model.get("_kinds")) browse(model, view.root, view.title, signal);
+  el.classList.add("glab-host");
   el.append(view.root);
+  view.fitter.fit();
   keepPictured(player, signal);
 }
 
 class View {
   readonly root = element("div", "widget live");
   private readonly canvas = element("canvas", "screen");
-  private readonly frame = element("div", "frame", this.canvas);
+  private readonly hint = element("span", "tag tip by-pointer");
+  private readonly keys = element("span", "tag tip by-keys");
+  private readonly frame = element("div", "frame", this.canvas, this.hint, this.keys);
+  private readonly panel = element("div", "panel");
   readonly title = element("b", "name");
   private readonly size = element("span", "caption");
   private readonly clock = element("span", "clock");
-  private readonly hint = element("span", "hint");
   private readonly readout = element("div", "probe");
   private readonly error = element("pre", "error");
   private readonly glsl = element("pre", "glsl");
@@ -47,12 +63,15 @@ class View {
     commit(this.model, "_presses", { resets: this.model.get("_presses").resets + 1, steps: 0 }),
   );
   private readonly probe = this.toggle("probe", "Read the values under the pointer", this.readout);
-  private readonly passes = new Choices("pass", (label) => {
+  private readonly showPass = (label: string) => {
     const index = this.labels.indexOf(label);
     commit(this.model, "view", index === this.labels.length - 1 ? null : index);
-  });
+  };
+  private readonly earlier = new Menu("earlier passes", this.showPass);
+  private readonly passes = new Choices("pass", this.showPass, this.earlier);
   private readonly model: Model;
-  private pointer?: [number, number];
+  private readonly cursor: Cursor;
+  readonly fitter: Fitter;
   private times: number[] = [];
 
   constructor(
@@ -74,20 +93,37 @@ class View {
       this.probe,
       !!effect && code,
     );
+    this.cursor = new Cursor(player, frame, canvas, () => this.sample());
+    frame.append(this.cursor.ring);
+    this.readout.style.minHeight = `calc(${effect ? 2 : 1}lh + 8px)`; // so that pointing moves nothing
+    if (effect) fill(this.panel, sliders(model, signal), this.passes.root);
+    Object.assign(this.glsl, { tabIndex: 0, role: "region", ariaLabel: "GLSL" });
+    this.error.role = "alert";
     fill(
       this.root,
       element("div", "bar", this.title, this.size, tools),
-      frame,
-      this.readout,
-      this.error,
       element(
         "div",
-        "panel",
-        !!effect && sliders(model, signal),
-        !!effect && this.passes.root,
-        element("div", "row", ...source.attach(canvas, signal), this.hint),
+        "main",
+        frame,
+        element("div", "row", ...source.attach(canvas, signal)),
+        this.readout,
       ),
+      this.panel,
+      this.error,
       this.glsl,
+    );
+    const contents = [
+      { stretch: (height: number) => this.stretch(height) },
+      scroller(this.panel, 0.7, 50),
+      scroller(this.error, 0.7, 60),
+      scroller(this.glsl, 0.7, 80, 280),
+    ];
+    this.fitter = new Fitter(
+      this.root,
+      () => ({}),
+      () => contents,
+      signal,
     );
     if (effect) frame.append(wiper(model, frame, signal));
     this.listen(signal);
@@ -105,11 +141,32 @@ class View {
     return passes.map(({ label }, i) => (i === passes.length - 1 ? "result" : label));
   }
 
+  /** The sliders stand beside the picture for as long as it leaves them the room. */
+  private stretch(tallest: number): void {
+    const { root, panel } = this;
+    const [width, height] = this.player.source.size;
+    const largest = Math.max(2 * width, LEAST_ENLARGED * Math.min(width / height, 1));
+    const isGallery = root.classList.contains("glab-gallery");
+    panel.hidden = !panel.querySelector(".glab-slider, .glab-control:not([hidden])");
+    const widest = Math.max(largest + (panel.hidden ? 0 : 1.5 * PANEL), BAR);
+    root.style.width = isGallery ? "" : `min(100%, ${Math.ceil(widest) + 2}px)`;
+    const room = root.clientWidth * (isGallery ? PICTURE_SHARE : 1);
+    const across = Math.floor(Math.min((tallest * width) / height, largest, room));
+    const column = Math.min(Math.max(across, PROBE), room);
+    root.classList.toggle("glab-beside", !isGallery && !panel.hidden && column + PANEL <= room);
+    root.style.setProperty("--glab-column", `${column}px`);
+    root.style.setProperty("--glab-tallest", `${tallest}px`);
+    place(this.frame, { width: across, height: Math.max((across * height) / width, 1) });
+  }
+
   private toggle(label: string, hint: string, panel: HTMLElement): HTMLElement {
     const node = button(label, hint, () => {
       panel.hidden = !panel.hidden;
       node.ariaPressed = String(!panel.hidden);
+      this.cursor.isProbing = !this.readout.hidden;
+      this.report();
       this.sample();
+      this.fitter.fit();
     });
     panel.hidden = true;
     node.ariaPressed = "false";
@@ -130,20 +187,9 @@ class View {
       player.screens.delete(screen);
     });
 
-    canvas.tabIndex = 0;
-    canvas.dataset.jpSuppressContextMenu = "true";
-    canvas.addEventListener("pointerdown", () => canvas.focus({ preventScroll: true }));
-    // Until the picture is clicked, the wheel scrolls the notebook.
-    const scroll = (event: Event) => document.activeElement === canvas || event.stopPropagation();
-    for (const name of ["wheel", "mousewheel"]) {
-      frame.addEventListener(name, scroll, { capture: true, passive: true });
-    }
-    frame.addEventListener("pointermove", ({ clientX, clientY }) => {
-      const box = canvas.getBoundingClientRect();
-      this.pointer = [(clientX - box.left) / box.width, (clientY - box.top) / box.height];
-      this.sample();
-    });
-    followPointer(player, frame, canvas);
+    wheelOnceFocused(frame, canvas);
+    ownKeys(this.root, ".glab-screen");
+    canvas.role = "application";
 
     const describe = () => this.describe();
     watch(model, ["_effect", "_viewer", "_error", "view", "playing"], describe, signal);
@@ -158,31 +204,37 @@ class View {
     const name = this.input.model.get("_title");
     this.title.textContent = effect?.name ?? name;
     this.size.textContent = `${effect ? `on ${name} · ` : ""}${width} × ${height}`;
-    this.root.style.setProperty("--glab-width", `${width}px`);
-    this.root.style.setProperty("--glab-aspect", String(width / height));
-    this.canvas.classList.toggle("glab-pixelated", width <= 200);
+    this.canvas.classList.toggle("glab-pixelated", width <= BLOCKY);
     this.play.textContent = this.model.get("playing") ? "pause" : "play";
     if (effect) {
       const viewed = this.model.get("view") ?? effect.passes.length - 1;
       this.passes.root.hidden = effect.passes.length < 2;
-      this.passes.update(
-        this.labels.map((value, i) => ({
-          value,
-          pressed: i === viewed,
-          hint: effect.passes[i].hint,
-        })),
-      );
+      const choices = this.labels.map((value, i) => ({
+        value,
+        pressed: i === viewed,
+        hint: effect.passes[i].hint,
+      }));
+      const listed = choices.length > MOST_BUTTONS ? choices.splice(0, choices.length - 1) : [];
+      this.passes.update(choices);
+      this.earlier.update(listed, this.labels[viewed], `${listed.length} earlier`);
+      this.earlier.root.hidden = !listed.length;
       const [heading, glsl] = [effect.passes[viewed]?.heading, effect.program.passes[viewed]?.glsl];
       this.glsl.textContent = `${heading ?? ""}${glsl ?? ""}`;
     }
     this.report();
+    this.fitter.fit();
   }
 
   private report(): void {
     const { player } = this;
     const closed = player.signal.aborted ? player.signal.reason : "";
-    setText(this.error, closed || player.error || this.model.get("_error"));
+    const error = closed || player.error || this.model.get("_error");
+    const isNew = error !== this.error.textContent;
+    setText(this.error, error);
     setText(this.hint, player.source.hint);
+    setText(this.keys, this.cursor.keys);
+    this.canvas.ariaLabel = `picture: ${this.keys.textContent}`;
+    this.cursor.ring.hidden = !this.cursor.isUsed;
     this.play.hidden = !player.source.animated || !!closed;
     this.step.hidden = this.play.hidden || !player.effect;
     this.reset.hidden = this.step.hidden || !player.source.remembers;
@@ -190,6 +242,7 @@ class View {
       fill(this.clock);
       this.sample();
     }
+    if (isNew) this.fitter.fit();
   }
 
   private framed(): void {
@@ -209,17 +262,17 @@ class View {
 
   /** The only readback in a live view, so it happens only while the probe is on. */
   private sample(): void {
-    const { pipeline, effect, error } = this.player;
+    const { pipeline, effect, error, pointer } = this.player;
     if (this.readout.hidden) return;
     const isTrue = pipeline?.drawn && !error && pipeline.effect === effect;
-    if (!this.pointer || !isTrue || pipeline.host.gl.isContextLost()) {
-      fill(this.readout, "point at the picture");
+    if (!this.cursor.hasMoved || !isTrue || pipeline.host.gl.isContextLost()) {
+      fill(this.readout, "point at the picture, or Tab to it and use the arrows");
       return;
     }
     const viewed = this.model.get("_viewer") ? this.model.get("view") : null;
     const names = ["frame", viewed === null ? "result" : `pass ${viewed}`];
     const lanes = [4, effect?.passes[viewed]?.lanes ?? 4];
-    const samples = pipeline.probe(...this.pointer).slice(0, effect ? 2 : 1);
+    const samples = pipeline.probe(pointer[1], pointer[0]).slice(0, effect ? 2 : 1);
     const lines = samples.map(({ row, column, values }, i) => {
       const numbers = values.slice(0, lanes[i]).map((v) => element("span", "value", short(v)));
       return element(

@@ -3,6 +3,7 @@ import { element } from "../core/dom";
 import { watch } from "../core/kernel";
 import { commit } from "./inputs";
 
+/** How far each key moves it, in widths of the frame. */
 const KEYS: Record<string, number> = { ArrowLeft: -0.05, ArrowRight: 0.05, Home: -1, End: 1 };
 
 /** The line across `frame` between the source, on its left, and the effect. */
@@ -10,7 +11,6 @@ export function wiper(model: AnyModel, frame: HTMLElement, signal: AbortSignal):
   const tags = ["before", "after"].map((side) => element("span", `tag tag-${side}`, side));
   const line = element("div", "wipe", element("span", "knob", "‹ ›"), ...tags);
   Object.assign(line, { role: "slider", ariaLabel: "wipe", tabIndex: 0 });
-  line.dataset.lmSuppressShortcuts = "true";
   const set = (value: number) => commit(model, "wipe", Math.max(0, Math.min(value, 1)));
   line.addEventListener("pointerdown", (event) => line.setPointerCapture(event.pointerId));
   line.addEventListener("pointermove", (event) => {

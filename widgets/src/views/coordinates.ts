@@ -3,23 +3,19 @@ import { AxisSliders, Code } from "../core/controls";
 import { type Child, element, fill } from "../core/dom";
 import type { Elastic } from "../core/elastic";
 import type { Parts } from "../core/fit";
-import { DRAG_THRESHOLD } from "../core/gestures";
 import { unravel } from "../core/placement";
 import { describeTexel, type Spot } from "../core/readout";
 import { Explorer } from "./explorer";
+import { Space } from "./space";
 
-/** The parts of an ipywidgets model that it takes to show it inside another widget. */
-interface Embeddable {
-  widget_manager: { create_view(model: Embeddable): Promise<{ el: HTMLElement; remove(): void }> };
-}
-
-const SPACE_SHARE = 1.45; // the 3D view's height, over that of the panes
+/** The 3D view's height from that of the panes. It starts lower, so that it is the last to fold. */
+const spaceHeight = (panes: number) => Math.max(1.6 * panes - 110, 100);
+const SPACE_ASPECT = 1.5; // the blocks stand beside the texture, so a taller view would gain nothing
 
 /** An explorer with a slider for each axis, the chain from index to UV, a 3D view and GLSL. */
 export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
   private readonly chain = element("div", "chain");
-  private readonly space = element("div", "space");
-  private readonly key = element("div", "hint space-key");
+  private readonly space = new Space(this.model, this.signal);
   private readonly code = new Code("GLSL");
   private readonly sliders = new AxisSliders((axis, value) => {
     const index = this.get("selection") ?? this.get("_data").names.map(() => 0);
@@ -30,7 +26,7 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
     this.pair.onSpot = (spot) => fill(this.chain, ...this.links(spot));
     super.start();
     const left = element("div", "walk", this.sliders.root, this.chain);
-    const top = element("div", "above", left, element("div", "spatial", this.space, this.key));
+    const top = element("div", "above", left, this.space.root);
     this.pair.root.before(top);
     this.root.append(element("div", "footer", this.code.root));
     this.follow(["_data", "selection"], () => {
@@ -44,23 +40,28 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
         const [now, last] = [at ?? "–", size - 1].map((n) => String(n).padEnd(digits));
         slider.update(names[axis], [0, size - 1], at ?? 0, `${now} in 0..${last}`);
       });
-      this.key.textContent = this.key.title = spaceKey(names);
       this.code.show(glsl);
     });
     this.follow(["_data"], () => this.fit());
-    this.embed();
+    this.space.embed();
   }
 
   protected contents(): Elastic[] {
-    const space = {
-      stretch: (height: number) =>
-        this.space.style.setProperty("--glab-tallest", `${Math.round(SPACE_SHARE * height)}px`),
+    const { root } = this.space;
+    const stretch = (height: number) => {
+      const tallest = Math.min(spaceHeight(height), root.clientWidth / SPACE_ASPECT);
+      root.style.minHeight = this.space.isThere ? `${Math.round(tallest)}px` : "";
     };
-    return [...super.contents(), space, this.code.elastic];
+    return [...super.contents(), { stretch }, this.code.elastic];
   }
 
   protected parts(): Parts {
-    return { sliders: ".glab-walk", "3D": ".glab-spatial", GLSL: ".glab-footer" };
+    const [space, panes] = [{ "3D": ".glab-space-frame" }, { "2D": ".glab-panes" }];
+    const rest = { chain: ".glab-chain", ...panes, GLSL: ".glab-footer" };
+    const sliders = ".glab-walk > .glab-sliders";
+    return this.space.isThere
+      ? { ...space, sliders, ...rest }
+      : { ...panes, sliders, ...rest, ...space };
   }
 
   /** Four rows, whichever way they are walked, so that pointing never moves the page. */
@@ -99,42 +100,4 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
       ],
     ];
   }
-
-  private async embed(): Promise<void> {
-    const id: string | undefined = this.model.get("_space");
-    if (id === "") {
-      this.model.on("change:_space", () => this.signal.aborted || this.embed());
-      return;
-    }
-    if (id === undefined) {
-      fill(this.space, element("div", "empty", "The 3D view needs a notebook."));
-      this.key.hidden = true;
-      return;
-    }
-    // pythreejs would pick at the end of an orbit too.
-    let pressed = [0, 0];
-    const press = (event: MouseEvent) => {
-      pressed = [event.clientX, event.clientY];
-    };
-    const click = (event: MouseEvent) => {
-      const moved = Math.hypot(event.clientX - pressed[0], event.clientY - pressed[1]);
-      if (moved >= DRAG_THRESHOLD) event.stopPropagation();
-    };
-    this.space.addEventListener("mousedown", press, { capture: true });
-    this.space.addEventListener("click", click, { capture: true });
-    this.space.addEventListener("contextmenu", (event) => event.stopPropagation());
-    const renderer = (await this.model.widget_manager.get_model(id)) as unknown as Embeddable;
-    const view = await renderer.widget_manager.create_view(renderer);
-    fill(this.space, view.el);
-    this.fit();
-    if (this.signal.aborted) view.remove();
-    else this.signal.addEventListener("abort", () => view.remove());
-  }
-}
-
-function spaceKey(names: string[]): string {
-  const ways = ["→", "↓", "↗"].slice(0, names.length).map((way, i) => `${names.at(-1 - i)} ${way}`);
-  const blocks = names.length > 3 ? [`blocks: ${names.slice(0, -3).join(", ")}`] : [];
-  const axes = [ways.join("  "), ...blocks].filter(Boolean).join(" · ");
-  return `${axes}\ndrag to orbit, click to pick`;
 }
