@@ -10,11 +10,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
+from glab.core import Operand
 from glab.core.fusion import fuse
 from glab.layout import Layout, place
-from glab.layout.accesses import Access, column, convolution, indexed, matmul, row, window
+from glab.layout.accesses import (
+    Access,
+    AccessLike,
+    column,
+    convolution,
+    indexed,
+    matmul,
+    row,
+    window,
+)
 from glab.layout.labels import labelled
 from glab.layout.locality import Counts, Memory, Trace, count, trace
 from glab.ops import asarray
@@ -78,9 +88,9 @@ class Table(dict[str, Row]):
 def compare(
     shape: Sequence[int] | int,
     layouts: Layouts,
-    access: Any,
+    access: AccessLike,
     at: Sequence[int] | int | None = None,
-    **sizes: Any,
+    **sizes: int,
 ) -> Table[Counts]:
     """`count` in each of several layouts, as a dict that shows as a table.
 
@@ -91,7 +101,9 @@ def compare(
     return Table({label: count(each, access, at, **sizes) for label, each in placed.items()})
 
 
-def measure(function: Callable[..., Any], x: Any, layouts: Layouts, *more: Any) -> Table[Measured]:
+def measure(
+    function: Callable[..., object], x: Operand, layouts: Layouts, *more: object
+) -> Table[Measured]:
     """Run `function(x, *more)` with `x` in each layout, read as it lies, and count and time it.
 
     >>> found = measure(lambda x: x + 1, [[1.0] * 4] * 4, ["unpacked", "packed"])

@@ -7,9 +7,9 @@ Those share one generator, which `seed` restarts. The numbers are not NumPy's.
 ((2, 3), dtype('int32'))
 """
 
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from glab.core import DType, Tensor, dispatch
+from glab.core import DType, Operand, Tensor, dispatch
 from glab.ops.generator import Generator, Seed, Size, default_rng
 
 __all__ = [
@@ -38,7 +38,9 @@ def randn(*shape: int) -> Tensor:
     return standard_normal(shape)
 
 
-def randint(low: Any, high: Any = None, size: Size = None, dtype: DType = None) -> Tensor:
+def randint(
+    low: Operand, high: Operand | None = None, size: Size = None, dtype: DType = None
+) -> Tensor:
     """The shared generator's `integers`."""
     return _shared.integers(low, high, size, dtype)
 

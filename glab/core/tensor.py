@@ -21,7 +21,7 @@ from glab.core.dispatch import METHODS
 from glab.core.dtypes import DType
 from glab.core.operators import Operand, Operators
 from glab.errors import DeviceError, GlabTypeError, GlabValueError, TraceError
-from glab.gl import Device, Storage, Texture, default_device, format_of, resolve_device
+from glab.gl import Device, GLBuffer, Storage, Texture, default_device, format_of, resolve_device
 from glab.layout import DENSE, Layout, Placement, check_shape, resolve
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
@@ -156,9 +156,9 @@ class Tensor(Operators):
         """
         return METHODS["to_texture"](self, layout, normalized, flip_y, out)  # type: ignore[no-any-return]
 
-    def to_buffer(self, layout: Layout | str = "bhwc", *, out: Any = None) -> Any:
+    def to_buffer(self, layout: Layout | str = "bhwc", *, out: GLBuffer | None = None) -> GLBuffer:
         """A copy in a moderngl buffer, `out` or a new one that you own, made on the GPU."""
-        return METHODS["to_buffer"](self, layout, out)
+        return METHODS["to_buffer"](self, layout, out)  # type: ignore[no-any-return]
 
     def __array__(self, dtype: DType = None, copy: bool | None = None) -> np.ndarray:
         if copy is False:

@@ -7,6 +7,7 @@ from typing import Any
 
 import moderngl
 import numpy as np
+from moderngl import Buffer
 
 from glab.compiler import Slot, Target
 from glab.compiler.converter import converter
@@ -18,9 +19,9 @@ from glab.gl.pool import Storage, format_of
 from glab.gl.texture import require_compute
 
 
-def context_of(buffer: Any, role: str, expected: str = "a moderngl.Buffer") -> Any:
+def context_of(buffer: object, role: str, expected: str = "a moderngl.Buffer") -> moderngl.Context:
     """The context that a user's buffer belongs to."""
-    if not isinstance(buffer, moderngl.Buffer):
+    if not isinstance(buffer, Buffer):
         found = "and it is missing" if buffer is None else f"not {type(buffer).__name__}"
         raise GlabTypeError(f"{role} must be {expected}, {found}")
     if contexts.is_released(buffer):
@@ -28,7 +29,7 @@ def context_of(buffer: Any, role: str, expected: str = "a moderngl.Buffer") -> A
     return buffer.ctx
 
 
-def size_of(device: Device, buffer: Any) -> int:
+def size_of(device: Device, buffer: Buffer) -> int:
     return device._call(foreign.buffer_size, device._runner.gl, buffer.glo)
 
 
@@ -110,6 +111,6 @@ def _dispatch(device: Device, source: Any, destination: Any, glsl: str, texels: 
     most = device.capabilities.max_work_groups * GROUP_SIZE
     for first in range(0, texels, most):
         shader.set({"first": first})
-        shader.program.run(-(-min(most, texels - first) // GROUP_SIZE))
+        shader.dispatch(-(-min(most, texels - first) // GROUP_SIZE))
     runner.ctx.memory_barrier()
     gl.check("converting a buffer")

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 import moderngl
 import numpy as np
@@ -57,7 +56,7 @@ class Capabilities:
         return f"<table><thead>{head}</thead><tbody>{rows}</tbody></table>"
 
 
-def check_overrides(overrides: Mapping[str, Any]) -> None:
+def check_overrides(overrides: Mapping[str, int]) -> None:
     kinds = {field.name: field.type for field in dataclasses.fields(Capabilities)}
     for name, value in overrides.items():
         if name not in kinds:
@@ -69,7 +68,7 @@ def check_overrides(overrides: Mapping[str, Any]) -> None:
             raise GlabValueError(f"{name} must be a positive integer, not {value!r}")
 
 
-def override(found: Capabilities, overrides: Mapping[str, Any]) -> Capabilities:
+def override(found: Capabilities, overrides: Mapping[str, int]) -> Capabilities:
     for name, value in overrides.items():
         if value > getattr(found, name):
             raise GlabValueError(
@@ -85,7 +84,7 @@ def probe(runner: Runner) -> tuple[Capabilities, bool]:
     """What the device can do, and whether its GLSL has `precise`."""
     ctx, gl = runner.ctx, runner.gl
 
-    def works(trial: Callable[[], Any]) -> bool:
+    def works(trial: Callable[[], object]) -> bool:
         try:
             passed = bool(trial())
         except (GlabError, moderngl.Error):
@@ -121,7 +120,7 @@ def probe(runner: Runner) -> tuple[Capabilities, bool]:
             buffer = runner.pool.scratch(4, cleanup)
             buffer.clear()
             buffer.bind_to_storage_buffer(0)
-            runner.compile(_COMPUTE, compute=True).program.run()
+            runner.compile(_COMPUTE, compute=True).dispatch()
             ctx.memory_barrier()
             return bool(np.frombuffer(buffer.read(), np.uint32)[0] == 7)
 

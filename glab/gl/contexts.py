@@ -5,15 +5,18 @@ import os
 import sys
 import threading
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 import moderngl
 
 from glab.errors import DeviceError, GlabTypeError
 from glab.gl import windowing
 
+GLBuffer = moderngl.Buffer
+GLTexture = moderngl.Texture | moderngl.TextureArray
 Adapter = int | str  # a number that `doctor` lists, or a part of a renderer's name
 Settings = Mapping[str, Any]
+Resource = GLBuffer | GLTexture | moderngl.Program | moderngl.ComputeShader
 
 _ADVICE = {
     "linux": "Install Mesa, which needs no GPU or display. On Debian or Ubuntu:\n"
@@ -39,7 +42,7 @@ def is_software(renderer: str) -> bool:
     return any(name in renderer.lower() for name in _SOFTWARE)
 
 
-def create(adapter: Adapter | None = None) -> Any:
+def create(adapter: Adapter | None = None) -> moderngl.Context:
     """A new context, current on this thread."""
     if isinstance(adapter, bool) or not isinstance(adapter, int | str | None):
         raise GlabTypeError(f"adapter is a number, or a part of a renderer's name; not {adapter!r}")
@@ -58,7 +61,7 @@ def destroy() -> None:
     _discard(vars(_this_thread).pop("ctx"))
 
 
-def _best() -> Any:
+def _best() -> moderngl.Context:
     """The first adapter that is hardware, or else the first that works at all."""
     listed, fallbacks, failures = adapters(), list[Settings](), list[str]()
     for settings in listed:
@@ -76,7 +79,7 @@ def _best() -> Any:
     )
 
 
-def _chosen(choice: str) -> Any:
+def _chosen(choice: str) -> moderngl.Context:
     """The adapter with that number or name, and no other."""
     listed, found = adapters(), list[str]()
     by_number = choice.isdecimal() and len(choice) < 3  # "4090" is a part of a name
@@ -93,7 +96,7 @@ def _chosen(choice: str) -> Any:
     )
 
 
-def _attempt(settings: Settings, failures: list[str]) -> Any:
+def _attempt(settings: Settings, failures: list[str]) -> moderngl.Context | None:
     store = vars(moderngl)["_store"]  # what get_context() returns, which creating overwrites
     before = store.default_context
     try:
@@ -105,11 +108,11 @@ def _attempt(settings: Settings, failures: list[str]) -> Any:
         store.default_context = before
 
 
-def _renderer(ctx: Any) -> str:
+def _renderer(ctx: moderngl.Context) -> str:
     return str(ctx.info["GL_RENDERER"])
 
 
-def _discard(ctx: Any) -> None:
+def _discard(ctx: moderngl.Context) -> None:
     windowing.Binding().leave()  # a current context is never destroyed
     ctx.release()
 
@@ -126,16 +129,16 @@ def _step_aside(phase: str, _: object) -> None:
             binding.enter()
 
 
-def release(obj: Any) -> None:
+def release(obj: Resource) -> None:
     """Release a moderngl object. Left attached, it would make a host's `ctx.gc()` raise."""
     obj.release()
     vars(obj).pop("ctx", None)
 
 
-def is_context(obj: Any) -> bool:
+def is_context(obj: object) -> TypeGuard[moderngl.Context]:
     return isinstance(obj, moderngl.Context)
 
 
-def is_released(obj: Any) -> bool:
+def is_released(obj: Resource | moderngl.Context) -> bool:
     """Whether a moderngl object has been released."""
     return isinstance(obj.mglo, moderngl.InvalidObject)

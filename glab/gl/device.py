@@ -10,8 +10,9 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import NamedTuple, NoReturn, TypeVar
 
+import moderngl
 import numpy as np
 
 from glab.compiler import Program, Target
@@ -69,11 +70,11 @@ class _OwnContext:
 class _HostContext:
     """Someone else's context, used on the caller's thread and left as it was found."""
 
-    def __init__(self, ctx: Any) -> None:
+    def __init__(self, ctx: moderngl.Context) -> None:
         self.ctx = ctx
         self._handle = None if contexts.is_released(ctx) else windowing.handle_of(ctx)
         self._inside = False
-        self._posted: deque[Callable[[], Any]] = deque()
+        self._posted: deque[Callable[[], object]] = deque()
         self.post = self._posted.append  # to be run at the next call
         self.check()
         gl = GL(ctx)
@@ -90,7 +91,7 @@ class _HostContext:
                 "glab's own context first, with t.to_device(glab.default_device())"
             )
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
         self.check()
         if self._inside:
             return function(*arguments)
@@ -143,12 +144,12 @@ class Device:
 
     def __new__(
         cls,
-        ctx: Any = None,
+        ctx: moderngl.Context | None = None,
         max_texture_size: int | None = None,
         float_bits: int | None = None,
         *,
         adapter: contexts.Adapter | None = None,
-        **overrides: Any,
+        **overrides: int,
     ) -> Device:
         check_process()
         if max_texture_size is not None:
@@ -174,7 +175,7 @@ class Device:
             return device
 
     def _open(
-        self, context: _OwnContext | _HostContext, float_bits: int | None, overrides: dict[str, Any]
+        self, context: _OwnContext | _HostContext, float_bits: int | None, overrides: dict[str, int]
     ) -> Device:
         self._context, self._runner, self._closed = context, context.runner, False
         self.key = weakref.ref(self)
@@ -207,7 +208,7 @@ class Device:
         return self
 
     @property
-    def ctx(self) -> Any:
+    def ctx(self) -> moderngl.Context | None:
         """The moderngl context that was adopted; None if the device has its own."""
         return self._context.ctx if isinstance(self._context, _HostContext) else None
 
@@ -283,7 +284,7 @@ class Device:
         return self._call(readback.read, self._runner, storage, self.capabilities.float_readback)
 
     async def download_async(self, storage: Storage) -> np.ndarray:
-        async def call(function: Callable[..., T], *arguments: Any) -> T:
+        async def call(function: Callable[..., T], *arguments: object) -> T:
             if self.ctx is None:  # the GL thread may be busy, and the event loop must not wait
                 return await asyncio.to_thread(self._call, function, *arguments)
             return self._call(function, *arguments)
@@ -301,7 +302,7 @@ class Device:
             self._context.post(steps.close)
             self._context.post(cleanup.close)
 
-    def _call(self, function: Callable[..., T], *arguments: Any) -> T:
+    def _call(self, function: Callable[..., T], *arguments: object) -> T:
         """Run `function` where the context is current."""
         check_process()
         if self._closed:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import moderngl
 import numpy as np
@@ -14,7 +14,9 @@ import numpy as np
 from glab.compiler import Slot
 from glab.errors import GlabError, GlabMemoryError, TooLargeError
 from glab.gl import contexts, raw
+from glab.gl.contexts import GLTexture
 
+Made = TypeVar("Made", bound=contexts.Resource)
 MAX_BYTES = 1 << 31  # of one texture, exclusive
 MAX_POOLED_BYTES = 256 << 20
 MAX_POOLED_TEXTURES = 128
@@ -84,13 +86,13 @@ class Storage:
     __slots__ = ("__weakref__", "format", "glo", "pool", "reusable", "texture")
 
     def __init__(
-        self, glo: int, format: Format, texture: Any = None, pool: Pool | None = None
+        self, glo: int, format: Format, texture: GLTexture | None = None, pool: Pool | None = None
     ) -> None:
         self.glo, self.format, self.texture, self.pool = glo, format, texture, pool
         self.reusable = True
 
     def __del__(self) -> None:
-        if self.pool is not None:  # this may be any thread, so GL must wait
+        if self.pool and self.texture:  # this may be any thread, so GL must wait
             self.pool.dropped.append((self.texture, self.format, self.reusable))
             if self.format.nbytes > _LARGE:
                 self.pool.wake()
@@ -99,16 +101,16 @@ class Storage:
 class Pool:
     """Use it only where the context is current, except for `dropped` and `wake`."""
 
-    def __init__(self, ctx: Any, gl: raw.GL) -> None:
+    def __init__(self, ctx: moderngl.Context, gl: raw.GL) -> None:
         self.ctx, self.gl = ctx, gl
-        self.dropped: deque[tuple[Any, Format, bool]] = deque()
+        self.dropped: deque[tuple[GLTexture, Format, bool]] = deque()
         self.wake: Callable[[], None] = lambda: None
         self.bytes_in_use = self.bytes_pooled = 0
-        self._live: dict[int, Any] = {}  # every texture, by GL name
-        self._spare: dict[Format, list[Any]] = {}  # least recently used first
+        self._live: dict[int, GLTexture] = {}  # every texture, by GL name
+        self._spare: dict[Format, list[GLTexture]] = {}  # least recently used first
         self._spare_count = 0
 
-    def take(self, format: Format, data: Any = None) -> Storage:
+    def take(self, format: Format, data: np.ndarray | None = None) -> Storage:
         """A texture holding `data`, or anything at all if there is none."""
         self.collect()
         texture = self._pop(format) if format in self._spare else self._texture(format.checked())
@@ -119,7 +121,7 @@ class Pool:
             self.gl.check("uploading a texture")
         return storage
 
-    def scratch(self, nbytes: int, cleanup: ExitStack) -> Any:
+    def scratch(self, nbytes: int, cleanup: ExitStack) -> moderngl.Buffer:
         """A moderngl buffer that lasts until `cleanup` is closed."""
         buffer = self._allocate(lambda: self.ctx.buffer(reserve=nbytes), f"{nbytes:,} bytes")
         cleanup.callback(contexts.release, buffer)
@@ -146,7 +148,7 @@ class Pool:
         for texture in list(self._live.values()):
             self._release(texture)
 
-    def _pop(self, format: Format) -> Any:
+    def _pop(self, format: Format) -> GLTexture:
         texture = self._spare[format].pop()
         if not self._spare[format]:
             del self._spare[format]
@@ -154,22 +156,24 @@ class Pool:
         self._spare_count -= 1
         return texture
 
-    def _release(self, texture: Any) -> None:
+    def _release(self, texture: GLTexture) -> None:
         self._live.pop(texture.glo, None)
         contexts.release(texture)
 
-    def _texture(self, format: Format) -> Any:
+    def _texture(self, format: Format) -> GLTexture:
         layers, height, width, lanes, code, layered = format
-        make = self.ctx.texture_array if layered else self.ctx.texture
-        texture = self._allocate(
-            lambda: make((width, height, layers)[: 2 + layered], lanes, dtype=code),
-            f"{format.nbytes:,} bytes for a {width}x{height} texture",
-        )
+
+        def make() -> GLTexture:
+            if layered:
+                return self.ctx.texture_array((width, height, layers), lanes, dtype=code)
+            return self.ctx.texture((width, height), lanes, dtype=code)
+
+        texture = self._allocate(make, f"{format.nbytes:,} bytes for a {width}x{height} texture")
         texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
         self._live[texture.glo] = texture
         return texture
 
-    def _allocate(self, make: Callable[[], Any], what: str) -> Any:
+    def _allocate(self, make: Callable[[], Made], what: str) -> Made:
         """Out of memory, it gives up the spare textures and tries once more."""
         try:
             return self._attempt(make, what)
@@ -178,7 +182,7 @@ class Pool:
             self.gl.Finish()  # a driver keeps a deleted texture until its draws are done
             return self._attempt(make, what)
 
-    def _attempt(self, make: Callable[[], Any], what: str) -> Any:
+    def _attempt(self, make: Callable[[], Made], what: str) -> Made:
         made = make()
         try:
             self.gl.check(f"allocating {what}")

@@ -5,6 +5,8 @@ import sys
 from ctypes import c_int, c_ssize_t, c_ubyte, c_uint, c_uint64, c_void_p
 from typing import Any
 
+import moderngl
+
 from glab.errors import DeviceError, GlabMemoryError
 
 TEXTURE_2D, TEXTURE_2D_ARRAY, TEXTURE0 = 0x0DE1, 0x8C1A, 0x84C0
@@ -62,7 +64,7 @@ else:
 class GL:
     """One context's entry points. Use them only while that context is current."""
 
-    def __init__(self, ctx: Any) -> None:
+    def __init__(self, ctx: moderngl.Context) -> None:
         loader = ctx.mglo._context  # private, which is why moderngl is pinned below 6
         self._load = getattr(loader, "load_opengl_function", None) or loader.load
 

@@ -27,20 +27,24 @@ Held = list[Any]  # the `Storage` in each slot, or None if it is empty, dropped 
 
 
 class Compiled(NamedTuple):
-    program: Any
-    uniforms: dict[str, Any]  # those that the driver kept
-    sizes: dict[str, Any]  # the values that its size uniforms have now
+    program: moderngl.Program | moderngl.ComputeShader
+    uniforms: dict[str, moderngl.Uniform]  # those that the driver kept
+    sizes: dict[str, object]  # the values that its size uniforms have now
 
-    def set(self, values: Mapping[str, Any]) -> None:
+    def set(self, values: Mapping[str, object]) -> None:
         for name, value in values.items():
             if name in self.uniforms:
                 self.uniforms[name].value = value
+
+    def dispatch(self, groups: int = 1) -> None:
+        assert isinstance(self.program, moderngl.ComputeShader)
+        self.program.run(groups)
 
 
 class Runner:
     """One context's compiled shaders, its pool of textures, and the objects that a draw needs."""
 
-    def __init__(self, ctx: Any, gl: raw.GL) -> None:
+    def __init__(self, ctx: moderngl.Context, gl: raw.GL) -> None:
         self.ctx, self.gl = ctx, gl
         self.pool = Pool(ctx, gl)
         self.abandoned: Callable[[], bool] = lambda: False
@@ -48,7 +52,7 @@ class Runner:
         self.compiles = 0
         self._queued = 0.0  # work not waited for, as a share of what one draw may do
         self._attached = 0
-        self._drawing_to: tuple[Any, int, int] | None = None
+        self._drawing_to: tuple[object, int, int] | None = None
         self._framebuffer, self._sampler, self._geometry = (ctypes.c_uint() for _ in range(3))
         gl.GenFramebuffers(1, ctypes.byref(self._framebuffer))
         gl.GenVertexArrays(1, ctypes.byref(self._geometry))  # empty, but a draw needs one
@@ -129,7 +133,7 @@ class Runner:
             program = ctx.compute_shader(text) if compute else ctx.program(_HEADER + _VERTEX, text)
         except moderngl.Error as error:
             raise ShaderError(_explain(str(error), text)) from None
-        uniforms = {n: program[n] for n in program if isinstance(program[n], moderngl.Uniform)}
+        uniforms = {n: u for n in program if isinstance(u := program[n], moderngl.Uniform)}
         self._evict(MAX_PROGRAMS - 1)
         self.compiles += 1
         compiled = self.programs[glsl] = Compiled(program, uniforms, {})

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import moderngl
+
 from glab.gl import raw
 from glab.gl.raw import GL
 
@@ -58,7 +60,7 @@ def neutralise(gl: GL, framebuffer: int, sampler: int) -> None:
 
 
 @contextmanager
-def preserved(gl: GL, ctx: Any) -> Iterator[None]:
+def preserved(gl: GL, ctx: moderngl.Context) -> Iterator[None]:
     """Put back whatever glab, or moderngl on its behalf, changes inside the block."""
     gl.take_error()  # the host's own, which must not be taken for glab's
     undo = [*_bindings(gl, ctx), *_settings(gl), *_viewports(gl, ctx), *_compute(gl, ctx)]
@@ -78,7 +80,7 @@ def _switches(gl: GL) -> tuple[int, ...]:
 # Each function below gives the calls that bring back one part of the present state.
 
 
-def _bindings(gl: GL, ctx: Any) -> Calls:
+def _bindings(gl: GL, ctx: moderngl.Context) -> Calls:
     active = gl.integer(_ACTIVE_TEXTURE)
     for unit in {*range(UNITS), ctx.default_texture_unit}:
         gl.ActiveTexture(raw.TEXTURE0 + unit)
@@ -108,7 +110,7 @@ def _settings(gl: GL) -> Calls:
     yield gl.ClampColor, _CLAMP_READ_COLOR, gl.integer(_CLAMP_READ_COLOR)
 
 
-def _viewports(gl: GL, ctx: Any) -> Calls:
+def _viewports(gl: GL, ctx: moderngl.Context) -> Calls:
     if ctx.version_code < 410:
         yield gl.Viewport, *gl.integers(_VIEWPORT, 4)
         yield gl.Enable if gl.IsEnabled(_SCISSOR_TEST) else gl.Disable, _SCISSOR_TEST
@@ -121,7 +123,7 @@ def _viewports(gl: GL, ctx: Any) -> Calls:
             yield gl.Enablei, _SCISSOR_TEST, index
 
 
-def _compute(gl: GL, ctx: Any) -> Calls:
+def _compute(gl: GL, ctx: moderngl.Context) -> Calls:
     """What the buffer converters bind."""
     if ctx.version_code < 430:
         return

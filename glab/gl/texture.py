@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Literal, NoReturn
+from typing import Literal, NoReturn
 
 import moderngl
 import numpy as np
@@ -12,6 +12,7 @@ import numpy.typing as npt
 
 from glab.errors import DeviceError, GlabTypeError, GlabValueError, ReleasedError, UnsupportedError
 from glab.gl import contexts, foreign, raw
+from glab.gl.contexts import GLTexture
 from glab.gl.device import Device, resolve_device
 from glab.gl.pool import Format, Storage
 from glab.layout import integers
@@ -39,7 +40,7 @@ class Texture:
         self,
         size: Sequence[int],
         dtype: npt.DTypeLike = "float32",
-        data: Any = None,
+        data: bytes | np.ndarray | None = None,
         device: Device | None = None,
     ) -> None:
         device = resolve_device(device)
@@ -184,7 +185,7 @@ def require_compute(device: Device, purpose: str) -> None:
         )
 
 
-def source_of(texture: Any) -> tuple[Storage, Device]:
+def source_of(texture: Texture | GLTexture) -> tuple[Storage, Device]:
     """A `glab.Texture` or a moderngl texture as something to read, and the device it is on."""
     if isinstance(texture, Texture):
         storage, device = texture._live(), texture.device
@@ -201,7 +202,7 @@ def source_of(texture: Any) -> tuple[Storage, Device]:
     return storage, device
 
 
-def _borrowed(texture: Any) -> Storage:
+def _borrowed(texture: object) -> Storage:
     if not isinstance(texture, moderngl.Texture | moderngl.TextureArray):
         hint = "glab.asarray takes arrays, and glab.from_image images"
         if isinstance(texture, moderngl.Framebuffer):
@@ -222,7 +223,7 @@ def _borrowed(texture: Any) -> Storage:
     return Storage(texture.glo, format)
 
 
-def _number(value: Any, what: str, limit: int) -> int:
+def _number(value: int, what: str, limit: int) -> int:
     (number,) = integers([value], what)
     if not 0 <= number < limit:
         raise GlabValueError(f"{what} is from 0 to {limit - 1}, not {number}")
@@ -245,7 +246,7 @@ def _format(size: Sequence[int], dtype: npt.DTypeLike, device: Device) -> Format
     return Format((*sides, 1)[2], sides[1], sides[0], 4, code, len(sides) == 3).checked()
 
 
-def _bytes(data: Any, format: Format) -> np.ndarray:
+def _bytes(data: object, format: Format) -> np.ndarray:
     if isinstance(data, bytes | bytearray | memoryview):
         content = np.frombuffer(bytes(data), np.uint8)
     elif isinstance(data, np.ndarray):

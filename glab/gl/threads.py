@@ -26,7 +26,7 @@ def check_process() -> None:
 class _Job:
     __slots__ = ("abandoned", "arguments", "done", "error", "function", "result")
 
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    def __init__(self, function: Callable[..., object], arguments: tuple[object, ...]) -> None:
         self.function, self.arguments = function, arguments
         self.result: Any = None
         self.error: BaseException | None = None
@@ -45,7 +45,7 @@ class GLThread:
         self._thread = threading.Thread(target=self._serve, name="glab GL", daemon=True)
         self._thread.start()
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
         if threading.get_ident() == self._thread.ident:
             return function(*arguments)
         job = _Job(function, arguments)
@@ -67,7 +67,7 @@ class GLThread:
         job.result = job.arguments = None  # type: ignore[assignment]
         return result
 
-    def post(self, function: Callable[[], Any]) -> None:
+    def post(self, function: Callable[[], object]) -> None:
         """Run `function` soon, without waiting. Safe to call from a finalizer."""
         self._jobs.put(_Job(function, ()))
 
@@ -75,7 +75,7 @@ class GLThread:
         """Whether the caller of the running function was interrupted."""
         return self._job is not None and self._job.abandoned
 
-    def stop(self, last: Callable[[], Any]) -> None:
+    def stop(self, last: Callable[[], object]) -> None:
         """End with `last`. Callers still waiting behind it are told that the device is closed."""
 
         def finish() -> None:

@@ -11,7 +11,9 @@ import sys
 from collections.abc import Callable
 from ctypes import c_int, c_void_p
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import moderngl
 
 from glab.errors import DeviceError
 
@@ -75,7 +77,7 @@ def current() -> Handle:
     return None
 
 
-def handle_of(ctx: Any) -> Handle:
+def handle_of(ctx: moderngl.Context) -> Handle:
     """The native handle of a moderngl context. One made with a loader is taken to be current.
 
     glcontext offers no way to ask, and entering the context to see would spoil a `with ctx:` that

@@ -13,7 +13,7 @@ from glab.core import DType, Tensor, dtypes
 from glab.core.dispatch import serves_method
 from glab.core.tensor import slot_for
 from glab.errors import DeviceError, GlabError, GlabTypeError, GlabValueError
-from glab.gl import Device, buffers, resolve_device
+from glab.gl import Device, GLBuffer, buffers, resolve_device
 from glab.layout import DENSE, NAMED, Layout, check_shape, integers, map_shape, resolve
 
 __all__ = ["can_convert_buffer", "convert_buffer", "from_buffer"]
@@ -70,7 +70,7 @@ def can_convert_buffer(
 
 
 def from_buffer(
-    buffer: Any, shape: Sequence[int], layout: Layout | str = "bhwc", dtype: DType = "float32"
+    buffer: GLBuffer, shape: Sequence[int], layout: Layout | str = "bhwc", dtype: DType = "float32"
 ) -> Tensor:
     """A dense tensor copied on the GPU from a moderngl buffer that holds `shape` in `layout`.
 
@@ -91,7 +91,7 @@ def from_buffer(
 
 
 @serves_method
-def to_buffer(x: Tensor, layout: Layout | str, out: Any) -> Any:
+def to_buffer(x: Tensor, layout: Layout | str, out: GLBuffer | None) -> GLBuffer:
     device = x.device
     if device.ctx is None or (out is not None and buffers.context_of(out, "out") is not device.ctx):
         raise DeviceError(
@@ -103,7 +103,8 @@ def to_buffer(x: Tensor, layout: Layout | str, out: Any) -> Any:
     buffers.check_conversion(device, *slots)
     if out is not None:
         _check_size("out", buffers.size_of(device, out), x.shape, layout)
-    return buffers.convert(device, x._storage, out, slots)
+    buffer: GLBuffer = buffers.convert(device, x._storage, out, slots)
+    return buffer
 
 
 def _plan(

@@ -15,7 +15,7 @@ from glab.core.dispatch import serves_method
 from glab.core.executable import Executable
 from glab.core.operation import operation
 from glab.errors import GlabTypeError, GlabValueError
-from glab.gl import Device, Format, Storage, Texture, resolve_device
+from glab.gl import Device, Format, GLTexture, Storage, Texture, resolve_device
 from glab.gl.texture import holding, source_of
 from glab.layout import Layout, resolve
 from glab.ops.creation import full
@@ -31,7 +31,9 @@ void main() {{ texel = {written}vec4(texelFetch(source, {place}, 0)); }}
 
 
 @serves_method
-def to_texture(x: Tensor, layout: Layout | str, normalized: bool, flip_y: bool, out: Any) -> Any:
+def to_texture(
+    x: Tensor, layout: Layout | str, normalized: bool, flip_y: bool, out: Texture | GLTexture | None
+) -> Any:
     if x.size == 0:
         raise GlabValueError(f"a tensor of shape {x.shape} is empty, and GL has no empty textures")
     if isinstance(x, Traced):
@@ -76,7 +78,7 @@ def _normalizer(device: weakref.ref[Device], slot: Slot, layout: Layout) -> Exec
         )
 
 
-def _target(out: Any, device: Device) -> Storage:
+def _target(out: Texture | GLTexture, device: Device) -> Storage:
     storage, owner = source_of(out)
     if owner is not device and (device.ctx is None or owner.ctx is not device.ctx):
         raise GlabValueError(

@@ -6,13 +6,14 @@ import io
 import os
 import shutil
 import stat
-import tempfile
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from glab.core import dtypes
 from glab.core.tensor import slot_for
@@ -24,7 +25,7 @@ Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 MAX_FILE_BYTES = 4 << 30  # of all the tensors from one file
 
 
-def as_path(path: Any, expected: str = "a path") -> Path:
+def as_path(path: object, expected: str = "a path") -> Path:
     if not isinstance(path, str | os.PathLike):
         raise GlabTypeError(f"expected {expected}, not {type(path).__name__}")
     return Path(os.path.expanduser(os.fsdecode(path)))  # noqa: PTH111 (Path's raises for "~x")
@@ -79,16 +80,19 @@ def write(path: Path, content: bytes) -> None:
     """A file that is already there is replaced only once the new one is complete."""
     with naming(path):
         target = path.resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".glab-") as folder:
-            draft = Path(folder, target.name)
+        # Not tempfile's, whose permissions are for the owner alone.
+        draft = target.with_name(f".glab-{uuid.uuid4().hex}")
+        try:
             draft.write_bytes(content)
             if target.exists():
                 file_size(target)  # refuses a folder or a device
                 shutil.copymode(target, draft)
             draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
-def texture_bytes(shape: tuple[int, ...], dtype: Any, device: Device) -> int:
+def texture_bytes(shape: tuple[int, ...], dtype: DTypeLike, device: Device) -> int:
     """What such a tensor would take. Raises if the device could not hold it."""
     kept: np.dtype = dtypes.narrow(dtype)
     return format_of(slot_for(shape, kept, DENSE, device.target)).nbytes

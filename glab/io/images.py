@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import io
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from glab.core import Tensor, dtypes, upload
+from glab.core import Operand, Tensor, dtypes, upload
 from glab.errors import FileError, GlabTypeError, GlabValueError, TooLargeError
 from glab.gl import Device, resolve_device
 from glab.interop.textures import parse_channels
@@ -109,7 +109,7 @@ def _select(values: np.ndarray, lanes: tuple[int, ...] | None) -> np.ndarray:
     return np.dstack([rgba[lane] for lane in lanes])
 
 
-def save_image(x: Any, path: str | Path) -> None:
+def save_image(x: Operand, path: str | Path) -> None:
     """Write `(height, width)` or `(height, width, 1 to 4)`, top row first, as an 8-bit image.
 
     Floats are clipped to 0..1 and integers must lie in 0..255. The extension names the format. A
@@ -135,7 +135,7 @@ def save_image(x: Any, path: str | Path) -> None:
     files.write(target, encoded.getvalue())
 
 
-def eight_bits(x: Any) -> np.ndarray:
+def eight_bits(x: Operand) -> np.ndarray:
     values, _ = dtypes.host_array(x)
     if values.size == 0 or values.shape[2:] not in ((), (1,), (2,), (3,), (4,)) or values.ndim < 2:
         raise GlabValueError(

@@ -44,13 +44,16 @@ class Access:
         return requests[requests != IDLE], np.nonzero(requests != IDLE)[0]
 
 
-def positive(value: Any, name: str) -> int:
+AccessLike = Access | str | Callable[..., object] | Sequence[object] | np.ndarray
+
+
+def positive(value: object, name: str) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) < 2**31:
         raise GlabValueError(f"{name} is a positive int, not {value!r}")
     return int(value)
 
 
-def _pair(value: Any, name: str) -> tuple[int, int]:
+def _pair(value: object, name: str) -> tuple[int, int]:
     given = integers(value, name)
     if len(given) not in (1, 2):
         raise GlabValueError(f"{name} is one size, or a height and a width, not {value!r}")
@@ -232,16 +235,15 @@ def _elements(indices: Sequence[Any], shape: Shape) -> np.ndarray:
 STANDARD = {each.name: each for each in (row(), column(), window(), convolution(), matmul())}
 
 
-def as_access(given: Any, warp: int = 32) -> Access:
+def as_access(given: AccessLike, warp: int = 32) -> Access:
     """From itself, a name, a function for one warp, or a list with an index for each thread."""
     if isinstance(given, Access):
         return given
     if isinstance(given, str) and given in STANDARD:
         return STANDARD[given]
-    if any(given is maker for maker in (row, column, window, convolution, matmul)):
-        return STANDARD[given.__name__]
     if callable(given):
-        return indexed(given, warp)
+        is_maker = given in (row, column, window, convolution, matmul)
+        return STANDARD[given.__name__] if is_maker else indexed(given, warp)
     if isinstance(given, list | tuple | range) or (isinstance(given, np.ndarray) and given.ndim):
         _grid(len(given))
         indices = list(given)

@@ -9,12 +9,12 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from glab.errors import GlabTypeError, GlabValueError
-from glab.layout.accesses import as_access, positive
+from glab.layout.accesses import AccessLike, as_access, positive
 from glab.layout.placement import Placement
 
 NOTHING = -1
@@ -53,7 +53,7 @@ class Memory:
             raise GlabValueError(f"ways={self.ways} must divide cache_lines={self.cache_lines}")
 
     @classmethod
-    def of(cls, sizes: dict[str, Any]) -> Memory:
+    def of(cls, sizes: dict[str, int]) -> Memory:
         names = [each.name for each in fields(cls)]
         if unknown := sorted(set(sizes) - set(names)):
             raise GlabTypeError(f"there is no size {unknown[0]!r}; use {', '.join(names)}")
@@ -177,7 +177,7 @@ class Trace:
 
 
 def trace(
-    placement: Placement, access: Any, at: Sequence[int] | int | None = None, **sizes: Any
+    placement: Placement, access: AccessLike, at: Sequence[int] | int | None = None, **sizes: int
 ) -> Trace:
     """Play an access on the model, which starts empty. `sizes` are the fields of `Memory`.
 
@@ -200,7 +200,7 @@ def trace(
 
 
 def count(
-    placement: Placement, access: Any, at: Sequence[int] | int | None = None, **sizes: Any
+    placement: Placement, access: AccessLike, at: Sequence[int] | int | None = None, **sizes: int
 ) -> Counts:
     """The totals of `trace`.
 

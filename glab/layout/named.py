@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from glab.layout import wrapping
-from glab.layout.functions import Functions
+from glab.layout.functions import Functions, IndexFunction
 from glab.layout.pattern import Pattern, parse
 from glab.symbolic import expr
 
@@ -52,7 +52,7 @@ def _pattern(about: str, pattern: str, rank5: str = "", **sizes: int) -> Named:
     return Named(about, {rank: parse(text, sizes) for rank, text in texts.items()})
 
 
-def _of_matrices(about: str, locate: Any, index_at: Any) -> Named:
+def _of_matrices(about: str, locate: IndexFunction, index_at: IndexFunction) -> Named:
     """The last two axes are rearranged, a layer for each matrix. A vector has nothing to mix."""
     return Named(about, {0: _SEQUENCE, 2: Functions(locate, index_at, proven=True)})
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -68,8 +67,8 @@ def _bincount(x: Tensor, *weights: Tensor, length: int) -> Tensor:
 
 
 def histogram(
-    a: Operand, bins: Any = 10, range: Any = None, density: bool | None = None,
-    weights: Operand | None = None,
+    a: Operand, bins: Operand = 10, range: tuple[float, float] | None = None,
+    density: bool | None = None, weights: Operand | None = None,
 ) -> tuple[Tensor, Tensor]:  # fmt: skip
     """The count in each bin, and the edges. The last bin includes its upper edge.
 
@@ -83,7 +82,7 @@ def histogram(
         raise UnsupportedError(
             f"bins={bins!r} would depend on the data; give a number, or the edges"
         )
-    count = None if np.ndim(bins) else int(shapes.integer(bins, "bins"))
+    count = None if shapes.shape_of(bins) else int(shapes.integer(bins, "bins"))
     if count is not None:
         if count < 1:
             raise GlabValueError(f"a histogram needs at least one bin, not {count}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -154,13 +154,14 @@ def flip(x: Tensor, /, axis: Axes = None) -> Tensor:
     return Traced(node)
 
 
-def roll(x: Operand, /, shift: Any, axis: Axes = None) -> Tensor:
+def roll(x: Operand, /, shift: Operand, axis: Axes = None) -> Tensor:
     """`x` shifted along these axes, wrapping round. With no axis, in row-major order.
 
     >>> roll([1, 2, 3], 1).tolist()
     [3, 1, 2]
     """
-    amounts = [*shift] if isinstance(shift, tuple | list) or np.ndim(shift) else [shift]
+    many = isinstance(shift, tuple | list) or shapes.shape_of(shift)
+    amounts = [*shift] if many and isinstance(shift, Iterable) else [shift]
     if active.get() is not None:  # then a shift may change with no recompile
         return _roll(x, *amounts, axis=axis)
     return _roll(x, fixed=shapes.integers(shift, "a shift"), axis=axis)
@@ -324,6 +325,7 @@ def _mirror(i: Index, n: Index, gap: int, reach: Index) -> Index:
     return expr.minimum(folded, period - gap - folded)
 
 
+Widths = Operand | Sequence[ShapeLike]
 _PAD_MODES: dict[str, Callable[[Index, Index, Index], Index]] = {
     "edge": lambda i, n, reach: expr.clamp(i, n),
     "wrap": lambda i, n, reach: i % n,
@@ -344,7 +346,7 @@ def _pairs(value: Any, rank: int, what: str) -> list[list[Any]]:
 
 
 def pad(
-    x: Operand, pad_width: Any, mode: str = "constant", *, constant_values: Operand = 0
+    x: Operand, pad_width: Widths, mode: str = "constant", *, constant_values: Operand = 0
 ) -> Tensor:
     """`x` with a border, as `numpy.pad`: "constant", "edge", "reflect", "symmetric" or "wrap".
 
@@ -360,7 +362,7 @@ def pad(
 
 
 @operation(None)
-def _pad(x: Traced, *fills: Traced, widths: Any, mode: str) -> Tensor:
+def _pad(x: Traced, *fills: Traced, widths: Widths, mode: str) -> Tensor:
     if mode != "constant" and mode not in _PAD_MODES:
         raise UnsupportedError(f"pad's mode is constant, {', '.join(_PAD_MODES)}; not {mode!r}")
     pairs = [shapes.integers(pair, "a pad width") for pair in _pairs(widths, x.ndim, "pad_width")]
