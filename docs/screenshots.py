@@ -31,7 +31,7 @@ WIDGETS = {
 
 
 def main(names: list[str]) -> None:
-    with open_lab(viewport={"width": 1000, "height": 1400}, device_scale_factor=2) as lab:
+    with open_lab(viewport={"width": 1000, "height": 900}, device_scale_factor=2) as lab:
         lab.reset()
         lab.run(PRELUDE)
         for name in names or WIDGETS:
