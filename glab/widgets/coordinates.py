@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import traitlets
 
 from glab.layout import Layout, Location
+from glab.views.blocks import Blocks
 from glab.views.readback import Drawable, Readback, offset_of, tensor_or_shape
 from glab.widgets.explorer import TexelExplorer
 from glab.widgets.view import Outcome, Shown
@@ -68,8 +69,9 @@ class CoordinateMap(TexelExplorer):
         return at and ((at.x + 0.5) / placement.width, (at.y + 0.5) / placement.height)
 
     def figure(self) -> Figure:
-        """The map as it stands, without the 3D view, as a matplotlib figure."""
+        """The map as it stands, above its 3D view, as a matplotlib figure."""
         from glab.plot.explorer import readback_figure
+        from glab.plot.space import add_space
 
         shown, chain = self._shown, ""
         if (at := self.location) and (uv := self.uv):
@@ -78,9 +80,13 @@ class CoordinateMap(TexelExplorer):
                 f"texel ({at.x}, {at.y}).{'RGBA'[at.lane]} -> UV ({uv[0]:.4g}, {uv[1]:.4g})\n\n"
             )
         names = self._axes(len(shown.shape))
-        return readback_figure(
+        figure = readback_figure(
             shown.subject, self.selection, self.lanes, self.color_by, names, chain
         )
+        if shown.subject.size:
+            blocks = Blocks(shown.subject)
+            add_space(figure, blocks, blocks.colours(self.color_by, self.lanes), self.selection)
+        return figure
 
     def close(self) -> None:
         """Close the widget and its 3D view."""
