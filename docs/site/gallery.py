@@ -40,5 +40,5 @@ def pages() -> dict[str, str]:
 def _card(name: str) -> str:
     summary = (inspect.getdoc(getattr(glab.effects, name)) or "").split("\n\n")[0]
     text = html.escape(" ".join(summary.replace("`", "").split()))
-    link = f'href="live.html#name={name}" target="glab-page" onclick="scrollTo(0, 0)"'
+    link = f'href="live.html#name={name}" target="glab-page" onclick="window.scrollTo(0, 0)"'
     return f"<a {link}><b>{name}</b>{text}</a>"

@@ -77,3 +77,9 @@ def lab(shared_lab):
     shared_lab.reset()
     yield shared_lab
     shared_lab.watch.check()
+
+
+@pytest.fixture(scope="package")
+def lessons():
+    """The course's notebooks that have been run so far, by name, for the site to be built from."""
+    return {}

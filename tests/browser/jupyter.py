@@ -59,7 +59,7 @@ def serve(installed, home):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(values))
     # The debugger asks each new kernel for its state, and logs an error if that one ends first.
-    (config := home / "JUPYTER_CONFIG_DIR/labconfig").mkdir()
+    (config := home / "JUPYTER_CONFIG_DIR/labconfig").mkdir(parents=True)
     disabled = {"disabledExtensions": {"@jupyterlab/debugger-extension": True}}
     (config / "page_config.json").write_text(json.dumps(disabled))
     log = home / "server.log"

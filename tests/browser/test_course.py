@@ -6,38 +6,45 @@ The first notebook has test_first_notebook.py.
 import re
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect
 
+from docs.site import course
 from tests.browser.jupyter import PATIENCE
 from tests.browser.wheel import ROOT
 
 PATIENT = {"timeout": PATIENCE * 1000}
 WIDGET = "application/vnd.jupyter.widget-view+json"
 _DRAWN = "canvas, .glab-layers"
-CLOSE = """async () => {
-  const notebook = jupyterapp.shell.currentWidget;
-  await notebook.sessionContext.shutdown();
-  notebook.dispose();
-}"""
 
 
-@contextmanager
-def after_run_all(lab, number):
-    """Gives all the text that the cells put out. Afterwards the notebook's kernel is shut down."""
-    (path,) = lab.server.notebooks.glob(f"{number:02}-*.ipynb")
-    try:
-        lab.run_all(path.name)
-        outputs = [cell["outputs"] for cell in lab.cells()]
-        assert any(WIDGET in out.get("data", {}) for out in outputs[0])
-        for at, outs in enumerate(outputs):
-            if any(WIDGET in out.get("data", {}) for out in outs):
-                drawn = lab.notebook.locator(".jp-CodeCell").nth(at).locator(_DRAWN)
-                expect(drawn.first).to_be_attached(**PATIENT)
-        assert not any(lab.notebook.locator(".glab-error").all_text_contents())
-        flat = [out for outs in outputs for out in outs]
-        yield "\n".join(out.get("text") or out["data"].get("text/plain", "") for out in flat)
-    finally:
-        lab.page.evaluate(CLOSE)
+@pytest.fixture
+def after_run_all(lab, lessons):
+    @contextmanager
+    def run(number):
+        """Gives all the text that the cells put out. Afterwards the kernel is shut down."""
+        (path,) = lab.server.notebooks.glob(f"{number:02}-*.ipynb")
+        try:
+            lab.run_all(path.name)
+            text = checked_text(lab)
+            lessons[path.stem] = course.record(lab)
+            yield text
+        finally:
+            lab.close()
+
+    return run
+
+
+def checked_text(lab):
+    outputs = [cell["outputs"] for cell in lab.cells()]
+    assert any(WIDGET in out.get("data", {}) for out in outputs[0])
+    for at, outs in enumerate(outputs):
+        if any(WIDGET in out.get("data", {}) for out in outs):
+            drawn = lab.notebook.locator(".jp-CodeCell").nth(at).locator(_DRAWN)
+            expect(drawn.first).to_be_attached(**PATIENT)
+    assert not any(lab.notebook.locator(".glab-error").all_text_contents())
+    flat = [out for outs in outputs for out in outs]
+    return "\n".join(out.get("text") or out["data"].get("text/plain", "") for out in flat)
 
 
 def test_no_notebook_is_left_out():
@@ -46,23 +53,23 @@ def test_no_notebook_is_left_out():
     assert ["01", *tested] == shipped
 
 
-def test_notebook_02_counts_fetches_and_padding(lab):
-    with after_run_all(lab, 2) as text:
+def test_notebook_02_counts_fetches_and_padding(lab, after_run_all):
+    with after_run_all(2) as text:
         assert "column: {'unpacked': 6, 'packed': 3, 'dense': 6}" in text
         assert "row: {'unpacked': 8, 'packed': 4, 'dense': 2}" in text
         assert lab.value("channels_last.to_layout('packed').placement.padding") == 0.25
         assert lab.value("channels_first.to_layout('packed').placement.padding") == 0
 
 
-def test_notebook_03_has_a_view_that_follows_the_picker(lab):
-    with after_run_all(lab, 3) as text:
+def test_notebook_03_has_a_view_that_follows_the_picker(lab, after_run_all):
+    with after_run_all(3) as text:
         assert "packed, rows flipped: all 24 values match" in text
         lab.notebook.get_by_role("button", name="flip", exact=True).nth(1).click()
         lab.expect_value("np.array_equal(view.image[..., :3], picture[::-1, :, :3])", True)
 
 
-def test_notebook_04_plays_the_clip_and_agrees_with_numpy(lab):
-    with after_run_all(lab, 4) as text:
+def test_notebook_04_plays_the_clip_and_agrees_with_numpy(lab, after_run_all):
+    with after_run_all(4) as text:
         assert "offset 103 -> x=1, y=4, lane=3" in text
         assert "Location(x=1, y=4, layer=0, lane=3)" in text
         assert "\nTrue\n" in text
@@ -71,8 +78,8 @@ def test_notebook_04_plays_the_clip_and_agrees_with_numpy(lab):
         assert lab.value("np.array_equal(screen.image[..., :3], clip.numpy()[5])")
 
 
-def test_notebook_05_overflows_only_on_the_phone_and_is_cured(lab):
-    with after_run_all(lab, 5) as text:
+def test_notebook_05_overflows_only_on_the_phone_and_is_cured(lab, after_run_all):
+    with after_run_all(5) as text:
         assert "The dump is dhwc4: all 36 values match" in text
         assert "2049.0 is stored as 2048.0" in text
         tables = lab.notebook.locator(".glab-summary").all_text_contents()
@@ -81,24 +88,24 @@ def test_notebook_05_overflows_only_on_the_phone_and_is_cured(lab):
         assert lab.value("float(difference[(exact < 0.001) | (exact > 0.999)].max())") < 0.001
 
 
-def test_notebook_06_follows_reads_and_a_nan_back(lab):
-    with after_run_all(lab, 6) as text:
+def test_notebook_06_follows_reads_and_a_nan_back(lab, after_run_all):
+    with after_run_all(6) as text:
         assert lab.value("[len(read) for read in history.reads.values()]") == [30, 10, 2, 1]
         assert text.count("texelFetch") == 1
         assert "50 calls, 0 new shaders" in text
         assert lab.value("hunt.stage == hunt.stages[-1] and hunt.selection") == (1, 0)
 
 
-def test_notebook_07_inks_the_scene_and_exports_it(lab):
-    with after_run_all(lab, 7):
+def test_notebook_07_inks_the_scene_and_exports_it(lab, after_run_all):
+    with after_run_all(7):
         assert 0.005 < lab.value("float(glab.mean(outline))") < 0.1
         agree = "glab.abs(comparison.browser - comparison.kernel) < 1e-4"
         assert lab.value(f"float(({agree}).numpy().mean())") > 0.999
         assert "class ComicPass" in (lab.server.notebooks / "comic.js").read_text()
 
 
-def test_notebook_08_runs_unsolved_and_then_judges_answers(lab):
-    with after_run_all(lab, 8) as text:
+def test_notebook_08_runs_unsolved_and_then_judges_answers(lab, after_run_all):
+    with after_run_all(8) as text:
         count = lab.value("len(puzzles.ALL)")
         assert text.count("Your turn.") == count
         assert f"0 of {count} solved" in text
@@ -109,8 +116,8 @@ def test_notebook_08_runs_unsolved_and_then_judges_answers(lab):
         expect(right).to_contain_text("Solved.", **PATIENT)
 
 
-def test_notebook_09_counts_what_its_prose_says(lab):
-    with after_run_all(lab, 9) as text:
+def test_notebook_09_counts_what_its_prose_says(lab, after_run_all):
+    with after_run_all(9) as text:
         scores = lab.notebook.locator(".glab-score > b")
         wanted = ["4 misses", "1 miss", "32 sectors", "16 sectors", "31 conflicts"]
         expect(scores).to_have_text([*wanted, "0 conflicts", "0 conflicts"], **PATIENT)
@@ -123,8 +130,8 @@ def test_notebook_09_counts_what_its_prose_says(lab):
         assert unpacked == morton > 2 * max(packed, dense)
 
 
-def test_notebook_10_puts_one_element_in_five_places(lab):
-    with after_run_all(lab, 10) as text:
+def test_notebook_10_puts_one_element_in_five_places(lab, after_run_all):
+    with after_run_all(10) as text:
         assert re.findall(r"1014 is at (\d+)", text) == ["58", "36", "64", "76", "60"]
         assert "The dump is mnn-image: all 72 values match." in text
         assert "(4,6):(6,1)\n(6,4):(1,6)\n(2,3):(12,1)\n(4,6):(0,1)" in text
@@ -135,8 +142,8 @@ def test_notebook_10_puts_one_element_in_five_places(lab):
         expect(tflite.locator(".glab-answer")).to_contain_text("texel (x=4, y=2).R", **PATIENT)
 
 
-def test_notebook_11_lights_the_scene_and_ships_what_the_example_does(lab):
-    with after_run_all(lab, 11) as text:
+def test_notebook_11_lights_the_scene_and_ships_what_the_example_does(lab, after_run_all):
+    with after_run_all(11) as text:
         assert lab.value("comparison.largest_difference") < 1e-4
         assert lab.value("comparison.state_differences['glow']") < 1e-4
         assert lab.value("float(comparison.inputs['state']['glow'].max())") > 0.2
@@ -145,9 +152,9 @@ def test_notebook_11_lights_the_scene_and_ships_what_the_example_does(lab):
         assert all(each in (ROOT / "examples/vite/torch_effect.py").read_text() for each in source)
 
 
-def test_notebook_12_blurs_a_portrait_and_the_camera_and_exports_it(lab):
+def test_notebook_12_blurs_a_portrait_and_the_camera_and_exports_it(lab, after_run_all):
     lab.page.context.grant_permissions(["camera"])
-    with after_run_all(lab, 12) as text:
+    with after_run_all(12) as text:
         assert "first overflow: None" in text
         expect(lab.notebook.locator(".glab-rows .glab-row")).to_have_count(136, **PATIENT)
         lab.run("change = abs(blur_background(portrait) - portrait).numpy()")
