@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from glab.plot.page import DPI, WIDTH, NotebookFigure
 
 _TITLE = 28  # pixels
 
 
-def frames_figure(frames: Mapping[str, np.ndarray | None], size: tuple[int, int]) -> Figure:
+def frames_figure(frames: Mapping[str, np.ndarray | None], size: tuple[int, int]) -> NotebookFigure:
     """RGB or RGBA frames side by side under their titles. One that is None gets a note."""
     known = any(frame is not None for frame in frames.values())
     height = min(max(WIDTH / len(frames) * size[0] / size[1], 40), 600) if known else 40

@@ -92,6 +92,8 @@ class LiveWidget(Widget):
     def _still_now(self) -> stills.Still:
         """What the kernel can draw, until the browser sends a frame."""
         self._pictured = self._may_be_saved()
+        if not self._pictured:  # its figure would show the last capture
+            return stills.Still(frames_figure({self._title: None}, self.size)._repr_png_())
         return stills.Still(self._png(), self._page() if stills.is_unattended() else "")
 
     def _on_snapshot(self, _: object, message: object, buffers: list[memoryview]) -> None:

@@ -1,7 +1,10 @@
-"""A notebook that a program runs, on a machine where no browser can be started."""
+"""What is saved of a notebook, and one that a program runs where no browser can be started."""
 
 import nbformat
+import numpy as np
 from nbclient import NotebookClient
+
+import glab
 
 CELLS = [
     "import sys; sys.modules['playwright.async_api'] = None; import glab",
@@ -17,3 +20,11 @@ def test_awaiting_the_browser_is_refused_at_once_with_a_way_out():
     assert scene.ename == camera.ename == "BrowserError"
     assert "pip install playwright" in scene.evalue
     assert "without --execute" in camera.evalue
+
+
+def test_a_captured_face_is_not_in_a_cameras_saved_picture():
+    camera = glab.widgets.Camera(width=8, height=8)
+    blank = camera._still_now()
+    camera._still = np.zeros((8, 8, 3))  # as `capture` leaves it
+    assert camera.figure().axes[0].images
+    assert camera._still_now() == blank
