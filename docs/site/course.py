@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import markdown
+
 from glab.widgets.stills import framed
 from tests.browser.jupyter import Lab
 
@@ -65,6 +67,8 @@ def _markup(output: dict[str, Any], frames: dict[str, str]) -> str:
         )
     if "text/html" in data:
         return data["text/html"]
+    if "text/markdown" in data:
+        return markdown.markdown(data["text/markdown"], extensions=["fenced_code"])
     if "image/png" in data:
         return f'<img alt="A figure" src="data:image/png;base64,{data["image/png"]}">'
     text = output.get("text") or data.get("text/plain")

@@ -45,6 +45,15 @@ class Docstrings(griffe.Extension):
         if obj.docstring:
             obj.docstring.value = markdown(obj.docstring.value)
 
+    def on_attribute_instance(
+        self, *, node: griffe.ObjectNode, attr: griffe.Attribute, **_: object
+    ) -> None:
+        """A trait or a constant is listed only if it has words of its own, and not its type's."""
+        attr.value = None
+        words = inspect.getdoc(node.obj) or ""
+        if words == inspect.getdoc(type(node.obj)) or words.startswith("Alias for field"):
+            attr.docstring = None
+
     def on_class_members(self, *, cls: griffe.Class, **_: object) -> None:
         """What a class has from another package, such as a protocol's `__init__`, is left out."""
         for name in [name for name, member in cls.members.items() if member.is_alias]:

@@ -27,10 +27,10 @@ _STYLE = """
 body.jp-Notebook .glab-still > p { display: none }
 """
 
-# Widgets size themselves to the window, so their frame is as tall as the window. The element around
+# Widgets size themselves to the window, so their frame is nearly as tall. The element around
 # it is cut to the height that the widget reports.
 _FRAME = """<div class="glab-page" style="height: 420px; overflow: clip"><iframe name="glab-page" %s
-style="display: block; width: 100%%; height: 100vh; border: 0"></iframe><script>{
+style="display: block; width: 100%%; height: 90vh; border: 0"></iframe><script>{
 const frame = document.currentScript.previousSibling;
 addEventListener("message", ({ source, data }) => {
   if (source !== frame.contentWindow) return;
