@@ -9,7 +9,7 @@ from glab.symbolic import Shape
 
 
 class Tile(NamedTuple):
-    """One fragment computes `rows` neighbours along `axis`, so that what it fetches serves all."""
+    """One fragment computes `rows` neighbouring texels along `axis`, which share its fetches."""
 
     axis: int
     rows: int

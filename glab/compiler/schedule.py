@@ -35,7 +35,7 @@ _HEIGHT = 64  # index expressions any deeper would overflow Python's stack
 _SMALL = 1 << 21  # elements that are cheap to store (8 MB), however small the inputs are
 _REPEATED = 1.5  # reads of each element; fewer come from a border, and are no repeated work
 _UNBOUNDED = 1 << 20  # a cost that is never worth repeating; the cap keeps the ints small
-_COPIES = 8 * graph.UNROLL  # elements of one node in a fragment, past which code would explode
+_COPIES = 8 * graph.UNROLL  # elements of one node for a texel, past which code would explode
 _REPEATS = 16  # turns that a loop of passes is taken to make
 
 Uses = dict[Node, set[Element]]  # for each pass's root, the elements that one fragment needs
@@ -220,7 +220,8 @@ class _Scheduler:
             self.turns[root] + self._turns(node, each) > MAX_TURNS for root, each in reads.items()
         ):
             return self._turns(node, next(iter(sets))) > 0
-        copies = sum(-(-len(each) // (4 * self._rows(root))) for root, each in reads.items())
+        counts = [math.ceil(len(each) / self._rows(root)) for root, each in reads.items()]
+        copies = sum(math.ceil(count / 4) for count in counts)
         if isinstance(node, Reduce) and copies > 1 and not node.unrolls((copies * node.length,)):
             return True  # it would be written out again and again
         if node.size > self.max_cut:
@@ -236,7 +237,7 @@ class _Scheduler:
         )
         if hoisted and self.costs[node] > 3 * self.price.load and self._reads_a_constant(node):
             return True
-        return sum(map(len, sets)) > _COPIES and self.costs[node] > self.price.store
+        return sum(counts) > _COPIES and self.costs[node] > self.price.store
 
     def _rows(self, root: Node) -> int:
         return self.plan.tiles[root].rows if root in self.plan.tiles else 1
@@ -296,7 +297,8 @@ class _Scheduler:
             if node not in plan.tiles and (scattered or (picked and all(picked))):
                 plan.unpacked.add(node)
         runs = {} if node in plan.unpacked or not axes else {axes[-1]: min(expr.bounds(n)[1], 4)}
-        runs.update([plan.tiles[node]] if node in plan.tiles else [])
+        if tile := plan.tiles.get(node):
+            runs[tile.axis] = runs.get(tile.axis, 1) * tile.rows
         self.fragments[node] = self.draws[node] * node.size / math.prod(runs.values())
         return _fragment(node.shape, runs)
 

@@ -16,6 +16,9 @@ _REUSED = 8  # reads of each element of an input, from which a copy in whole tex
 _MUCH_REUSED = 64  # and from which it pays to store any operand, even for its padding alone
 _EPILOGUE = 8  # ops, each of which is written out for every row of a tile
 
+Views, Axes = Sequence[View], list[set[int]]  # the operands, and the result's axes in each
+Tiled = tuple[Tile, Shape]  # with the steps of the sum's loops
+
 
 def plan_contraction(node: Reduce, last: Node, is_result: bool, plan: Plan) -> None:
     """Tile a sum of products, such as a matmul or a convolution, that reads its operands often.
@@ -36,17 +39,36 @@ def plan_contraction(node: Reduce, last: Node, is_result: bool, plan: Plan) -> N
         return
     if any(view.sources[0].size > plan.target.max_stored_elements for view in views):
         return
+    if tiled := _whole_pixels(node, views, varying, plan) or _rows(node, views, varying, plan):
+        plan.stored |= {last, *(view.sources[0] for view in views if _is_worth_a_copy(view, plan))}
+        plan.tiles[last], plan.steps[node] = tiled
+
+
+def _whole_pixels(node: Reduce, views: Views, varying: Axes, plan: Plan) -> Tiled | None:
+    """If a fragment computes all its pixel's channels, a few known weights become literals."""
+    axis = node.long_axes[-1]
+    weights = [view for view, axes in zip(views, varying, strict=True) if axis in axes]
+    if len(weights) > 1 or varying.count({axis}) != 1 or not _is_known(weights[0]):
+        return None
+    texels = expr.bounds(expr.ceil_divide(node.shape[axis], 4))[1]
+    short = node.length <= graph.UNROLL and all(isinstance(n, int) for n in node.extents)
+    fits = short and 1 < texels <= plan.target.max_targets
+    return (Tile(axis, texels), node.extents) if fits else None
+
+
+def _rows(node: Reduce, views: Views, varying: Axes, plan: Plan) -> Tiled | None:
+    """Rows along the last axis that one operand does not depend on."""
     long = [axis for axis in node.long_axes[:-1] if expr.typical(node.shape[axis]) >= 4]
     shared = [axis for axis in long if any(axis not in axes for axes in varying)]
-    rows = min(8 if product.size >= _HEAVIEST else 4, plan.target.max_targets)
-    known = any(getattr(view.sources[0], "known", None) is not None for view in views)
-    literal = known and expr.typical(node.shape[-1]) <= 4  # each lane has weights of its own
+    rows = min(8 if views[0].size >= _HEAVIEST else 4, plan.target.max_targets)
+    literal = any(map(_is_known, views)) and expr.typical(node.shape[-1]) <= 4
     if not shared or (not node.loops and (rows == 1 or literal)):  # there is no fetch to save
-        return
-    plan.stored |= {last, *(view.sources[0] for view in views if _is_worth_a_copy(view, plan))}
-    plan.tiles[last] = Tile(shared[-1], rows)
-    if rows > 1:
-        plan.steps[node] = _steps(node, views, shared[-1])
+        return None
+    return Tile(shared[-1], rows), _steps(node, views, shared[-1]) if rows > 1 else node.steps
+
+
+def _is_known(view: View) -> bool:
+    return isinstance(source := view.sources[0], Input) and source.known is not None
 
 
 def _axes_in(view: View, index: Sequence[Index]) -> set[int]:
@@ -63,7 +85,7 @@ def _is_worth_a_copy(view: View, plan: Plan) -> bool:
     return plan.repack and view.size >= _HEAVY and reads >= _REUSED and not aligned
 
 
-def _steps(node: Reduce, views: Sequence[View], tiled: int) -> Shape:
+def _steps(node: Reduce, views: Views, tiled: int) -> Shape:
     """One turn takes a texel's four terms, and all of a window along the rows, which share them."""
     slid = [axes for view in views for i in view.index if tiled in (axes := _axes_in(view, [i]))]
     lanes = set().union(*(_axes_in(view, view.index[-1:]) for view in views))

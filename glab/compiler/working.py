@@ -42,7 +42,7 @@ def _fitted(name: str, node: Node, plan: Plan) -> Slot:
     """
     tile, target = plan.tiles.get(node), plan.target
     digits: list[tuple[str, Index]] = [(f"i{axis}", n) for axis, n in enumerate(node.shape)]
-    left = [digit for digit, _ in digits]
+    left = [[digit] for digit, _ in digits]
     sizes, rest = {}, ""
     # A few long reductions get a fragment each, in rows wide enough to share out between cores.
     spaced = not tile and isinstance(node, Reduce) and node.length > 256 and 1 < node.size < _FEW
@@ -53,7 +53,7 @@ def _fitted(name: str, node: Node, plan: Plan) -> Slot:
         whole, length = digits[axis]
         sizes[digit] = min(n, expr.bounds(length)[1])
         digits[axis] = (f"{whole}_block", expr.ceil_divide(length, sizes[digit]))
-        left[axis] = f"({whole}_block {digit})"
+        left[axis][:1] = digits[axis][0], digit
         rest += f" {where}={digit}"
 
     strip = _strip(digits, target) if tile else None
@@ -63,7 +63,8 @@ def _fitted(name: str, node: Node, plan: Plan) -> Slot:
         for where, part in groups.items()
         if part
     )
-    layout = Layout(f"{' '.join(left)} ->{texels}{rest}", **sizes)
+    axes = " ".join(f"({' '.join(parts)})" if parts[1:] else parts[0] for parts in left)
+    layout = Layout(f"{axes} ->{texels}{rest}", **sizes)
     slot = replace(tensor_slot(name, node.shape, node.dtype, layout, target), working=True)
     return replace(slot, mapping=map_shape(layout, node.shape, lambda _: strip)) if strip else slot
 

@@ -55,6 +55,17 @@ def test_a_depthwise_tile_reads_each_weight_once_and_shares_its_pixels():
     assert tiled.fetches == 32 * 32 * 16 // 16 * (3 * 6 + 9)
 
 
+@pytest.mark.parametrize(("window", "inputs", "outputs"), [(1, 16, 16), (3, 3, 7), (1, 9, 26)])
+def test_a_few_known_weights_are_written_into_the_shader(window, inputs, outputs):
+    x, w = sample((40, 37, inputs)), sample((window, window, inputs, outputs))
+    x[5, 5, 0], w[0, 0, 0, :2] = np.inf, (0, 1)  # as literals, these must not be simplified away
+    layer = glab.fuse(lambda x: nn.conv2d(x, w)[::-1]).freeze(x)
+    expected = np.einsum("hwcij,ijco->hwo", sliding_window_view(x, (window, window), (0, 1)), w)
+    check(layer(x), expected[::-1], atol=1e-4)
+    tiled, _ = layer.program.passes
+    assert (tiled.targets, list(tiled.reads)) == (-(-outputs // 4), ["x_texture"])
+
+
 def test_a_small_product_is_one_pass():
     assert len(glab.fuse(glab.matmul).program(glab.ones((64, 64)), glab.ones((64, 64))).passes) == 1
 
