@@ -1,4 +1,4 @@
-"""Finds the large products and transposes, whose fragments should each compute several rows."""
+"""Finds the products and transposes whose fragments should each compute several texels."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -16,14 +16,15 @@ _REUSED = 8  # reads of each element of an input, from which a copy in whole tex
 _MUCH_REUSED = 64  # and from which it pays to store any operand, even for its padding alone
 _EPILOGUE = 8  # ops, each of which is written out for every row of a tile
 
-Views, Axes = Sequence[View], list[set[int]]  # the operands, and the result's axes in each
+Views = Sequence[View]  # of the two operands
+Axes = list[set[int]]  # for each operand, the result's axes that it varies along
 Tiled = tuple[Tile, Shape]  # with the steps of the sum's loops
 
 
 def plan_contraction(node: Reduce, last: Node, is_result: bool, plan: Plan) -> None:
     """Tile a sum of products, such as a matmul or a convolution, that reads its operands often.
 
-    Each fragment computes several rows, so that what it fetches serves all of them, from operands
+    Each fragment computes several texels, so that what it fetches serves them all, from operands
     in which four neighbours share a texel. Its pass goes on to `last`, which must be copied out of
     the tiles if it `is_result`.
     """
