@@ -5,12 +5,15 @@ import pytest
 from PIL import Image
 
 import glab
+import glab.effects
+from glab.effects.compiling import compile_effect
 from glab.widgets import (
     ChannelPicker,
     CoordinateMap,
     LayoutComparison,
     LayoutEditor,
     LocalityPlayer,
+    gallery,
 )
 
 PIXELS = np.arange(60, dtype=np.uint8).reshape(4, 5, 3)
@@ -49,3 +52,10 @@ def test_an_error_clears_after_a_good_change_from_either_side(kind):
     widget.set_state({"selection": [99]})
     widget.selection = last
     assert not widget._error
+
+
+@pytest.mark.parametrize("name", glab.effects.__all__)
+def test_the_gallery_code_runs_as_pasted(name):
+    notebook = {}
+    exec(gallery._source(name), notebook)
+    assert compile_effect(notebook[name], (32, 48)).program.passes
