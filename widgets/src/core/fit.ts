@@ -14,6 +14,9 @@ const LOW = 520; // below this, the widget sheds its padding
 const LOWEST = 330; // a frame that takes its height from the widget would otherwise crush it
 const TAKEN = 0.8; // of a window's height beyond LOW, so that some of the notebook stays in view
 const SPARE = 8; // the widget's margin, and the notebook's around an output
+/** Widths of the widget. Container queries would do, but they slow every hover. */
+const NARROW = 550; // below this, an answer takes two lines
+const WIDE = 750; // from here, a hint fits beside it
 
 /** What may give way, in turn, to a part that was asked for. */
 const YIELDING = [".glab-cards", ".glab-legend", ".glab-panes, .glab-tiles"];
@@ -53,6 +56,8 @@ export class Fitter {
     host.style.minHeight = `${host.offsetHeight}px`;
     const room = this.room();
     root.classList.toggle("glab-low", room < LOW);
+    root.classList.toggle("glab-narrow", root.clientWidth < NARROW);
+    root.classList.toggle("glab-wide", root.clientWidth >= WIDE);
     root.querySelector(".glab-toolbar")?.append(...(this.tabs.isConnected ? [] : [this.tabs]));
     for (const node of root.querySelectorAll(".glab-folded")) node.classList.remove("glab-folded");
 

@@ -39,7 +39,7 @@ export function textureFace(readback: Readback, sheet: Sheet, name = "texture"):
 }
 
 /** The tensor beside its texture, over a legend and the arithmetic that joins them. */
-export class Pair {
+export class SideBySide {
   readonly root = element("div", "body");
   readonly board: Board;
   /** Called whenever the pointer or the selection moves. */

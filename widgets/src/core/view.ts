@@ -21,7 +21,7 @@ export interface Traits<Data> {
 }
 
 /** The frame of a widget, and its line to the kernel. Controls do nothing but set traits. */
-export abstract class View<T extends Traits<unknown>> {
+export abstract class ViewWidget<T extends Traits<unknown>> {
   readonly root = element("div", "widget");
   protected readonly error = element("div", "error");
   /** The view puts this beside its answer. */
@@ -130,7 +130,9 @@ export abstract class View<T extends Traits<unknown>> {
   };
 
   /** Buttons for the `color_by` trait. */
-  protected colourChoices(this: View<Traits<unknown> & { color_by: ColourMode }>): HTMLElement {
+  protected colourChoices(
+    this: ViewWidget<Traits<unknown> & { color_by: ColourMode }>,
+  ): HTMLElement {
     const choices = new Choices("colour", (mode) => this.set("color_by", mode as ColourMode));
     this.follow(["color_by"], () => {
       const chosen = this.get("color_by");

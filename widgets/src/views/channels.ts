@@ -4,12 +4,12 @@ import { element, fill } from "../core/dom";
 import type { Elastic } from "../core/elastic";
 import type { Parts } from "../core/fit";
 import type { Sheet } from "../core/paint";
-import { Pair } from "../core/pair";
+import { SideBySide } from "../core/pair";
 import { LANE_LETTERS } from "../core/placement";
 import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
 import { paneRow } from "../core/row";
 import type { Cells, SheetData } from "../core/values";
-import { shapeTitle, type Traits, View } from "../core/view";
+import { shapeTitle, type Traits, ViewWidget } from "../core/view";
 import { Histogram, type Range } from "./histogram";
 
 interface Data extends ReadbackData {
@@ -33,10 +33,10 @@ const PRESETS = ["rows", "pixels", "flat"];
 const PLANES_SHARE = 0.5; // of the height of the two main panes
 
 /** A texture's planes, the lanes that are read from them, and the tensor that results. */
-export class Channels extends View<ChannelTraits> {
+export class Channels extends ViewWidget<ChannelTraits> {
   private readback: Readback | null = null;
   private planes: Cells[] = [];
-  private readonly pair = new Pair(this.selection, this.goTo.root, () => this.fit());
+  private readonly pair = new SideBySide(this.selection, this.goTo.root, () => this.fit());
   private readonly title = element("div", "title");
   private readonly chooser = this.colourChoices();
   private readonly chips = element("span", "choices");

@@ -12,7 +12,7 @@ import { Readback, type ReadbackData } from "../core/readback";
 import { answerRow, describeElement, describeTexel } from "../core/readout";
 import { paneRow } from "../core/row";
 import { Lit } from "../core/spotlight";
-import { cost, shapeTitle, type Traits, View } from "../core/view";
+import { cost, shapeTitle, type Traits, ViewWidget } from "../core/view";
 
 interface Data {
   own: ReadbackData;
@@ -46,7 +46,7 @@ const MOST_COUNTED = 1 << 16; // elements, while pointing
 const TENSOR_SHARE = { above: 0.6, beside: 1.5 }; // of the height of the textures
 
 /** One tensor in several layouts, with the texels that an access touches in each. */
-export class Comparison extends View<ComparisonTraits> {
+export class Comparison extends ViewWidget<ComparisonTraits> {
   private own = new Readback(this.get("_data").own, this.load);
   private columns: Column[] = [];
   private longest: number[] = [];

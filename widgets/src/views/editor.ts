@@ -3,10 +3,10 @@ import { type Choice, Choices, Code, Menu, textField } from "../core/controls";
 import { element, fill } from "../core/dom";
 import type { Elastic } from "../core/elastic";
 import type { Parts } from "../core/fit";
-import { Pair } from "../core/pair";
+import { SideBySide } from "../core/pair";
 import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
 import { Undo } from "../core/undo";
-import { cost, shapeTitle, type Traits, View } from "../core/view";
+import { cost, shapeTitle, type Traits, ViewWidget } from "../core/view";
 
 interface Data extends ReadbackData {
   text: string;
@@ -26,9 +26,9 @@ const HELP =
   "axes -> targets (x, y, layer, lane, texel, flat), then sizes. (a b) splits an axis. Or shape:stride.";
 
 /** A field for a pattern, over the tensor in the last layout that worked. */
-export class Editor extends View<EditorTraits> {
+export class Editor extends ViewWidget<EditorTraits> {
   private readback = new Readback(this.get("_data"), this.load);
-  private readonly pair = new Pair(this.selection, this.goTo.root, () => this.fit());
+  private readonly pair = new SideBySide(this.selection, this.goTo.root, () => this.fit());
   private readonly title = element("div", "title");
   private readonly chooser = this.colourChoices();
   private readonly undo = new Undo();

@@ -1,10 +1,10 @@
 import { type Choice, Choices, Menu } from "../core/controls";
 import { element, fill } from "../core/dom";
 import type { Elastic } from "../core/elastic";
-import { Pair } from "../core/pair";
+import { SideBySide } from "../core/pair";
 import { LANE_LETTERS } from "../core/placement";
 import { type ColourMode, Readback, type ReadbackData } from "../core/readback";
-import { cost, shapeTitle, type Traits, View } from "../core/view";
+import { cost, shapeTitle, type Traits, ViewWidget } from "../core/view";
 
 export interface ExplorerTraits<More = unknown>
   extends Traits<ReadbackData & { layouts: Omit<Choice, "pressed">[]; more: Choice[] } & More> {
@@ -14,9 +14,9 @@ export interface ExplorerTraits<More = unknown>
 }
 
 /** The tensor beside its texture. Pointing at either lights up the other. */
-export class Explorer<More = unknown> extends View<ExplorerTraits<More>> {
+export class Explorer<More = unknown> extends ViewWidget<ExplorerTraits<More>> {
   protected readback = new Readback(this.get("_data"), this.load);
-  protected readonly pair = new Pair(this.selection, this.goTo.root, () => this.fit());
+  protected readonly pair = new SideBySide(this.selection, this.goTo.root, () => this.fit());
   private readonly title = element("div", "title");
   private readonly chooser = this.colourChoices();
   private readonly choose = (name: string) => this.set("texel_layout", name);

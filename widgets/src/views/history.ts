@@ -13,7 +13,7 @@ import { answerRow, describeElement, describeTexel } from "../core/readout";
 import { paneRow } from "../core/row";
 import { Lit } from "../core/spotlight";
 import { aligned } from "../core/values";
-import { offsetIn, type Traits, View } from "../core/view";
+import { offsetIn, type Traits, ViewWidget } from "../core/view";
 import { type StageData, StageList } from "./stages";
 
 type Chosen = [stage: string, index: number[] | null];
@@ -49,7 +49,7 @@ const PANE_SHARE = 0.7; // there are two rows of them, and they are narrow
 const UNKNOWN = "What it read is not known until a running kernel has traced it.";
 
 /** A strip of a function's inputs and passes, lit by what one element read. */
-export class History extends View<HistoryTraits> {
+export class History extends ViewWidget<HistoryTraits> {
   private tiles: Tile[] = [];
   /** A pick shows at once, with or without a kernel. Only what it read has to be asked for. */
   private chosen: Chosen = [this.get("stage"), this.get("selection")];

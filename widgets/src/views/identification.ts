@@ -11,7 +11,7 @@ import { answerRow } from "../core/readout";
 import { paneRow } from "../core/row";
 import { Lit } from "../core/spotlight";
 import { aligned, type SheetData } from "../core/values";
-import { type Traits, View } from "../core/view";
+import { type Traits, ViewWidget } from "../core/view";
 
 interface Data extends Coloured {
   verdict: string;
@@ -33,7 +33,7 @@ const LISTED = 5; // the rest are seldom near; setting `choice` shows them
 const RANKING = { share: 0.45, least: 44 }; // of the panes' height; pixels for two rows
 
 /** The explanations of a dump, over the expected array, the decoded one and the dump itself. */
-export class Identification extends View<IdentificationTraits> {
+export class Identification extends ViewWidget<IdentificationTraits> {
   private readonly size = this.get("_data").shape.reduce((a, b) => a * b, 1);
   private faces: Face[] = [];
   private placement: Placement | null = null;

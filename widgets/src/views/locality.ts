@@ -8,7 +8,7 @@ import { counted } from "../core/numbers";
 import { unravel } from "../core/placement";
 import { paneRow } from "../core/row";
 import type { Cells, SheetData } from "../core/values";
-import { type Traits, View } from "../core/view";
+import { type Traits, ViewWidget } from "../core/view";
 import { type Aspect, ints, type LayoutData, type Reads, Replay, type State } from "./replay";
 import { Transport } from "./transport";
 
@@ -80,7 +80,7 @@ const SIZES: Record<Size, [label: string, unit: string, least: number]> = {
 const MOST_BARS = 128; // any more would be thinner than their seams
 
 /** An access played read by read, on the tensor as each layout divides it. */
-export class Locality extends View<LocalityTraits> {
+export class Locality extends ViewWidget<LocalityTraits> {
   private reads: Reads = { element: new Int32Array(), request: new Int32Array() };
   private shown: Data | null = null;
   private columns: Column[] = [];

@@ -2,9 +2,9 @@ import "./model.css";
 import { button, type Choice, Choices } from "../core/controls";
 import { element, fill } from "../core/dom";
 import { type Elastic, scroller } from "../core/elastic";
-import { Pair } from "../core/pair";
+import { SideBySide } from "../core/pair";
 import { Readback, type ReadbackData } from "../core/readback";
-import { type Traits, View } from "../core/view";
+import { type Traits, ViewWidget } from "../core/view";
 import { type Layer, LayerTable, type TableData } from "./layers";
 
 type Data =
@@ -30,13 +30,13 @@ const HINTS: Record<string, string | undefined> = {
 const TABLE = { share: 0.5, least: 44 };
 
 /** A model's layers, over the texel explorer for the one that is open. */
-export class ModelExplorer extends View<ModelTraits> {
+export class ModelExplorer extends ViewWidget<ModelTraits> {
   private readonly table: LayerTable = new LayerTable(this.get("_table"), {
     sort: (column) => this.sort(column),
     open: (layer) => this.set("layer", layer),
     point: (layer) => this.describe(layer),
   });
-  private readonly pair = new Pair(this.selection, this.goTo.root, () => this.fit());
+  private readonly pair = new SideBySide(this.selection, this.goTo.root, () => this.fit());
   private readonly about = element("div", "about");
   private readonly partChoices = new Choices("show", (part) => this.set("part", part));
   private readonly layouts = new Choices("layout", (name) => this.set("texel_layout", name));
