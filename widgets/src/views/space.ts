@@ -56,6 +56,7 @@ export class Space {
   readonly root = element("div", "space-frame", this.picture, this.guides);
   private readonly key = element("span", "space-key");
   private renderer?: ThreeModel;
+  private own?: { comm_live: boolean };
 
   constructor(
     private readonly model: AnyModel,
@@ -81,6 +82,7 @@ export class Space {
       [renderer.get("camera"), renderer.get("controls")[0]].map((each) => each.initPromise),
     );
     this.renderer = renderer;
+    this.own = (await model.widget_manager.get_model(model.get("_key"))) as ThreeModel;
     fill(picture, view.el);
     const reset = button("reset view", "Back to the first view (0)", () => this.reset());
     const hints = [element("span", "hint by-pointer", HINT), element("span", "hint by-keys", KEYS)];
@@ -99,6 +101,9 @@ export class Space {
   private listen(): void {
     const { root, picture, signal } = this;
     wheelOnceFocused(root, picture);
+    for (const name of ["pointerdown", "keydown", "wheel"]) {
+      root.addEventListener(name, () => this.hush(), { capture: true, passive: true });
+    }
     Object.assign(picture, { role: "application", ariaLabel: `3D view: ${KEYS}` });
     picture.addEventListener("keydown", (event) => {
       if (event.ctrlKey || event.metaKey || event.altKey) return;
@@ -130,11 +135,21 @@ export class Space {
     });
   }
 
+  /** pythreejs is not told when the kernel has gone, and would go on sending to it. */
+  private hush(): void {
+    const { renderer, own } = this;
+    if (!renderer || own?.comm_live !== false) return;
+    for (const each of [renderer, renderer.get("camera"), ...renderer.get("controls")]) {
+      each.comm_live = false;
+    }
+  }
+
   /** The camera stays, and its lens widens until all is in the first view. */
   private fit(): void {
     const { renderer, overlay } = this;
     const size = [this.picture.clientWidth, this.picture.clientHeight];
     if (!renderer || !overlay || size.some((side, i) => side <= 2 * MARGINS[i])) return;
+    this.hush();
     const [width, height] = size;
     const slopes = overlay.slopes.map((slope, i) => (slope * height) / (size[i] - 2 * MARGINS[i]));
     const fov = (360 / Math.PI) * Math.atan(Math.max(...slopes));
@@ -143,7 +158,7 @@ export class Space {
       [renderer, { _width: width, _height: height }],
     ]) {
       model.set(traits);
-      if (model.comm_live) model.save_changes();
+      model.save_changes();
     }
     renderer.trigger("rerender");
     this.key.textContent = this.key.title = overlay.key && `blocks: ${overlay.key}`;
