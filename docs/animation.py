@@ -16,7 +16,7 @@ from tests.browser.scripted import open_lab
 Point = tuple[float, float]
 Shot = tuple[Image.Image, int]  # a picture, and the milliseconds for which it is shown
 
-WIDTH, HEIGHT, STRIP = 800, 420, 40
+WIDTH, HEIGHT, STRIP = 800, 450, 40
 FRAME = 80  # ms
 NAVY, GREY = "#1d2440", "#9aa3bd"
 POINTER = np.array([(0, 0), (0, 17), (4, 13), (7, 20), (10, 19), (7, 12), (12, 12)])
@@ -84,7 +84,7 @@ def layouts(lab: Lab) -> Iterator[Shot]:
 
 
 def effects(lab: Lab) -> Iterator[Shot]:
-    scene = 'Scene("shapes", width=400, height=260)'
+    scene = 'Scene("shapes", width=400, height=270)'
     camera = Camera(lab, f'Gallery({scene}, "sobel", wipe=0.85, playing=False)')
     expect(camera.widget.locator(".glab-clock")).to_contain_text("ms", timeout=PATIENCE * 1000)
     camera.page.add_style_tag(content=".glab-clock { display: none }")  # it would show film time
@@ -138,7 +138,7 @@ def mounted(picture: Image.Image, playing: object) -> Image.Image:
 
 
 def main() -> None:
-    with open_lab(viewport={"width": 1000, "height": HEIGHT + 90}) as lab:
+    with open_lab(viewport={"width": 1000, "height": HEIGHT + 76}) as lab:
         lab.reset()
         lab.run(PRELUDE)
         lab.page.evaluate(CLOCK)
