@@ -56,12 +56,12 @@ export class Coordinates extends Explorer<{ names: string[]; glsl: string }> {
   }
 
   protected parts(): Parts {
-    const [space, panes] = [{ "3D": ".glab-space-frame" }, { "2D": ".glab-panes" }];
-    const rest = { chain: ".glab-chain", ...panes, GLSL: ".glab-footer" };
-    const sliders = ".glab-walk > .glab-sliders";
+    const space = { "3D": ".glab-space-frame" };
+    const walk = { sliders: ".glab-walk > .glab-sliders", chain: ".glab-chain" };
+    // With no 3D view the panes are the only picture, so they never fold.
     return this.space.isThere
-      ? { ...space, sliders, ...rest }
-      : { ...panes, sliders, ...rest, ...space };
+      ? { ...space, ...walk, "2D": ".glab-panes", GLSL: ".glab-footer" }
+      : { ...walk, GLSL: ".glab-footer", ...space };
   }
 
   /** Four rows, whichever way they are walked, so that pointing never moves the page. */
