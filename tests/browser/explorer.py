@@ -107,10 +107,15 @@ class Explorer:
         return 0 < point[0] - box["x"] < box["width"] and 0 < point[1] - box["y"] < box["height"]
 
     def colour(self, side, kind="pointed"):
-        """The RGBA of the marked cell, read above its number."""
-        box = self.mark(side, kind).bounding_box()
-        point = [centre(box)[0], box["y"] + 2]
-        return tuple(self.pane(side).locator(".glab-cells").evaluate(COLOUR, point))
+        """The RGBA of the marked cell, read above its number. A small cell's mark overhangs it."""
+        # In one step, or the notebook could scroll between finding the mark and reading the pixel.
+        read = f"""pane => {{
+          const box = pane.querySelector(".glab-mark-{kind}").getBoundingClientRect();
+          const y = box.y + (box.height > 10 ? 2 : box.height / 2);
+          return ({COLOUR})(pane.querySelector(".glab-cells"), [box.x + box.width / 2, y]);
+        }}"""
+        self.mark(side, kind).wait_for()
+        return tuple(self.pane(side).evaluate(read))
 
     def reading(self):
         """The index and the value that the readout names."""
