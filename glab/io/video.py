@@ -26,7 +26,8 @@ from glab.layout import integers
 
 MAX_BYTES = 1 << 30
 _FORMATS = "mp4,gif,matroska,avi,ogg"  # a playlist, which FFmpeg also reads, opens other files
-_BT709 = 1  # FFmpeg's number for that colour matrix
+# BT.709's matrix and primaries, and sRGB's curve. Chromium ignores the matrix if it stands alone.
+_COLOURS = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "iec61966-2-1"}
 
 
 def load_video(
@@ -167,8 +168,8 @@ def _encoded(pictures: list[Image.Image], format: str, rate: Fraction) -> bytes:
             track = container.add_stream("gif", rate, pix_fmt="pal8")
         else:  # the usual format halves the colours' resolution, so it needs even sides
             pixels = "yuv444p" if width % 2 or height % 2 else "yuv420p"
-            track = container.add_stream("h264", rate, {"crf": "16"}, pix_fmt=pixels)
-            track.codec_context.colorspace = _BT709
+            options = {"crf": "16", "color_range": "tv", **_COLOURS}
+            track = container.add_stream("h264", rate, options, pix_fmt=pixels)
         track.width, track.height = width, height
         for picture in pictures:
             container.mux(track.encode(_frame(picture, str(track.pix_fmt))))

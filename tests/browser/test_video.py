@@ -61,6 +61,14 @@ with pytest.raises(BrowserError, match=r"cannot play old.mkv.*ffmpeg"):
 """)
 
 
+def test_a_saved_mp4_has_its_colours_in_the_browser(lab):
+    lab.run("""
+for colour in [0.8, 0, 0], [0.1, 0.7, 0.2], [0.4, 0.4, 0.4]:
+    glab.save_video(np.full((2, 16, 16, 3), colour, np.float32), "flat.mp4")
+    close((await glab.capture(Video("flat.mp4"), "RGB")).numpy(), colour, 0.02)
+""")
+
+
 def test_a_video_plays_stops_and_is_scrubbed(lab):
     output = lab.run("video = Video(write_clip('clip.webm')); video")
     output.locator("canvas").scroll_into_view_if_needed()
