@@ -121,9 +121,11 @@ class Widget(anywidget.AnyWidget):
         stills.display(self)
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]] | None:
-        """The widget, and a PNG, for whatever formats it without displaying it in a notebook."""
+        """The widget, and a PNG. In a notebook, `stills` adds the picture."""
         bundle = super()._repr_mimebundle_(**kwargs)
-        return None if bundle is None else ({**bundle[0], "image/png": self._png()}, bundle[1])
+        if bundle is None or stills.follows_displays():
+            return bundle
+        return {**bundle[0], "image/png": self._png()}, bundle[1]
 
     def _still_now(self) -> stills.Still:
         return stills.Still(self._png())

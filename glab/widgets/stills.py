@@ -9,7 +9,6 @@ from __future__ import annotations
 import base64
 import html
 import uuid
-from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import IPython
@@ -80,7 +79,7 @@ class Output:
         first = next(iter(self._stills.values())).image  # for viewers with no HTML, such as LaTeX
         data = {
             "text/html": markup,
-            _mime(first): base64.b64encode(first).decode(),
+            **_as_data(first),
             "text/plain": "\n".join(map(repr, self._stills)),
         }
         _shell().display_pub.publish(
@@ -89,13 +88,38 @@ class Output:
 
 
 def display(widget: ipywidgets.Widget) -> None:
-    """Show the widget at once, and then its pictures. Or raise, to leave it all to IPython."""
-    pictured = list(dict.fromkeys(_inside(widget)))
-    if not (pictured and widget.comm and _in_notebook()):
+    """Show a cell's result with its pictures. Or raise, to have IPython format the widget.
+
+    Only IPython's caller knows where that is to go, so `_on_display` waits for its message.
+    """
+    if not (_pictured(widget) and follows_displays()):
         raise NotImplementedError
+    if getattr(_shell().displayhook, "msg", None):  # a result is being written
+        return _show(widget)
+    _shell().display_pub.unregister_hook(_on_display)  # each thread has its own hooks
+    _shell().display_pub.register_hook(_on_display)
+    raise NotImplementedError
+
+
+def _on_display(message: dict[str, Any]) -> dict[str, Any] | None:
+    data = message["content"].get("data", {})
+    if not (VIEW in data and data.get("text/plain")):  # `_show` sends no text
+        return message
+    widget = ipywidgets.widget_serialization["from_json"](f"IPY_MODEL_{data[VIEW]['model_id']}", 0)
+    if not (pictured := _pictured(widget)):
+        return message
+    if message["content"]["transient"].get("display_id"):  # an update must replace all of it
+        data.update(_as_data(pictured[0]._still_now().image))
+        return message
+    _show(widget)
+    return None
+
+
+def _show(widget: ipywidgets.Widget) -> None:
+    """The widget goes first, since its pictures take longer to draw."""
     view = {"version_major": 2, "version_minor": 1, "model_id": widget.model_id}
     _shell().display_pub.publish({VIEW: view, "text/plain": ""})
-    Output(pictured)
+    Output(_pictured(widget))
 
 
 def include_boxes() -> None:
@@ -115,6 +139,11 @@ def is_unattended() -> bool:
     return request.get("content", {}).get("allow_stdin") is False
 
 
+def follows_displays() -> bool:
+    """Whether displays go out through ipykernel. Under `%%capture` they do not."""
+    return _in_notebook() and hasattr(_shell().display_pub, "register_hook")
+
+
 def _in_notebook() -> bool:
     return isinstance(_shell(), InteractiveShell) and hasattr(_shell(), "kernel")
 
@@ -126,12 +155,17 @@ def _display_box(box: ipywidgets.Box) -> None:
         display(box)
 
 
-def _inside(widget: ipywidgets.Widget) -> Iterator[Pictured]:
+def _pictured(widget: object) -> list[Pictured]:
+    """The open widgets of glab's in a box, or the one itself."""
+    if not getattr(widget, "comm", None):
+        return []
     if isinstance(widget, ipywidgets.Box):
-        for child in widget.children:
-            yield from _inside(child)
-    elif widget.comm and isinstance(widget, Pictured):
-        yield widget
+        return list(dict.fromkeys(each for child in widget.children for each in _pictured(child)))
+    return [widget] if isinstance(widget, Pictured) else []
+
+
+def _as_data(image: bytes) -> dict[str, str]:
+    return {_mime(image): base64.b64encode(image).decode()}
 
 
 def _element(name: str, still: Still) -> str:
