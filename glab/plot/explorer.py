@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 from glab.layout import Layout
 from glab.plot.page import Panel, page
 from glab.plot.pane import FAINT, HATCH, Paint
-from glab.views import captions, colours
+from glab.views import captions, choices, colours
 from glab.views.readback import (
     LANE_LETTERS,
     Readback,
@@ -44,6 +44,7 @@ def texel_figure(
     """
     readback = Readback.of(drawable(x), layout)
     index = None if selection is None else checked_index(readback.placement.shape, selection)
+    names = choices.axis_names(names, len(readback.placement.shape))
     return readback_figure(
         readback, index, lane_letters(lanes), colours.colour_mode(color_by), names
     )

@@ -27,7 +27,8 @@ class ModelExplorer(ViewWidget[Readback | None]):
     layer: the name of the layer that is open in the texel explorer, or None.
     part: what is shown of it: "activations", "half floats", "error", "weights" or "bias".
     tensor: that, as a tensor. `texel_layout` and `selection` are as in `glab.show`.
-    sort_by, descending: the order of the rows; `sort_by` is a key of those in `table`.
+    sort_by, descending: the order of the rows. `sort_by` is a key of those in `table`, except
+    "reads", "largest" and "fused_into".
     """
 
     entry = "model"
@@ -64,6 +65,7 @@ class ModelExplorer(ViewWidget[Readback | None]):
             raise GlabValueError(f"{model.name} has no layer that computes anything")
         self._name, self._layers = model.name, {each.layer.name: each for each in measured}
         self._rows = list(map(view.row_of, measured))
+        self._layouts = dict(NAMED)
         super().__init__(
             {"layer": layer, "part": "activations", "texel_layout": "dhwc4"},
             sort_by=sort_by,
@@ -99,7 +101,7 @@ class ModelExplorer(ViewWidget[Readback | None]):
         layer, part = wanted["layer"], wanted["part"]
         if not isinstance(part, str):
             raise GlabTypeError(f"part is a name such as 'weights', not {part!r}")
-        layouts, layout = choices.including(NAMED, wanted["texel_layout"])
+        self._layouts, layout = choices.including(self._layouts, wanted["texel_layout"])
         if layer is None:
             traits = wanted | {"texel_layout": layout, "tensor": None}
             return Shown(None, (0,), traits, {"layer": None})
@@ -112,14 +114,14 @@ class ModelExplorer(ViewWidget[Readback | None]):
             part = "activations"
         tensor = drawable(parts[part])
         try:
-            readback = Readback.of(tensor, layouts[layout])
+            readback = Readback.of(tensor, self._layouts[layout])
         except LayoutError:
             if changed == "texel_layout":
                 raise
             readback, layout = Readback.of(tensor), "dense"
         is_image = tensor.ndim == 4 and part in view.RESULTS
         readback = dataclasses.replace(readback, channels_last=is_image or None, aspect=1.6)
-        offered = {k: v for k, v in layouts.items() if k in BUILT_IN or k == layout}
+        offered = {k: v for k, v in self._layouts.items() if k in BUILT_IN or k == layout}
         data = {
             "layer": layer,
             "parts": list(parts),

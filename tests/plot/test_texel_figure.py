@@ -79,3 +79,9 @@ def test_colours_follow_the_values_and_nan_has_its_own():
 )
 def test_any_tensor_gives_a_png(array, options):
     assert texel_figure(array, **options)._repr_png_().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("names", [["a"], "abc"])
+def test_a_wrong_count_of_names_is_refused(names):
+    with pytest.raises(ValueError, match="needs 2 names"):
+        texel_figure(np.zeros((2, 3)), names=names)

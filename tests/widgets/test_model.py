@@ -82,3 +82,12 @@ def test_a_layer_opens_with_its_activations_or_weights(explorer):
 def test_only_a_model_is_taken():
     with pytest.raises(GlabTypeError, match="load_model"):
         ModelExplorer(glab.nn.relu, X)
+
+
+def test_a_layout_of_ones_own_lasts_through_other_changes(explorer):
+    explorer.layer = "first"
+    explorer.texel_layout = glab.Layout("... (w c) -> y=... x=w lane=c", c=2)
+    explorer.part = "weights"
+    explorer.layer = None
+    explorer.layer = "second"
+    assert explorer._data["readback"]["placement"]["lanes"] == 2
