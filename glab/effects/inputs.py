@@ -1,7 +1,7 @@
 """What a host gives an effect, as against the parameters that a user sets.
 
 The live runner (widgets/src/three/pipeline.ts) and the exported pass (export/pass.js) know origins
-and not names. A new input is a row here, and a case in each of them if its origin is new.
+and not names, so each input has an origin of its own. docs/threejs.md says how to add one.
 """
 
 from __future__ import annotations

@@ -148,7 +148,7 @@ class Played:
                 "the maximum of each window",
                 lambda x: filtered(x, lambda images: nn.max_pool(images, size, size, "same")),
             ),
-            "convolution": ("a convolution", lambda x: filtered(x, convolved)),
+            "convolution": ("a convolution of stride 1", lambda x: filtered(x, convolved)),
             "matmul": ("x @ x.mT", lambda x: planes(x) @ planes(x).mT),
         }
         if self.access.size is not None:
