@@ -160,12 +160,12 @@ def test_a_closed_widget_leaves_no_picture_and_a_camera_saves_none(lab):
 def test_a_display_can_be_updated_appended_or_captured(lab):
     held = lab.run("import glab\nhandle = display(glab.show([1, 2]), display_id=True)")
     expect(held.locator(".glab-widget")).to_contain_text("(2,)", **PATIENT)
-    assert "image/png" in lab.cells()[0]["outputs"][0]["data"]
+    assert "image/png" in lab.cells()[-1]["outputs"][0]["data"]
     box = lab.run("import ipywidgets\noutput = ipywidgets.Output()\noutput")
     lab.run("handle.update(glab.show([1, 2, 3]))\noutput.append_display_data(glab.show([[4]]))")
     expect(held.locator(".glab-widget")).to_contain_text("(3,)", **PATIENT)
     expect(box.locator(".glab-widget")).to_contain_text("(1, 1)", **PATIENT)
-    assert [len(cell["outputs"]) for cell in lab.cells()] == [1, 1, 0]
+    assert [len(cell["outputs"]) for cell in lab.cells()[-3:]] == [1, 1, 0]
     lab.run("%%capture kept\ndisplay(glab.show([5]))\nglab.show([6])")
     assert not lab.cells()[-1]["outputs"]
     expect(lab.run("kept.show()").locator(".glab-widget")).to_have_count(2, **PATIENT)
