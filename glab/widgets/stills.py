@@ -20,9 +20,12 @@ NOTE = "A saved picture. To bring it to life, choose <b>Run ▸ Run All Cells</b
 
 # JupyterLab's node for a widget holds an element only once the widget is live. Until then, or
 # for good, it holds a message. The last rule is for nbconvert's pages, where nothing can be run.
+# A `*` inside `:has` would have these matched again at every hover.
 _STYLE = """
-.jp-OutputArea-child:has(> .lm-Panel > *, > .lm-mod-hidden.lm-Panel) + :has(> * > .glab-still),
-.jp-OutputArea-child:has(+ * > * > .glab-still) > .lm-Panel:not(:has(*)),
+.jp-OutputArea-child:has(> .lm-Panel > .lm-Widget, > .lm-mod-hidden.lm-Panel)
+  + .jp-OutputArea-child:has(> .jp-OutputArea-output > .glab-still),
+.jp-OutputArea-child:has(+ .jp-OutputArea-child > .jp-OutputArea-output > .glab-still)
+  > .lm-Panel:not(:has(> .lm-Widget)),
 body.jp-Notebook .glab-still > p { display: none }
 """
 
