@@ -67,8 +67,9 @@ def tiny_op() -> tuple[float, float]:
 def first_calls(rows: int) -> list[float]:
     """Each op's first call on a new device, over the driver's time for its shaders on another."""
     x = glab.asarray(noise((rows, 50), 0), device=glab.Device())
+    w = glab.asarray(noise((50, 20), 1), device=x.device)
     new_ops = [glab.sin, glab.tanh, glab.negative, glab.matrix_transpose, glab.sum, glab.argmax]
-    new_ops += [glab.nn.softmax, lambda x: x @ x.T[:, :20], lambda x: glab.pad(x, 2, "reflect")]
+    new_ops += [glab.nn.softmax, lambda x: x @ w, lambda x: glab.pad(x, 2, "reflect")]
     ratios, known = [], set[str]()
     with bare_context() as (thread, ctx):
         for op in new_ops:
