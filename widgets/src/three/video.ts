@@ -8,6 +8,7 @@ import { type Feed, FrameSource } from "./source";
 const LINGER = 2000; // ms for which the camera stays on after the last frame that was taken
 const SCRUB = 0.02; // s for each arrow key, which is less than a frame; Page Up takes a tenth of all
 const NUDGE = 1e-4; // s; a time on the border of two frames must not round to the earlier one
+const UNANNOUNCED = 1000; // ms; a hidden tab announces no frames, so the wait for one must end
 const CAMERA_FAULTS: Record<string, string> = {
   NotAllowedError:
     "the browser has no permission to use the camera; allow it for this page, beside the address " +
@@ -81,10 +82,13 @@ export class VideoSource extends ElementSource {
     const { video } = this;
     const within = time - Math.floor(time / video.duration) * video.duration || Math.max(time, 0);
     this.time = time === video.duration ? time : within;
-    const seeked = this.next("seeked");
+    const place = this.time % video.duration && this.time + NUDGE;
+    const moves = Math.abs(place - video.currentTime) > NUDGE / 2; // or no new frame would come
+    const seeked = Promise.all([this.next("seeked"), moves && this.nextFrame()]);
     this.seeking = seeked.catch(() => {});
-    video.currentTime = this.time % video.duration && this.time + NUDGE;
+    video.currentTime = place;
     await seeked;
+    this.painted(); // so that there is a last frame, should the video loop before the next
   }
 
   override attach(_surface: HTMLElement, signal: AbortSignal): HTMLElement[] {
@@ -117,12 +121,20 @@ export class VideoSource extends ElementSource {
     }
   }
 
+  /** An element's events can come before its frame does, and then it draws as the last, or blank. */
+  private nextFrame(): Promise<unknown> {
+    return new Promise((resolve) => {
+      this.video.requestVideoFrameCallback?.(resolve);
+      setTimeout(resolve, UNANNOUNCED);
+    });
+  }
+
   private async load(): Promise<void> {
     const { model, video } = this;
     const url = URL.createObjectURL(new Blob([model.get("_file")]));
     this.signal.addEventListener("abort", () => URL.revokeObjectURL(url));
     Object.assign(video, { src: url, playsInline: true, preload: "auto" });
-    await this.next("loadeddata");
+    await Promise.all([this.next("loadeddata"), this.nextFrame()]);
     if (!video.videoWidth) throw this.unplayable(); // it would play the sound alone
     const jump = () => this.jump(model.get("position")).catch(this.changed);
     model.on("change:position", () => model.get("position") === this.stopped || jump());
