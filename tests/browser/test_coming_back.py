@@ -173,13 +173,15 @@ def test_a_display_can_be_updated_appended_or_captured(lab):
 
 def test_a_widget_that_jupyterlab_gave_up_on_is_drawn_again(lab):
     lab.restart()
-    lab.run("import glab\nglab.show([1, 2])")
+    lab.run("import glab\nw = glab.show([1, 2])\nw")
     lab.page.add_init_script(BUSY_PAGE)
     lab.page.evaluate("sessionStorage.setItem('busy', 'yes')")
     with lab.page.expect_console_message(lambda message: NOT_FOUND in message.text):
         lab.reload()
     expect(lab.notebook.locator(".glab-widget")).to_have_count(1)
     expect(lab.notebook.locator(".glab-still")).to_be_hidden()
+    lab.run("w.close()")  # which throws in the page, if the output was drawn twice over
+    expect(lab.notebook.locator(".glab-widget")).to_have_count(0)
 
 
 def test_nbconvert_executes_captures_and_all(installed, browsers, tmp_path):

@@ -12,7 +12,13 @@ interface Signal<Value = unknown> {
 interface Output {
   trusted: boolean;
   data: Record<string, { model_id: string } | undefined>;
-  setData(options: object): void;
+  toJSON(): object;
+}
+
+interface Outputs {
+  length: number;
+  get(i: number): Output;
+  set(i: number, json: object): void;
 }
 
 /** JupyterLab's widget manager. Those of other hosts lack the optional parts. */
@@ -22,9 +28,7 @@ interface Manager {
   kernel?: { statusChanged: Signal<string>; disposed: Signal } | null;
   restored?: Signal;
   restoredStatus?: boolean;
-  context?: {
-    model: { cells: Iterable<{ outputs?: { length: number; get(i: number): Output } }> };
-  };
+  context?: { model: { cells: Iterable<{ outputs?: Outputs }> } };
   glabRedrawn?: boolean;
 }
 
@@ -72,16 +76,18 @@ export function outliveKernel(model: Mortal): void {
 export function redrawLost(manager: Manager): void {
   if (manager.glabRedrawn) return;
   manager.glabRedrawn = true;
-  const redraw = async (output: Output) => {
+  const redraw = async (outputs: Outputs, i: number) => {
+    const output = outputs.get(i);
     const id = output.data[VIEW]?.model_id;
     if (!id || !output.trusted || !manager.has_model(id)) return;
     const model = await manager.get_model(id);
     await new Promise((resolve) => setTimeout(resolve, 2 * POLL)); // until every poll has ended
-    if (!Object.keys(model.views ?? {}).length) output.setData({});
+    if (Object.keys(model.views ?? {}).length || outputs.get(i) !== output) return;
+    outputs.set(i, output.toJSON()); // `setData` would have it drawn twice
   };
   const look = () => {
     for (const { outputs } of manager.context?.model.cells ?? []) {
-      for (let i = 0; outputs && i < outputs.length; i++) redraw(outputs.get(i));
+      for (let i = 0; outputs && i < outputs.length; i++) redraw(outputs, i);
     }
   };
   if (manager.restoredStatus) look();
