@@ -101,8 +101,9 @@ class ModelExplorer(ViewWidget[Readback | None]):
         layer, part = wanted["layer"], wanted["part"]
         if not isinstance(part, str):
             raise GlabTypeError(f"part is a name such as 'weights', not {part!r}")
-        self._layouts, layout = choices.including(self._layouts, wanted["texel_layout"])
+        layouts, layout = choices.including(self._layouts, wanted["texel_layout"])
         if layer is None:
+            self._layouts = layouts
             traits = wanted | {"texel_layout": layout, "tensor": None}
             return Shown(None, (0,), traits, {"layer": None})
         if not isinstance(layer, str) or layer not in self._layers:
@@ -114,19 +115,20 @@ class ModelExplorer(ViewWidget[Readback | None]):
             part = "activations"
         tensor = drawable(parts[part])
         try:
-            readback = Readback.of(tensor, self._layouts[layout])
+            readback = Readback.of(tensor, layouts[layout])
         except LayoutError:
             if changed == "texel_layout":
                 raise
             readback, layout = Readback.of(tensor), "dense"
         is_image = tensor.ndim == 4 and part in view.RESULTS
         readback = dataclasses.replace(readback, channels_last=is_image or None, aspect=1.6)
-        offered = {k: v for k, v in self._layouts.items() if k in BUILT_IN or k == layout}
+        offered = {k: v for k, v in layouts.items() if k in BUILT_IN or k == layout}
         data = {
             "layer": layer,
             "parts": list(parts),
             "readback": view.picture_data(readback, parts[part], is_image),
             "layouts": choices.buttons(tensor, offered),
         }
+        self._layouts = layouts
         traits = {"layer": layer, "part": part, "texel_layout": layout, "tensor": tensor}
         return Shown(readback, tensor.shape, traits, data)

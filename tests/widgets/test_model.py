@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import glab
-from glab.errors import GlabTypeError, GlabValueError
+from glab.errors import GlabTypeError, GlabValueError, LayoutError
 from glab.widgets import ModelExplorer
 from tests.models.flatbuffer import noise, small_network
 from tests.models.references import litert
@@ -91,3 +91,12 @@ def test_a_layout_of_ones_own_lasts_through_other_changes(explorer):
     explorer.layer = None
     explorer.layer = "second"
     assert explorer._data["readback"]["placement"]["lanes"] == 2
+
+
+def test_a_refused_layout_does_not_keep_its_name(explorer):
+    explorer.layer = "first"
+    pattern = "... (w c) -> y=... x=(w c)"
+    with pytest.raises(LayoutError, match="limits"):
+        explorer.texel_layout = glab.Layout(pattern, c=100_000)
+    explorer.texel_layout = glab.Layout(pattern, c=2)
+    assert explorer.texel_layout == pattern
