@@ -26,10 +26,23 @@ MAX_SNAPSHOTS = 16  # sets of input shapes that a model keeps compiled
 
 
 class Model:
-    """Made by `glab.load_model`. Call it with its inputs: in order, by keyword, or in a dict.
+    """A neural network that you call like a function of tensors. `glab.load_model` makes one.
 
-    It gives a tensor, or a dict by output name if there are several. An input may leave out the
-    batch axis, and the results then do too.
+    Pass the inputs in the order of `inputs`, by keyword, or as one dict; the names in the file's
+    signature work too. They are not scaled or resized for you, and their axes are in the file's
+    order. The height and width may be anything where the file leaves them free. A call returns a
+    tensor, or a dict by output name if there are several. The model is compiled once for each set
+    of input shapes.
+
+    If the file leaves the first axis free, the model runs on that whole axis at once, as it does in
+    its own runtime, and may mix the rows. If the first axis is 1, you may still pass a batch, and
+    each item gets the answer that it would get alone: the items run together where glab can prove
+    that this holds, and otherwise one after another. If you leave the batch axis out, glab adds it
+    to the inputs and removes it from the results.
+
+    On a device with `float_bits=16`, the weights and each layer's result are rounded to half
+    floats, and the sums within a layer are not. Such a device refuses a model from
+    `with_half_floats` that keeps any layer in float32.
     """
 
     def __init__(self, name: str, network: Network, device: Device) -> None:
@@ -74,7 +87,10 @@ class Model:
 
     @property
     def weights(self) -> Weights:
-        """The weights by name. One that is assigned, or changed in place, is used from then on."""
+        """The weights by name, with their axes in the order that glab's ops take them.
+
+        Assigning a weight, or changing it in place, changes the model from the next call on.
+        """
         return Weights(self)
 
     @property
@@ -84,10 +100,12 @@ class Model:
 
     @property
     def outputs(self) -> tuple[str, ...]:
+        """The names of the results."""
         return tuple(self.network.outputs)
 
     @property
     def layers(self) -> tuple[Layer, ...]:
+        """The layers, in the order in which they run. Each has a `name` and an `op`."""
         return self.network.layers
 
     def __repr__(self) -> str:
@@ -105,7 +123,9 @@ class Model:
         """The same model with its weights, inputs and layers' results rounded to half floats.
 
         The layers that `keep` names stay in float32, with the weights and inputs that they read.
-        `glab.widgets.ModelExplorer` shows which are worth keeping.
+        `glab.widgets.ModelExplorer` shows which are worth keeping. A layer that only moves values,
+        such as a reshape, rounds nothing. An export stores the rounded weights in half the bytes,
+        but the textures between passes keep 32 bits, so the model runs no faster.
 
         >>> import glab
         >>> model = glab.load_model(glab.samples.selfie_model())

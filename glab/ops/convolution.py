@@ -147,8 +147,9 @@ def conv2d(
 ) -> Tensor:
     """Slide the filter `w`, `(height, width, in, out)`, over `x`, `([batch,] height, width, in)`.
 
-    `padding` is "valid", "same", a width, or `((top, bottom), (left, right))`. With `groups`, the
-    channels of `x` and of the result are cut into so many runs, and `in` is the length of one.
+    `padding` is "valid", "same", a width, or `((top, bottom), (left, right))`. `groups` splits the
+    channels of `x` and of the result into that many groups, each convolved separately; `in` is then
+    the number of input channels in one group.
 
     >>> import glab
     >>> conv2d(glab.ones((1, 3, 3, 1)), glab.ones((2, 2, 1, 1)))[0, ..., 0].tolist()
@@ -172,9 +173,9 @@ def conv2d_transpose(
 ) -> Tensor:
     """Spread each pixel of `x` over a window: the transpose of `conv2d` with the same arguments.
 
-    So `w` is `(height, width, out, in)`. Several sizes of result would convolve to the size of `x`;
-    `size=(height, width)` chooses among them. By default it is Keras's: for "same", `strides`
-    times that of `x`.
+    The filter `w` is `(height, width, out, in)`. With a stride above 1, the result can have several
+    sizes, and `size=(height, width)` chooses one. The default is that of Keras: with "same"
+    padding, it is `strides` times the size of `x`.
 
     >>> import glab
     >>> conv2d_transpose([[[1.0], [2.0]]], glab.ones((1, 3, 1, 1)), (1, 2))[0, :, 0].tolist()
@@ -289,7 +290,9 @@ def _pool_windows(
 def max_pool(
     x: TensorLike, window: ShapeLike, strides: ShapeLike | None = None, padding: Padding = "valid"
 ) -> Tensor:
-    """The largest value in each window: 2-D or 3-D by `len(window)`. Strides default to it.
+    """The largest value in each window, which is `(height, width)` or `(depth, height, width)`.
+
+    By default the strides equal the window, so that windows do not overlap.
 
     >>> import glab
     >>> max_pool(glab.arange(8).reshape(2, 4, 1), (2, 2))[..., 0].tolist()
@@ -302,7 +305,7 @@ def max_pool(
 def avg_pool(
     x: TensorLike, window: ShapeLike, strides: ShapeLike | None = None, padding: Padding = "valid"
 ) -> Tensor:
-    """The mean of each window, not counting padding. See `max_pool`.
+    """The mean of each window, not counting padding. The arguments are those of `max_pool`.
 
     >>> import glab
     >>> avg_pool(glab.arange(8).reshape(2, 4, 1), (2, 2))[..., 0].tolist()

@@ -61,7 +61,7 @@ def grade(
     shadows: Color = (0.75, 0.95, 1.0),
     highlights: Color = (1.0, 0.88, 0.72),
 ) -> Tensor:
-    """Exposure in stops, contrast about middle grey, hue in degrees, and a tint for each end.
+    """Grade the colours. `exposure` is in stops, `hue` is in degrees, and the two colours tint.
 
     >>> grade(glab.full((1, 1), 0.09), 1.0, highlights=(1, 1, 1))[0, 0, 0].item()
     0.157...
@@ -78,7 +78,7 @@ def grade(
 def color_table(
     frame: Premultiplied, table: Image = TEAL_AND_ORANGE, intensity: Annotated[float, 0, 1] = 1.0
 ) -> Tensor:
-    """A colourist's table from sRGB to sRGB, such as `glab.load_cube` reads. Tone-map first.
+    """Apply an sRGB lookup table, such as `glab.load_cube` reads. Tone-map the frame first.
 
     >>> color_table(glab.ones((1, 1)), table=glab.zeros((2, 2, 2, 3)))[0, 0].tolist()
     [0.0, 0.0, 0.0, 1.0]
@@ -96,7 +96,7 @@ def duotone(
     light: Color = (1.0, 0.76, 0.45),
     intensity: Annotated[float, 0, 1] = 1.0,
 ) -> Tensor:
-    """The picture in two inks. At first they make sepia.
+    """Redraw the picture in two colours. The defaults make sepia.
 
     >>> duotone(glab.ones((1, 1)), light=(1, 0, 0))[0, 0].tolist()
     [1.0, 0.0, 0.0, 1.0]

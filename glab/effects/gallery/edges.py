@@ -33,7 +33,7 @@ __all__ = ["antialias", "outline", "sharpen", "sobel", "temporal_antialias", "to
 
 @glab.fuse
 def sobel(frame: Premultiplied, gain: Annotated[float, 0, 8] = 2.0) -> Tensor:
-    """Edges: how fast the brightness changes. It has one channel, and so no alpha of its own.
+    """Find edges, as the rate at which the brightness changes. The result has one channel.
 
     >>> sobel(glab.asarray([[0.0, 0.0, 1.0]]), gain=1.0).numpy().round(2)
     array([[0., 1., 1.]], dtype=float32)
@@ -61,7 +61,7 @@ def sharpen(frame: Premultiplied, amount: Annotated[float, 0, 4] = 1.5) -> Tenso
 
 @glab.fuse
 def antialias(frame: DevicePixels) -> Tensor:
-    """Smooths stairs, as FXAA does: a pixel blends across an edge by how near the step is.
+    """Smooth jagged edges, as FXAA does. A pixel blends more, the nearer it is to a step.
 
     >>> antialias(glab.tril(glab.ones((4, 4))))[1, :, 0].numpy().round(1)
     array([...], dtype=float32)
@@ -126,7 +126,7 @@ def outline(
     color: Color = (1.0, 0.9, 0.3),
     thickness: Annotated[float, 0, 8] = 3.0,
 ) -> Tensor:
-    """A line around the chosen objects, `thickness` pixels wide.
+    """A line around the selected objects, `thickness` pixels wide.
 
     >>> mask = glab.asarray([[0.0, 0.0, 1.0]])
     >>> outline(glab.zeros((1, 3)), mask, thickness=1.0)[0, :, 0].tolist()

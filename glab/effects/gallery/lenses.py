@@ -119,7 +119,7 @@ def lens_distortion(
     bulge: Annotated[float, -0.3, 1] = 0.4,
     fringe: Annotated[float, 0, 0.05] = 0.012,
 ) -> Tensor:
-    """A barrel, or below 0 a pincushion, that bends each colour a little differently.
+    """Barrel distortion, or pincushion below 0, that bends each colour a little differently.
 
     >>> lens_distortion(glab.eye(2), bulge=0.0, fringe=0.0)[..., 0].tolist()
     [[1.0, 0.0], [0.0, 1.0]]
@@ -141,7 +141,7 @@ def shock_wave(
     strength: Annotated[float, 0, 0.1] = 0.04,
     period: Annotated[float, 0.5, 5] = 2.0,
 ) -> Tensor:
-    """A ring of bent light spreads from `center`, which is a share of the way down and across.
+    """A ring of bent light spreads from `center`, given as fractions of the height and width.
 
     >>> shock_wave(glab.ones((4, 4)), 0.5).shape
     (4, 4, 4)

@@ -56,7 +56,7 @@ def mip_bloom(
     strength: Annotated[float, 0, 3] = 1.0,
     spread: Annotated[float, 0, 1] = 0.65,
 ) -> Tensor:
-    """A glow with a tight core and a wide skirt, from a chain of ever smaller pictures.
+    """A glow with a bright core and a wide halo, from a chain of ever smaller pictures.
 
     >>> round(mip_bloom(glab.full((4, 4), 3.0))[0, 0, 0].item(), 3)
     5.0
@@ -77,7 +77,7 @@ def mip_bloom(
 def selective_bloom(
     frame: Premultiplied, mask: Tensor, strength: Annotated[float, 0, 4] = 1.8
 ) -> Tensor:
-    """Only the chosen objects glow, however dim they are.
+    """Only the selected objects glow, however dim they are.
 
     >>> selective_bloom(glab.ones((4, 4)), glab.zeros((4, 4)))[0, 0].tolist()
     [1.0, 1.0, 1.0, 1.0]
@@ -96,7 +96,7 @@ def light_rays(
     strength: Annotated[float, 0, 4] = 1.5,
     tint: Color = (1.0, 0.9, 0.7),
 ) -> Tensor:
-    """Bright things streak away from `source`, which is a share of the way down and across.
+    """Bright things streak away from `source`, given as fractions of the height and width.
 
     >>> light_rays(glab.zeros((4, 4)))[0, 0].tolist()
     [0.0, 0.0, 0.0, 1.0]

@@ -106,7 +106,7 @@ def kuwahara(
 ) -> Tensor:
     """Paint, in strokes that follow the edges. The method is Kyprianidis's anisotropic filter.
 
-    Around each pixel lie eight sectors of an ellipse, and it takes the means of the calmest.
+    Each pixel takes the mean colours of the most uniform of eight elliptical sectors around it.
 
     >>> kuwahara(glab.full((2, 2), 0.25))[0, 0].numpy().round(3)
     array([0.25, 0.25, 0.25, 1.  ], dtype=float32)
