@@ -2,6 +2,8 @@
 
 import ast
 import asyncio
+import collections
+import inspect
 import pkgutil
 import re
 from pathlib import Path
@@ -9,10 +11,11 @@ from pathlib import Path
 import pytest
 
 import glab
+from docs.site import reference
 from glab.puzzles import register
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def examples(page):
@@ -46,15 +49,7 @@ def test_links_lead_somewhere(page):
 
 
 MANUAL = {page.name: page.read_text() for page in PAGES if page.name != "architecture.md"}
-# The page, and the row of its table, that lists a module's functions.
-LISTS = {
-    "nn": ("ops.md", "| `glab.nn` |"),
-    "image": ("ops.md", "| `glab.image` |"),
-    "linalg": ("numpy.md", ""),
-    "random": ("numpy.md", ""),
-    "shading": ("threejs.md", ""),
-    "locality": ("locality.md", ""),
-}
+ENTRIES = {path: it for name in reference.MODULES for path, it in reference.entries(name).items()}
 
 
 def code_in(text):
@@ -69,22 +64,23 @@ def op_table(manual):
 
 
 def unlisted(manual):
-    """The public names that a reader could not look up."""
+    """The public names that a reader could look up in neither the reference nor the manual."""
+    code = code_in("\n".join(manual.values()))
+    alone = {found[1] for each in code if (found := re.fullmatch(r"(\w+)(\(.*\))?", each))}
+    faults = set()
+    for module in "glab", "nn", "image", "linalg", "random", "shading", "locality":
+        names = dir(glab) if module == "glab" else getattr(glab, module).__all__
+        shown = alone | set(re.findall(rf"\b{module}\.(\w+)", " ".join(code)))
+        prefix = "glab" if module == "glab" else f"glab.{module}"
+        faults |= {f"{prefix}.{name}" for name in set(names) - shown}
+    return faults - set(ENTRIES) - set(reference.MODULES)
 
-    def shown(text, prefix):
-        code = code_in(text)
-        alone = {found[1] for each in code if (found := re.fullmatch(r"(\w+)(\(.*\))?", each))}
-        return alone | set(re.findall(rf"\b{prefix}\.(\w+)", " ".join(code)))
 
-    ops = {name for name in dir(glab) if name in vars(glab.ops) and callable(getattr(glab, name))}
-    everywhere = " ".join(code_in("\n".join(manual.values())))
-    faults = set(dir(glab)) - op_table(manual) - set(re.findall(r"\bglab\.(\w+)", everywhere))
-    faults -= shown("\n".join(manual.values()), "glab") - ops
-    for module, (page, row) in LISTS.items():
-        lines = "\n".join(line for line in manual[page].splitlines() if line.startswith(row))
-        names = set(getattr(glab, module).__all__) - shown(lines, module)
-        faults |= {f"{module}.{name}" for name in names}
-    return faults
+def is_described(thing):
+    """It has a docstring of its own, with words in it besides its examples."""
+    words = inspect.cleandoc(thing.__doc__ or "").partition(">>>")[0]
+    is_generated = words.startswith(f"{thing.__name__}(")  # by a dataclass or a named tuple
+    return len(re.findall(r"[A-Za-z]+", words)) >= 3 and not is_generated
 
 
 def unknown(manual):
@@ -108,13 +104,30 @@ def test_the_manual_names_all_that_is_public_and_nothing_else():
     assert unknown(MANUAL) == set()
 
 
+def test_each_entry_of_the_reference_has_a_docstring():
+    returned = {path: pkgutil.resolve_name(path) for path in reference.RETURNED}
+    assert [path for path, it in (ENTRIES | returned).items() if not is_described(it)] == []
+    assert not is_described(lambda: None)
+    assert not is_described(collections.namedtuple("Point", "x y z"))
+
+
 def test_a_name_that_is_only_a_word_of_the_manual_is_noticed(monkeypatch):
-    assert "choose" in re.findall(r"\w+", " ".join(MANUAL.values()))
-    monkeypatch.setattr(glab.nn, "__all__", [*glab.nn.__all__, "choose", "sum"])
-    assert unlisted(MANUAL) == {"nn.choose", "nn.sum"}
+    monkeypatch.setattr(glab.nn, "__all__", [*glab.nn.__all__, "lantern", "candle"])
+    assert unlisted(MANUAL | {"more.md": "A lantern, and `nn.candle`."}) == {"glab.nn.lantern"}
 
 
 def test_a_name_that_leaves_or_wrongly_joins_the_manual_is_noticed():
-    edited = MANUAL["ops.md"].replace(" `inner` ", " `innermost` ") + "Or `glab.nn.lstm(x)`."
-    assert unlisted(MANUAL | {"ops.md": edited}) == {"inner"}
-    assert unknown(MANUAL | {"ops.md": edited}) == {"innermost", "nn.lstm"}
+    assert unlisted({name: text.replace("ogrid", "grid") for name, text in MANUAL.items()}) == {
+        "glab.ogrid"
+    }
+    table = "## The functions\n\n| products | `innermost` |\n\nOr `glab.nn.lstm(x)`."
+    assert unknown(MANUAL | {"ops.md": table}) == {"innermost", "nn.lstm"}
+
+
+def test_the_site_links_a_name_to_its_entry_and_leaves_other_code_alone():
+    assert reference.linked("`glab.show(x)`, `nn.relu` or `Model`") == (
+        "[`glab.show(x)`][glab.show], [`nn.relu`][glab.nn.relu] or "
+        "[`Model`][glab.models.model.Model]"
+    )
+    others = "# `Effect`\n[`Effect`](a.md), `sum`, `glab.pi`, `x + 1`Model`y`\n```\n`Effect`\n```"
+    assert reference.linked(others) == others

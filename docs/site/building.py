@@ -23,14 +23,15 @@ def build(lessons: Mapping[str, course.Lesson], folder: Path) -> None:
     files = manual() | gallery.pages() | reference.pages()
     for name, lesson in lessons.items():
         files |= course.pages(name, lesson)
-    # The README's table of pages gives their order and their names.
-    topics = re.findall(r"^\| \[(.+?)\]\((docs/.+?)\)", files["README.md"], re.MULTILINE)
+    # The README's tables of guides and of pages give their order and their names.
+    rows = re.findall(r"^\| \[([^]]+)\]\((docs/[^)]+)\) \| [^[]", files["README.md"], re.MULTILINE)
     navigation = [
         {"Home": "README.md"},
+        {"Guides": [{title: path} for title, path in rows if "/guides/" in path]},
         {"Course": [f"notebooks/{name}.md" for name in lessons]},
         {"Gallery": "gallery/index.md"},
-        {"Manual": [{title: path} for title, path in topics]},
-        {"Reference": [f"reference/{name}.md" for name in reference.MODULES]},
+        {"Manual": [{title: path} for title, path in rows if "/guides/" not in path]},
+        {"Reference": reference.NAVIGATION},
     ]
     with tempfile.TemporaryDirectory() as source:
         shutil.copytree(ROOT / "docs/images", Path(source, "docs/images"))
@@ -47,8 +48,12 @@ def build(lessons: Mapping[str, course.Lesson], folder: Path) -> None:
 
 def manual() -> dict[str, str]:
     """The Markdown files, and a page for each other file that they link to."""
-    written = [ROOT / "README.md", *ROOT.glob("docs/*.md"), ROOT / "examples/vite/README.md"]
-    pages = {path.relative_to(ROOT).as_posix(): path.read_text("utf-8") for path in written}
+    written = [ROOT / "README.md", ROOT / "examples/vite/README.md"]
+    written += [*ROOT.glob("docs/*.md"), *ROOT.glob("docs/guides/*.md")]
+    pages = {
+        path.relative_to(ROOT).as_posix(): reference.linked(path.read_text("utf-8"))
+        for path in written
+    }
     title, summary, rest = pages["README.md"].split("\n\n", 2)
     pages["README.md"] = "\n\n".join(["---\nhide: [navigation]\n---", title, summary, TRY, rest])
     pages["LICENSE.md"] = f"# Licence\n\n{(ROOT / 'LICENSE').read_text()}"

@@ -74,7 +74,7 @@ def lookup(path):
 
 def surface():
     root = Path(glab.__file__).parents[1]
-    pages = [root / "README.md", *root.glob("docs/*.md"), *root.glob("notebooks/*.ipynb")]
+    pages = [root / "README.md", *root.glob("docs/**/*.md"), *root.glob("notebooks/*.ipynb")]
     documented = set(re.findall(r"\w+", "".join(page.read_text() for page in pages)))
     paths = [f"glab.{name}" for name in dir(glab) if name not in MODULES]
     for name in MODULES:
