@@ -29,7 +29,7 @@ def seed(seed: Seed = None) -> None:
 
 
 def rand(*shape: int) -> Tensor:
-    """`random(shape)`."""
+    """Uniform random numbers from 0 up to 1, as `random(shape)` gives."""
     return random(shape)
 
 

@@ -106,7 +106,7 @@ class Generator:
         return self._draw(_normal, size, loc, _spread(scale))
 
     def standard_normal(self, size: Size = None, dtype: DType = None) -> Tensor:
-        """`normal(0, 1, size)`."""
+        """Normally distributed random numbers with mean 0 and standard deviation 1."""
         _check_float32(dtype)
         return self.normal(size=size)
 

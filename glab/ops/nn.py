@@ -31,7 +31,7 @@ __all__ = [
 
 @operation
 def relu(x: TensorLike) -> Tensor:
-    """`maximum(x, 0)`.
+    """The rectified linear unit, `maximum(x, 0)`.
 
     >>> relu([-1.0, 2.0]).tolist()
     [0.0, 2.0]
@@ -41,7 +41,7 @@ def relu(x: TensorLike) -> Tensor:
 
 @operation
 def sigmoid(x: TensorLike) -> Tensor:
-    """`1 / (1 + exp(-x))`.
+    """The logistic function, `1 / (1 + exp(-x))`.
 
     >>> sigmoid([0.0, 1000.0]).tolist()
     [0.5, 1.0]
@@ -51,7 +51,7 @@ def sigmoid(x: TensorLike) -> Tensor:
 
 @operation
 def relu6(x: TensorLike) -> Tensor:
-    """`clip(x, 0, 6)`.
+    """The rectified linear unit capped at six, `clip(x, 0, 6)`.
 
     >>> relu6([-1.0, 2.0, 7.0]).tolist()
     [0.0, 2.0, 6.0]

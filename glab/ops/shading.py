@@ -96,7 +96,7 @@ def mix(a: TensorLike, b: TensorLike, t: TensorLike) -> Tensor:
 
 @operation
 def saturate(x: TensorLike) -> Tensor:
-    """Clipped to 0..1.
+    """Clips the values to the range 0..1.
 
     >>> saturate([-1.0, 0.5, 2.0]).tolist()
     [0.0, 0.5, 1.0]
