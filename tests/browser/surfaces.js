@@ -118,6 +118,16 @@ export const CASES = {
     const options = { uniforms, vertexShader, fragmentShader, glslVersion: THREE.GLSL3 };
     return [mesh(new THREE.ShaderMaterial(options)), (time) => (uniforms.t.value = time)];
   },
+  "uniform named like a swizzle": () => {
+    const uniforms = { x: { value: 0 } };
+    const vertexShader = `uniform float x; struct Shift { float x; };
+      void main() {
+        vec3 p = vec3(position.x + Shift(x).x, position.yz);
+        gl_Position = projectionMatrix * modelViewMatrix * vec4(p, 1.0);
+      }`;
+    const material = new THREE.ShaderMaterial({ uniforms, vertexShader, fragmentShader: WHITE });
+    return [mesh(material), (time) => (uniforms.x.value = SPEED * time)];
+  },
   "raw shader": () => {
     const vertexShader = `attribute vec3 position; uniform mat4 projectionMatrix, modelViewMatrix;
       void main() { gl_Position = projectionMatrix * modelViewMatrix * vec4(position.yxz * 0.7, 1.0); }`;

@@ -9,7 +9,9 @@ const DECLARED = {
   vec3: "cameraPosition",
 };
 const UNIFORM = /\buniform\s+(?:\w+p\s+)?(float|vec[234]|mat[234])\s+([^;]+);/g;
-const SWIZZLE = /^([xyzw]{1,4}|[rgba]{1,4})$/; // a macro of such a name would rename those too
+const SWIZZLE = /^([xyzw]{1,4}|[rgba]{1,4})$/;
+// A word, or else a declaration or a member, which is matched whole so that it is not renamed.
+const GLSL_WORD = /\buniform\b[^;]*;|\bstruct\b[^}]*}|\.\s*\w+|\w+/g;
 const IN_CHUNKS = /^(bindMatrix|morphTarget|displacement(Scale|Bias)$)/;
 
 // Lists of numbers come in textures. Each has a flag, since most lists do not change.
@@ -36,6 +38,16 @@ if (glabBefore && glabMorphsMove) {
 }
 #endif`;
 
+// A macro named `x` would also rename the swizzle in `p.x`.
+const macroFor = (name: string) => (SWIZZLE.test(name) ? `glabOwn_${name}` : name);
+
+function movingIn(declarators: string): { name: string; size: string }[] {
+  return declarators.split(",").flatMap((each) => {
+    const [, name, size = ""] = each.match(/(\w+)\s*(\[.*\])?/) as string[];
+    return IN_CHUNKS.test(name) || size.includes("NUM_") ? [] : [{ name, size }];
+  });
+}
+
 /** Gives the new text, and the statements that run it for the last frame. */
 export function withMotion(own: string, isRaw: boolean, follows: (uniform: string) => boolean) {
   const names = new Set<string>();
@@ -44,7 +56,7 @@ export function withMotion(own: string, isRaw: boolean, follows: (uniform: strin
     return `
 ${type} glab_${name};
 void glabChoose_${name}() { glab_${name} = ${name}; if (${when}) glab_${name} = ${earlier}; }
-#define ${name} glab_${name}
+#define ${macroFor(name)} glab_${name}
 `;
   };
   const uniform = (type: string, name: string) =>
@@ -58,12 +70,11 @@ void glabChoose_${name}() { glab_${name} = ${name}; if (${when}) glab_${name} = 
   const given = (chunk: RegExp, condition: string, text: () => string) =>
     chunk.test(own) ? `\n#if ${condition}\n${text()}\n#endif\n` : "";
 
-  const itsOwn = own.replace(UNIFORM, (declaration, type: string, list: string) => {
-    const twins = list.split(",").map((each) => {
-      const [, name, size = ""] = each.match(/(\w+)\s*(\[.*\])?/) as string[];
-      const stays = SWIZZLE.test(name) || IN_CHUNKS.test(name) || size.includes("NUM_");
-      return stays ? "" : uniform(type + size, name);
-    });
+  const moving = [...own.matchAll(UNIFORM)].flatMap(([, , list]) => movingIn(list));
+  const followed = moving.map(({ name }) => name).filter(follows);
+  const apart = own.replace(GLSL_WORD, (name) => (followed.includes(name) ? macroFor(name) : name));
+  const itsOwn = apart.replace(UNIFORM, (declaration, type: string, list: string) => {
+    const twins = movingIn(list).map(({ name, size }) => uniform(type + size, name));
     return declaration + twins.join("");
   });
   const ofChunks = [
@@ -101,7 +112,7 @@ void glabChoose_${name}() { glab_${name} = ${name}; if (${when}) glab_${name} = 
     .replace(/void\s+\w*main\w*\s*\(/i, (main) => ofChunks.join("") + main)
     .replace(/#include <morphinstance_vertex>/, INSTANCED_MORPHS);
   const text = [LISTS, ...(isRaw ? [] : ofThree()), body].join("\n");
-  const choices = [...names].map((name) => `#ifdef ${name}\nglabChoose_${name}();\n#endif`);
+  const choices = [...names].map((name) => `#ifdef ${macroFor(name)}\nglabChoose_${name}();\n#endif`);
   const choose = `void glabChoose(bool before) {\nglabBefore = before;\n${choices.join("\n")}\n}`;
   return [`${text}\n${choose}`, "glabChoose(true); glabMain();"];
 }
