@@ -112,7 +112,9 @@ void glabChoose_${name}() { glab_${name} = ${name}; if (${when}) glab_${name} = 
     .replace(/void\s+\w*main\w*\s*\(/i, (main) => ofChunks.join("") + main)
     .replace(/#include <morphinstance_vertex>/, INSTANCED_MORPHS);
   const text = [LISTS, ...(isRaw ? [] : ofThree()), body].join("\n");
-  const choices = [...names].map((name) => `#ifdef ${macroFor(name)}\nglabChoose_${name}();\n#endif`);
+  const choices = [...names].map(
+    (name) => `#ifdef ${macroFor(name)}\nglabChoose_${name}();\n#endif`,
+  );
   const choose = `void glabChoose(bool before) {\nglabBefore = before;\n${choices.join("\n")}\n}`;
   return [`${text}\n${choose}`, "glabChoose(true); glabMain();"];
 }
