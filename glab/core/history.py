@@ -11,6 +11,7 @@ from glab.compiler import Pass, graph
 from glab.compiler.graph import Input, Node
 from glab.compiler.pipeline import compile_graph
 from glab.compiler.provenance.causes import Cause, Place, trace_nan
+from glab.compiler.provenance.loops import Unrolling
 from glab.compiler.provenance.reads import trace_reads
 from glab.compiler.provenance.regions import Region
 from glab.core.executable import Executable
@@ -37,7 +38,7 @@ class History:
         self.arguments = tuple(replay.tensors[: replay.arguments])
         self._device, self._scalars = replay.device, call.scalars
         self._inputs = call.variant.with_setup(replay.device, call.inputs)
-        self._read = call.variant.reads
+        self._read, self._loops = call.variant.reads, Unrolling(self._values)
 
     @cached_property
     def inputs(self) -> dict[int, Tensor]:
@@ -77,15 +78,17 @@ class History:
     def _regions(self, index: Sequence[int] | int, slot: int) -> dict[int, Region]:
         """As `reads`, for the slots that were read, with the indices not yet listed."""
         element, nodes = self.program.slots[slot].placement.checked(index), self._nodes
-        found = trace_reads(nodes[slot], element, set(nodes.values()), self._values)
-        return {k: found[node] for k, node in nodes.items() if node in found}
+        found = trace_reads(nodes[slot], element, nodes.values(), self._loops)
+        order = [*range(self.program.inputs), *(each.writes for each in self.program.passes)]
+        later = order[order.index(slot) + 1 :] if slot in order else ()  # copies share its node
+        return {k: found[node] for k, node in nodes.items() if node in found and k not in later}
 
     def _nan_cause(self, index: Sequence[int], slot: int) -> Cause | None:
         """As `trace_nan`. There is none in a loop of passes, whose earlier iterations are gone."""
         node = self._nodes[slot]
         if graph.open_loops(graph.ordered([node]))[node]:
             return None
-        return trace_nan(Place(node, np.array(index, np.int64)), self._values)
+        return trace_nan(Place(node, np.array(index, np.int64)), self._loops)
 
     @cached_property
     def _held(self) -> dict[Node, Tensor]:
@@ -95,7 +98,14 @@ class History:
         return {nodes[slot]: each for slot, each in tensors.items() if not owners[nodes[slot]]}
 
     def _values(self, node: Node) -> np.ndarray:
-        """Compute a node from the nearest results that passes left."""
+        """Each iteration before it is computed once and kept, so the work stays linear."""
+        for each in graph.ordered([node], self._held.__contains__):
+            if each in self._loops.carried and each not in self._held:
+                self._held[each] = self._computed(each)
+        return self._computed(node).numpy()
+
+    def _computed(self, node: Node) -> Tensor:
+        """From the nearest results that are held."""
         copies: dict[Node, Node] = {}
         inputs: dict[Input, Storage | None] = {}
         for old in graph.ordered([node], self._held.__contains__):
@@ -109,4 +119,4 @@ class History:
         program, _ = compile_graph(list(inputs), [(copies[node], DENSE)], self._device.target)
         held = self._device.run(program.with_setup, list(inputs.values()), self._scalars)
         result = program.outputs[0]
-        return Tensor(program.slots[result], held[result], self._device).numpy()
+        return Tensor(program.slots[result], held[result], self._device)

@@ -82,17 +82,22 @@ def nan_trail(
     ]
     stage, element = written[-1]
     first = f"{stage.name} is the first to write a NaN that reaches {start.name} {list(index)}"
+
+    def named(node: Node) -> str:
+        at = history._loops.iteration.get(node)
+        return _named(node) + (f" in iteration {at[0]:,} of {at[1]:,}" if at else "")
+
     if cause is None:
         story = f"{first}, as far as glab can follow it: an earlier iteration may have made it."
     elif not (nan := cause.path[-1].node).sources:
         story = f"{first}. " * bool(stage.glsl) + f"It was in {_named(nan)} already."
     elif isinstance(nan, Final | Kernel):
-        story = f"{first}. It comes from {_named(nan)}, which made it or was given it."
+        story = f"{first}. It comes from {named(nan)}, which made it or was given it."
     elif cause.infinity is None:
-        story = f"{first}. It comes from {_named(nan)}."
+        story = f"{first}. It comes from {named(nan)}."
     else:
-        began = _named(cause.infinity)
-        story = f"{first}. It began as an infinity in {began}; {_named(nan)} made it NaN."
+        began = named(cause.infinity)
+        story = f"{first}. It began as an infinity in {began}; {named(nan)} made it NaN."
     return Trail(stage.name, element, story)
 
 
@@ -105,7 +110,7 @@ def _named(node: Node) -> str:
         case Map() | Reduce():
             name = node.op
         case Final():
-            name = "a loop"
+            name = "a loop too long to follow"
         case _:
             name = f"a {type(node).__name__.lower()}"
     where = node.origin.scope or node.origin.place

@@ -12,6 +12,10 @@ X = np.arange(24, dtype=np.float32).reshape(4, 6) - 8
 W = np.ones((6, 5), np.float32)
 
 
+def repeated(count, step, x):
+    return glab.fori_loop(0, count, lambda _, v: step(v), x)
+
+
 def centred_product(x, w):
     product = x @ w
     return product - glab.max(product, axis=0)
@@ -52,7 +56,10 @@ def test_the_first_nan_is_found_before_the_pass_that_spreads_it():
         (lambda x: glab.sqrt(x) + glab.exp(99 * -x), r"comes from sqrt \(lambda:\d+\)\.$"),
         (lambda x: glab.where(x > 0, glab.sqrt(x), glab.log(x)), r"comes from log "),
         (lambda x: x + np.full(6, np.nan), r"was in \w+ already"),
-        (lambda x: glab.fori_loop(0, 40, lambda _, v: glab.sqrt(v), x), r"comes from a loop"),
+        (lambda x: repeated(40, lambda v: glab.sqrt(v - 1), x + 34), r"sqrt .* iteration 5 of 40"),
+        (lambda x: repeated(900, lambda v: glab.sqrt(v - 1) / 2, x), r"a loop too long to follow"),
+        (lambda x: repeated(3, lambda v: v * 2, glab.log(x)), r"comes from log \([^)]*\)\.$"),
+        (lambda x: repeated(9, lambda v: v * v, x) * 0, r"infinity in multiply .* 6 of 9; mul"),
     ],
 )
 def test_a_nan_is_followed_to_the_op_that_made_it(function, story):
@@ -86,7 +93,10 @@ def test_a_nan_in_a_loop_of_passes_is_found():
     def spread(x):
         return glab.fori_loop(0, 3, lambda _, v: glab.sqrt(glab.roll(v, 1, axis=0)), x)
 
-    assert "is the first to write a NaN" in PixelHistory(spread, X).nan_cause
+    history = PixelHistory(spread, X)
+    assert re.search("from sqrt .* in iteration 1 of 3", history.nan_cause)
+    later = history.stages[history.stages.index(history.find_nan()) + 1 :]
+    assert not any(len(history.reads[name]) for name in later)
 
 
 def test_a_hundred_layers_are_labelled_and_followed():
@@ -145,6 +155,25 @@ def test_reads_are_the_elements_that_numpy_feels(steps):
 
     felt = np.array([function(one.reshape(4, 6), np) for one in np.eye(24)]).reshape(4, 6, 4, 6)
     history = glab.fuse(function).history(X)
+    for index in np.ndindex(4, 6):
+        assert history.reads(index)[0].tolist() == np.argwhere(felt[(..., *index)]).tolist()
+
+
+@pytest.mark.parametrize("step", STEPS[1:4] + STEPS[5:6])
+def test_reads_go_through_loops_within_loops(step):
+    def plain(x):
+        for i in range(2):
+            for _ in range(i + 1):
+                x = step(np, x)
+            x = x + x[i]
+        return x
+
+    def outer(i, x):
+        x = repeated(i + 1, lambda v: step(glab, v), x)
+        return x + x[i]
+
+    felt = np.array([plain(one.reshape(4, 6)) for one in np.eye(24)]).reshape(4, 6, 4, 6)
+    history = glab.fuse(lambda x: glab.fori_loop(0, 2, outer, x)).history(X)
     for index in np.ndindex(4, 6):
         assert history.reads(index)[0].tolist() == np.argwhere(felt[(..., *index)]).tolist()
 

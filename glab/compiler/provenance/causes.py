@@ -1,14 +1,17 @@
 """Follow a NaN back to the op that made it, and to the infinity that it was made from."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from glab.compiler import graph
 from glab.compiler.graph import Final, Kernel, Map, Node, View
-from glab.compiler.provenance.reads import ValuesOf, reads_of, shape_of
+from glab.compiler.provenance.loops import Unrolling, ValuesOf
+from glab.compiler.provenance.reads import reads_of, shape_of
 from glab.compiler.provenance.regions import Region
+from glab.errors import UnsupportedError
 
 
 class Place(NamedTuple):
@@ -21,26 +24,29 @@ class Cause(NamedTuple):
     infinity: Node | None  # where the infinity began that the first was made from
 
 
-def trace_nan(start: Place, values_of: ValuesOf) -> Cause:
-    """Follow the NaN at `start` back. It stops at a loop or a kernel."""
-    path = _path(start, np.isnan, values_of)
-    given = _source(path[-1], np.isinf, values_of)
-    return Cause(path, given and _path(given, np.isinf, values_of)[-1].node)
+def trace_nan(start: Place, loops: Unrolling) -> Cause:
+    """Follow the NaN at `start` back. It stops at a kernel, or at a loop that is too long."""
+    path = _path(start, np.isnan, loops)
+    given = _source(path[-1], np.isinf, loops)
+    return Cause(path, given and _path(given, np.isinf, loops)[-1].node)
 
 
 _Test = Callable[[np.ndarray], np.ndarray]
 
 
-def _path(place: Place, test: _Test, values_of: ValuesOf) -> list[Place]:
+def _path(place: Place, test: _Test, loops: Unrolling) -> list[Place]:
     path = [place]
-    while earlier := _source(path[-1], test, values_of):
+    while earlier := _source(path[-1], test, loops):
         path.append(earlier)
     return path
 
 
-def _source(place: Place, test: _Test, values_of: ValuesOf) -> Place | None:
+def _source(place: Place, test: _Test, loops: Unrolling) -> Place | None:
     """The first element that this one reads, and that passes the test."""
-    node, element = place
+    (node, element), values_of = place, loops.values_of
+    if isinstance(node, Final):
+        with suppress(UnsupportedError):
+            return Place(loops.sources(node)[0], element)
     if isinstance(node, Final | Kernel):
         return None
     regions = reads_of(node, Region.at(shape_of(node), element.tolist()), values_of)

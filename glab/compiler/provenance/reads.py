@@ -3,33 +3,39 @@
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Container
+from collections.abc import Iterable
 
 import numpy as np
 
 from glab.compiler import graph
 from glab.compiler.graph import Final, Kernel, Node, Select, Tap, View
+from glab.compiler.provenance.loops import Unrolling, ValuesOf
 from glab.compiler.provenance.regions import Columns, Coordinate, Region
 from glab.errors import UnsupportedError
 from glab.symbolic import Expr, Index, expr
 
-ValuesOf = Callable[[Node], np.ndarray]  # computes a node, for indices that come from data
-
 
 def trace_reads(
-    root: Node, index: tuple[int, ...], wanted: Container[Node], values_of: ValuesOf
+    root: Node, index: tuple[int, ...], wanted: Iterable[Node], loops: Unrolling
 ) -> dict[Node, Region]:
-    """For each wanted node that `root[index]` reads, the indices read."""
-    pending, found = {root: Region.at(shape_of(root), index)}, {}
-    for node in reversed(graph.ordered([root])):
+    """For each wanted node that `root[index]` reads, the indices read.
+
+    For a node in a loop's body, they are those read in the last iteration.
+    """
+    order = graph.ordered([root], sources=loops.sources)
+    met = set(order)
+    copies = {node: node if node in met else loops.last_copy(node) for node in wanted}
+    pending, found, kept = {root: Region.at(shape_of(root), index)}, {}, {*copies.values()}
+    for node in reversed(order):
         if (region := pending.pop(node, None)) is None:
             continue
-        if node in wanted:
+        if node in kept:
             found[node] = region
-        for source, read in zip(node.sources, reads_of(node, region, values_of), strict=True):
+        reads = reads_of(node, region, loops.values_of)
+        for source, read in zip(loops.sources(node), reads, strict=True):
             if read:
                 pending[source] = pending[source] | read if source in pending else read
-    return found
+    return {node: found[copy] for node, copy in copies.items() if copy in found}
 
 
 def shape_of(node: Node) -> tuple[int, ...]:
@@ -55,9 +61,7 @@ def reads_of(node: Node, region: Region, values_of: ValuesOf) -> list[Region]:
         case Tap():
             return _corners(node, region, values_of)
         case Final():
-            raise UnsupportedError(
-                "glab cannot follow an element back through fori_loop; follow a Python loop"
-            )
+            return [region]  # of its last iteration
         case Kernel():
             raise UnsupportedError(
                 "glab cannot tell which elements a kernel's own GLSL reads; "
