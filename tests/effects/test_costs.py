@@ -63,3 +63,18 @@ def test_an_export_counts_every_draw_and_names_the_line_that_costs_much(tmp_path
     with pytest.warns(RuntimeWarning, match=r"531 MB of them for .*hoards` \(glab.store\)") as seen:
         glab.export_threejs(hoarding, tmp_path / "a.js")
     assert seen[0].filename == __file__
+
+
+@pytest.mark.parametrize("host", ["three", "webgpu"])
+def test_an_export_counts_the_loop_in_a_kernel(tmp_path, capsys, host):
+    body = "float s = 0.0; for (int k = 0; k < taps; k++) s += x(row, col + k); return s;"
+    streak = glab.kernel(body, axes="row col")
+
+    def streaked(frame, taps=3):
+        return streak(x=frame[..., 0], taps=taps)
+
+    counts = []
+    for taps in (3, 13):
+        glab.export_threejs(streaked, tmp_path / "a.js", values={"taps": taps}, host=host)
+        counts.append(float(capsys.readouterr().out.rpartition("frame of noise: ")[2]))
+    assert counts[1] - counts[0] == 10

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from glab.compiler import Pass
 from glab.effects.compiling import FrameProgram
 from glab.effects.export.suppliers import needs_of
+from glab.effects.export.trial import measured, trial_size
 
 _LARGEST_SIDE = 16384  # of a texture, on most GPUs
 _MANY_DRAWS, _MANY_MEGABYTES = 100, 500
@@ -51,6 +52,18 @@ def report(name: str, effect: FrameProgram, host: str) -> str:
     )
     unset += "".join(f"; its {key} is left out, so set it to a texture" for key in effect.left_out)
     return f"{name}: {passes}, and {megabytes:.0f} MB of textures at 1920×1080{unset}"
+
+
+def kernels_report(effect: FrameProgram) -> str:
+    """What a count of passes does not show: how much a `glab.kernel`'s own loops fetch."""
+    if not effect.program.has_kernels:
+        return ""
+    height, width = trial_size(effect)
+    rows = measured(effect, height, width).summary().rows
+    if any(row.fetches is None for row in rows):
+        return "; a loop in its kernel is too long for its fetches to be counted"
+    each = sum(row.draws * (row.fetches or 0) for row in rows) / (height * width)
+    return f"; fetches for each pixel of a {width}×{height} frame of noise: {round(each, 1):,g}"
 
 
 def _heaviest(costs: Mapping[Pass, int]) -> tuple[str, int]:

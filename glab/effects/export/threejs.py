@@ -19,7 +19,7 @@ from glab.effects.compiling import WEBGL2, FrameProgram, compile_effect, with_pr
 from glab.effects.export import javascript, merging, node
 from glab.effects.export.demo import page
 from glab.effects.export.properties import HOSTS, declarations, effect_name, options_of, properties
-from glab.effects.export.report import report
+from glab.effects.export.report import kernels_report, report
 from glab.effects.export.suppliers import needs_of
 from glab.effects.export.verifying import verify
 from glab.effects.parameters import (
@@ -122,8 +122,9 @@ def export_threejs(
         shown = "webgpu" if is_node else "three"  # a page has no pmndrs composer
         code = _module(chain, name, effect, shown)
         written[page_path] = page(name, code, shown, effect, controls, chain.scene)
+    more = kernels_report(effect) + f"; an EffectPass can merge {effect_name(name)}" * merges
     files.write_all({file: content.encode() for file, content in written.items()})
-    print(report(name, shipped, host) + f"; an EffectPass can merge {effect_name(name)}" * merges)
+    print(report(name, shipped, host) + more)
     return destination
 
 

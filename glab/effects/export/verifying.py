@@ -7,19 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from glab.compiler import Slot, Target, graph
+from glab.compiler import Target, graph
 from glab.core.progress import progress
 from glab.effects.checking import require_32_bits
 from glab.effects.compiling import FrameProgram, compile_effect
+from glab.effects.export.trial import result, trial_size
 from glab.effects.parameters import Function
 from glab.errors import SizeError
-from glab.gl import Format, default_device
 from glab.ops import asarray
-from glab.symbolic import expr
 
-# With powers of two, arithmetic on the size is as exact in a shader as in Python. Every export
-# runs at the second.
-_SIZES = ((32, 64), (64, 67))
 _FULL_HD = (1080, 1920)  # sums over a frame overflow only when it is large
 _TOLERANCE = 1e-3  # relative; rounding stays far below it
 _SHARE = 0.01  # of the values, which may differ, since rounding can tip a comparison
@@ -34,14 +30,14 @@ def verify(
     exact = replace(target, fast=False)
     if target.fast:  # its filters and half floats would hide a small difference
         exported = compile_effect(function, None, values, exact)
-    height, width = next((size for size in _SIZES if _runs_at(exported, *size)), _SIZES[-1])
+    height, width = trial_size(exported)
     with progress(lambda: "comparing the export with the live effect"):
         live = compile_effect(function, (height, width), values, exact)
-        expected = _result(live, height, width)
-        if _agree(_result(exported, height, width), expected):
+        expected = result(live, height, width)
+        if _agree(result(exported, height, width), expected):
             return
         again = compile_effect(function, (height, width), values, exact)
-        if _agree(_result(again, height, width), expected):
+        if _agree(result(again, height, width), expected):
             raise SizeError(
                 f"the export would differ from the live effect at {width}×{height}, because the "
                 f"function acts otherwise when the size is not a plain int{_line(exported, live)}"
@@ -56,46 +52,12 @@ def verify(
 
 def _try_integers(function: Function, values: Mapping[str, object], effect: FrameProgram) -> None:
     """Run a first frame of noise, and raise `OverflowError` if its integers would wrap."""
-    size = next((size for size in (_FULL_HD, *_SIZES) if _runs_at(effect, *size)), _SIZES[-1])
+    size = trial_size(effect, _FULL_HD)
     noise = np.random.default_rng(0).random((*size, 4), np.float32) * 0.99 + 0.01
     images = {each.name: asarray(noise[each.index]) for each in effect.images}
     state: dict[str, object] = {"state": {}} if effect.needs("state") else {}
     with progress(lambda: "trying the export's integers"):
         require_32_bits(function, effect, values, images | state)
-
-
-def _runs_at(effect: FrameProgram, height: int, width: int) -> bool:
-    sizes = {"height": height, "width": width}
-    return all(bool(expr.evaluate(c, sizes)) == truth for c, truth in effect.guards.items())
-
-
-def _result(effect: FrameProgram, height: int, width: int) -> np.ndarray:
-    """The picture and the next state for inputs of noise, with each scalar at a typical value."""
-    device, program = default_device(), effect.program.at(height=height, width=width).with_setup
-    random = np.random.default_rng(0)
-    noise = random.uniform(0.1, 2, (len(effect.images), height, width, 4))
-    texels = [*noise.astype(np.float32), *effect.constants]
-    for each in (each for each in effect.inputs if each.own_size):
-        size = effect.sizes_of(each.name).values()
-        texels[effect.textures[each.name]] = random.random((1, *map(int, size), 4), np.float32)
-    for slot, _ in effect.state.values():
-        own = program.slots[slot]
-        values = random.uniform(0.1, 2, own.placement.shape).astype(own.dtype)
-        texels[slot] = own.placement.pack(values, np.dtype(own.format))
-    inputs = [
-        None if data is None or not data.size else device.allocate(_format(slot, data), data)
-        for slot, data in zip(program.slots, texels, strict=False)
-    ]
-    held = device.run(program, inputs, list(effect.scalars.values()))
-    results = (program.slots[k].placement.unpack(device.download(held[k])) for k in program.outputs)
-    return np.concatenate([each.ravel() for each in results])
-
-
-def _format(slot: Slot, texels: np.ndarray) -> Format:
-    """A texture that has its own size is smaller than its slot."""
-    height, width, lanes = texels.shape[-3:]
-    layers = texels.size // (height * width * lanes)
-    return Format(layers, height, width, lanes, slot.format, slot.mapping.layered)
 
 
 def _agree(a: np.ndarray, b: np.ndarray) -> bool:
