@@ -47,6 +47,10 @@ FIELDS = {
 _COUNTS = ("version", "attempts", "hints_seen")
 
 
+class DamagedError(FileError):
+    """Its message is the fault, and after the last semicolon how the file's owner can mend it."""
+
+
 def read(path: FilePath) -> dict[str, Any]:
     """The file's content, checked. Its `learner` is a string, and its `puzzles` are records."""
     with files.reading(path) as stream:
@@ -117,13 +121,13 @@ def _merged(one: Record, other: Record) -> Record:
 
 def _parsed(text: bytes) -> dict[str, Any]:
     if not text.strip():
-        raise FileError("it is empty; delete it, and save again")
+        raise DamagedError("it is empty; delete it, and save again")
     try:
         content = files.parsed_json(text, object_pairs_hook=_entries)
     except json.JSONDecodeError as error:
-        raise FileError(
+        raise DamagedError(
             f"it is truncated or damaged: at line {error.lineno}, column {error.colno}, it is not "
-            f"JSON ({error.msg}); mend it there, or save to another path"
+            f"JSON ({error.msg}); mend it there"
         ) from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise FileError("it was not written by puzzles.save_progress")
@@ -162,14 +166,15 @@ def _check(entries: dict[str, Any], rules: dict[str, Rule], where: str) -> None:
     for key, (holds, wanted) in rules.items():
         if key not in entries or not holds(entries[key]):
             found = f"{json.dumps(entries[key]):.60}" if key in entries else "missing"
-            raise FileError(f"it is damaged: {key!r:.60} of {where} is {found}; make it {wanted}")
+            fault = f"{key!r:.60} of {where} is {found}"
+            raise DamagedError(f"it is damaged: {fault}; make it {wanted}")
 
 
 def _entries(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """A JSON object. Some programs write a count as 2.0."""
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
-            raise FileError(f"it is damaged: it has {key!r:.60} twice in one place; delete one")
+            raise DamagedError(f"it is damaged: it has {key!r:.60} twice in one place; delete one")
     return {
         key: int(value) if key in _COUNTS and type(value) is float and value.is_integer() else value
         for key, value in pairs

@@ -112,7 +112,10 @@ def save_progress(path: FilePath = "progress.json", learner: str = "") -> Note:
     target = files.as_path(path)
     learner, before = "" if learner is None else str(learner), {}
     if target.exists():
-        before = progress_file.read(target)
+        try:
+            before = progress_file.read(target)
+        except progress_file.DamagedError as error:
+            raise FileError(f"{error}, or save to another path") from None
         if learner and progress_file.others_than(learner, [before["learner"]]):
             raise FileError(
                 f"{target}: it holds the progress of {before['learner']!r}; choose another path"

@@ -32,9 +32,10 @@ TOTALS = {
     "solutions seen": "solution_seen",
 }
 KEY = (
-    "Under a puzzle, ✓ or ✗ is followed by the attempts. "
-    "h is followed by the hints seen, and s means that the solution was seen."
+    "Under a puzzle, ✓2 means solved, with 2 attempts, and ✗2 means not solved yet. "
+    "h1 means that the learner saw 1 hint, and s that they saw the solution."
 )
+_ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar")
 _MONTHS = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:], "sept"])
 # What a spreadsheet would read as a formula, a number, a truth value or a date.
 _NOT_TEXT = re.compile(rf"[\W\d_]|(true|false)\s*$|({_MONTHS})\W*\d", re.IGNORECASE)
@@ -98,21 +99,9 @@ class ClassTable:
 
     def _repr_html_(self) -> str:
         head, *body = self._cells()
-        upright = "writing-mode:vertical-rl;text-align:right;white-space:nowrap"
-        titles = "".join(f"<th><span style='{upright}'>{_code(x)}</span></th>" for x in head[1:])
-        rows = "".join(
-            f"<tr><td style='text-align:left'>{_code(name)}</td>"
-            + "".join(f"<td>{cell}</td>" for cell in rest)
-            + "</tr>"
-            for name, *rest in body
-        )
-        notes = "".join(f"<li>{_code(file)}: {_code(note)}</li>" for file, note in self._notes())
-        return (
-            f"<p><b>{self._summary()}</b></p><div style='overflow-x:auto'>"
-            "<table style='margin-left:0;white-space:nowrap'>"
-            f"<thead style='vertical-align:bottom'><tr><th></th>{titles}</tr></thead>"
-            f"<tbody>{rows}</tbody></table></div><p>{KEY}</p><ul>{notes}</ul>"
-        )
+        marks = _table([each.replace("_", " ") for each in head], body, "center")
+        notes = _table(["file", "note"], self._notes(), "left") if self._notes() else ""
+        return f"<p><b>{self._summary()}</b></p>{marks}<p>{KEY}</p>{notes}"
 
     def _cells(self) -> list[list[str]]:
         cells = [["learner", *TOTALS, *self.columns]]
@@ -143,7 +132,9 @@ def of_class(folder: Path, questions: Questions) -> ClassTable:
             contents[name] = _read(path)
         except GlabError as error:
             reason = str(error).removeprefix(f"{path}: ")
-            unread.append(Row(name, notes=[f"Not read: {reason}."]))
+            if isinstance(error, progress_file.DamagedError):
+                reason = f"{reason.rpartition('; ')[0]}. Ask for a new copy"
+            unread.append(Row(name, notes=[f"It is left out, because {reason}."]))
     if not (contents or unread):
         raise FileError(f"{folder}: it is empty; put the files from save_progress in it")
     rows = _rows(contents, {**_commonest(contents.values()), **questions})
@@ -207,7 +198,8 @@ def _read(path: Path) -> Content:
     except FileError:
         if path.suffix.lower() == ".json":
             raise
-        raise FileError("it is not a progress file; unpack it, if it is an archive") from None
+        advice = ". Unpack it here" * (path.suffix.lower() in _ARCHIVES)
+        raise FileError(f"it is not a progress file{advice}") from None
 
 
 def _rows(contents: Mapping[str, Content], questions: Questions) -> list[Row]:
@@ -218,7 +210,7 @@ def _rows(contents: Mapping[str, Content], questions: Questions) -> list[Row]:
         same_name = namesakes[name_key(learner := content["learner"])]
         copied = (each for each in same_name if learner.strip() and contents[each] == content)
         if original := next(copied, None):
-            rows.append(Row(file, learner, None, [f"It is a copy of {original}."]))
+            rows.append(Row(file, learner, None, [f"It is left out as a copy of {original}."]))
         else:
             same_name.append(file)
             rows.append(Row(file, learner, _counted(content, questions)))
@@ -233,7 +225,7 @@ def _rows(contents: Mapping[str, Content], questions: Questions) -> list[Row]:
             row.notes.append(f"It includes the work of {', '.join(owners)}.")
         for name, record in row.puzzles.items():
             if name.endswith(OTHER) and is_started(record):
-                row.notes.append(f"Its {name.removesuffix(OTHER)} had another question.")
+                row.notes.append(f"The puzzle {name.removesuffix(OTHER)} had another question.")
     return rows
 
 
@@ -282,6 +274,25 @@ def _natural(text: str) -> list[str]:
 
 def _line(cells: Iterable[object]) -> str:
     return f"| {' | '.join(map(str, cells))} |"
+
+
+def _table(head: Sequence[str], body: Sequence[Sequence[str]], align: str) -> str:
+    """As HTML. Headings wrap, and the first column stays in view when the rest is scrolled."""
+    first = "text-align:left;white-space:nowrap;position:sticky;left:0;background:inherit"
+
+    def line(tag: str, cells: Sequence[str]) -> str:
+        wraps = tag == "th" or align == "left"
+        rest = f"text-align:{align};white-space:{'normal' if wraps else 'nowrap'}"
+        styled = zip([first, *[rest] * (len(cells) - 1)], cells, strict=True)
+        low = "vertical-align:bottom;" * (tag == "th")
+        return "".join(f"<{tag} style='{low}{how}'>{_code(x)}</{tag}>" for how, x in styled)
+
+    rows = "".join(f"<tr>{line('td', cells)}</tr>" for cells in body)
+    return (
+        "<div style='overflow-x:auto'><table style='margin-left:0'>"
+        "<thead><tr style='background:var(--jp-layout-color0)'>"
+        f"{line('th', head)}</tr></thead><tbody>{rows}</tbody></table></div>"
+    )
 
 
 def _code(text: str) -> str:

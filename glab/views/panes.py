@@ -5,6 +5,7 @@ It gives pixels and labels, which `plot/page.py` draws with matplotlib and `svg.
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -165,7 +166,11 @@ def _rulers(grid: Grid, cell: tuple[float, float]) -> Iterator[Label]:
     item, (_, bottom) = grid.extent(grid.plane + 1), grid.extent()
     for axis, name in enumerate("xy"):
         tracks = grid.tracks(axis, grid.cells(axis))
-        every = -(-tracks.starts.size // MOST_TICKS // (1 + is_texture))
+        room = LABEL if axis else (len(str(plane.along(axis)[0] - 1)) + 0.5) * CHARACTER
+        least = max(
+            tracks.starts.size / MOST_TICKS / (1 + is_texture), room / item[axis] / cell[axis]
+        )
+        every = next(n * 10**k for k in itertools.count() for n in (1, 2, 5) if n * 10**k >= least)
         free = -np.inf  # where the last number ends, in pixels
         for start, *digits in zip(tracks.starts, *tracks.digits, strict=True):
             number, *lanes = digits[grid.plane :]

@@ -188,6 +188,7 @@ def test_a_folder_is_one_table_that_names_what_is_amiss(tmp_path, new_kernel):
     for file, note in told.items():
         assert note in rows[file]["notes"]
         assert note in table._repr_html_()
+    assert rows["cut.json"]["notes"].endswith("). Ask for a new copy.")
     assert [row["multiply: attempts"] for row in rows.values()] == ["1", "2", "", "", "0", "", ""]
     assert puzzles.progress(tmp_path).text == table.text
     ask("Old?")

@@ -3,7 +3,7 @@ import { Board, DIRECT, type Face, type Focus } from "../core/board";
 import { PADDING, valueColours } from "../core/colours";
 import { button, Code, meter, swatch } from "../core/controls";
 import { element, fill } from "../core/dom";
-import { type Elastic, scroller } from "../core/elastic";
+import type { Elastic } from "../core/elastic";
 import type { Parts } from "../core/fit";
 import { type Coloured, specialKeys, valueKeys } from "../core/legend";
 import { counted, fullText } from "../core/numbers";
@@ -34,7 +34,7 @@ interface IdentificationTraits extends Traits<Data> {
 }
 
 const LISTED = 5; // the rest are seldom near; setting `choice` shows them
-const RANKING = { share: 0.45, least: 44 }; // of the panes' height; pixels for two rows
+const RANKING = { share: 0.45, least: 2 }; // of the panes' height; rows
 
 /** The explanations of a dump, over the expected array, the decoded one and the dump itself. */
 export class Identification extends ViewWidget<IdentificationTraits> {
@@ -71,8 +71,14 @@ export class Identification extends ViewWidget<IdentificationTraits> {
   }
 
   protected contents(): Elastic[] {
-    const ranking = scroller(this.ranking, RANKING.share, RANKING.least);
+    const ranking = { stretch: (height: number) => this.fitRanking(height * RANKING.share) };
     return [ranking, paneRow(this.board.panes), this.code.elastic];
+  }
+
+  /** Only whole rows are shown, and the rest are scrolled to. */
+  private fitRanking(height: number): void {
+    const row = this.ranking.firstElementChild?.getBoundingClientRect().height || 1;
+    this.ranking.style.maxHeight = `${row * Math.max(Math.floor(height / row), RANKING.least)}px`;
   }
 
   protected parts(): Parts {
