@@ -48,7 +48,7 @@ RUNS = 3  # the quickest is kept, since other work can only add to a time
 
 
 class Measured(NamedTuple):
-    """What a function's shaders cost on the device."""
+    """What a function's shaders cost on the device: passes, texel fetches and time."""
 
     passes: int
     fetches: int
@@ -59,7 +59,7 @@ Row = TypeVar("Row", bound=Counts | Measured)
 
 
 class Table(Tabular, dict[str, Row]):
-    """A row for each layout, by its label."""
+    """A dict from each layout's label to its results, which displays as a table."""
 
     def _cells(self) -> list[list[str]]:
         def text(value: float) -> str:
@@ -76,7 +76,10 @@ def compare(
     at: Sequence[int] | int | None = None,
     **sizes: int,
 ) -> Table[Counts]:
-    """`count` in each of several layouts, as a dict that shows as a table.
+    """Runs `count` in each of several layouts, and returns a dict that displays as a table.
+
+    `layouts` is a list of layouts, or a dict that labels them. `trace` describes the other
+    arguments.
 
     >>> compare((32, 32), ["unpacked", "XOR swizzle 32"], "column")["XOR swizzle 32"].conflicts
     0
@@ -88,7 +91,12 @@ def compare(
 def measure(
     function: Callable[..., object], x: Operand, layouts: Layouts, *more: object
 ) -> Table[Measured]:
-    """Run `function(x, *more)` with `x` in each layout, read as it lies, and count and time it.
+    """Runs `function(x, *more)` with `x` in each layout, and counts its passes and fetches.
+
+    The function is fused with `repack=False`, so the compiler does not first copy `x` into a layout
+    that it prefers. The time is the quickest of three runs, without compiling or uploading. The
+    result takes the layout of `x`, so writing it is part of that time. On a small tensor, the time
+    is mostly that of starting a draw.
 
     >>> found = measure(lambda x: x + 1, [[1.0] * 4] * 4, ["unpacked", "packed"])
     >>> [each.fetches for each in found.values()]

@@ -14,7 +14,23 @@ _SOFTWARE = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 
 @dataclass(frozen=True, repr=False)
 class Capabilities(Tabular):
-    """What a device can do. Pass any field to `glab.Device` to make it do less."""
+    """What a device can do. Pass any field to `glab.Device` to make a device that does less.
+
+    float32_render: Without this, floats are stored in half-float textures, with one warning.
+    float16_render: Without this, float16 is stored in float32 textures. A device needs at least one
+        of the two.
+    float_readback: Without this, floats still come back exactly, through a pass that encodes them
+        as bytes.
+    fences: Without these, `numpy_async` cannot wait for the GPU before it reads. In your own
+        context, that blocks the event loop.
+    compute_shaders: Without these, converting a buffer and `bind_image` raise an error.
+    max_texture_size, max_layers, max_buffer_bytes: Anything larger raises a `MemoryError` before it
+        is allocated.
+    max_targets, max_work_groups: Work beyond these is split into more draws or dispatches.
+
+    Some drivers report their extensions wrongly, so glab finds the first five, and the texture
+    size, by trying them. The other limits are as the driver reports them.
+    """
 
     float32_render: bool
     float16_render: bool

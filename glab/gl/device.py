@@ -29,7 +29,20 @@ _first_process: int | None = None
 
 
 class Usage(NamedTuple):
-    """Texture bytes in use and kept for reuse; shaders kept, and ever compiled; their bytes."""
+    """What `Device.memory()` returns.
+
+    bytes_in_use: These bytes are in the textures of live tensors.
+    bytes_pooled: These are in spare textures, which are kept for reuse. There are at most 128 of
+        them, with 256 MiB in all. A driver may hold on to a texture that it has just drawn with, so
+        emptying the pool does not always free all of it at once.
+    programs: This counts the compiled shaders that are kept.
+    compiles: This counts the shaders that were ever compiled.
+    bytes_in_shaders: This is the size of the shaders that are kept. They are limited to 128 MiB,
+        which rises to at most 768 MiB to hold one program's shaders and any that had to be compiled
+        again. OpenGL does not report a shader's size, so glab counts 1 MiB for each, plus 150 bytes
+        for each character of source. On llvmpipe, the only driver measured, the heap grew by 0.8 to
+        1.7 times that for eight kinds of op.
+    """
 
     bytes_in_use: int
     bytes_pooled: int
@@ -46,17 +59,28 @@ class Options(NamedTuple):
 
 
 class Device:
-    """A GL context that tensors live in.
+    """A GL context that tensors live in. Tensors on different devices cannot be combined.
 
-    `Device()` makes a context of its own, which any thread may use. `Device(ctx)` adopts your
-    moderngl context: use it where that is current, and glab leaves its state as it found it.
-    Asking again for the same context gives the same device. In a browser's Python, it is WebGL2.
+    ctx: Without this, the device makes a context of its own, which any thread may use. In a
+        browser, that is WebGL2. With it, the device adopts your moderngl context, and you must use
+        it on the thread where that context is current.
+    adapter: This picks one of several GPUs, by its number in `python -m glab doctor` or by a part
+        of its name. If that GPU fails, no other is tried. The default is what `GLAB_ADAPTER` says,
+        or else the first GPU that works.
+    float_bits: With 16, floats are stored as half floats.
 
-    With several GPUs, `adapter` picks one by its number in `python -m glab doctor`, or by a part of
-    its name. The default is what `GLAB_ADAPTER` says, or else the first that is hardware.
+    In your context, glab restores all the GL state that it changes, but clears a pending
+    `glGetError` code. It frees only what it made, and your objects cannot free any of glab's, even
+    with `gc_mode="auto"`. The texture of a tensor that you drop is taken back at glab's next call.
+    A context from `moderngl.get_context()` cannot be identified later, so adopt it while it is
+    current.
 
-    `float_bits=16` stores floats as half floats. `max_texture_size`, and any other field of
-    `capabilities` given by keyword, makes the device act as a weaker one:
+    `Device(ctx)`, `from_texture` and `from_buffer` all use the first device that was opened on a
+    context. To give that device options, open it before the others do. Asking for different options
+    later makes a second, separate device.
+
+    Pass `max_texture_size`, or any other field of `Capabilities`, to make the device act as a
+    weaker one:
 
     >>> import glab
     >>> with glab.Device(float_bits=16, max_texture_size=4096, float_readback=False) as phone:

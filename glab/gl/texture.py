@@ -23,11 +23,16 @@ _ACCESS = {"read": raw.READ_ONLY, "write": raw.WRITE_ONLY, "read_write": raw.REA
 
 
 class Texture:
-    """An RGBA texture: 2-D for `size=(width, height)`, a 2-D array for `(width, height, layers)`.
+    """An RGBA texture, as TFLite's GL delegate makes them.
 
-    `dtype` is float32, float16, or uint8, which shaders see as 0..1. With `data` (bytes or an
-    array, GL row 0 first) it is read-only; without, it is zeros and read-write. It repeats, and
-    filters linearly only if float16. It is freed by `release`, by `with`, or when collected.
+    size: `(width, height)` makes a 2-D texture, and `(width, height, layers)` makes a 2-D array.
+    dtype: This is float32, float16, or uint8, which shaders see as 0..1.
+    data: These bytes or this array fill the texture, with GL's row 0 first, and make it read-only.
+        Without data, it starts as zeros and can be written.
+    device: To bind the texture in your own shaders, make it on the device of your context.
+
+    The texture repeats at its edges, and is filtered linearly only if it is float16. It is freed by
+    `release`, at the end of a `with` block, or by garbage collection.
 
     >>> import glab, numpy as np
     >>> with glab.Texture((2, 1), data=np.arange(8, dtype="float32")) as texture:

@@ -33,11 +33,19 @@ def convert_buffer(
     dtype: DType = "float32",
     device: Device | None = None,
 ) -> None:
-    """Write the tensor of `shape` that `src` holds into `dst`, in another layout.
+    """Writes the tensor of `shape` that `src` holds into `dst`, in another layout.
 
-    Each is a moderngl buffer or a NumPy array, of exactly the size that its layout needs. A layout
-    is "bhwc" (row-major), "dhwc4" or any other; where they differ a compute shader rearranges the
-    values and writes zeros as padding. `dtype` is float32 or int32. The buffers' context is used.
+    src, dst: Each is a moderngl buffer or a NumPy array, of exactly the size that its layout needs.
+        They must not be the same, and neither may be larger than the device's
+        `capabilities.max_buffer_bytes`.
+    src_layout, dst_layout: Each is "bhwc", which means row-major, or any other layout, such as
+        "dhwc4". Any batch size and number of channels works.
+    dtype: This is float32 or int32.
+    device: By default the work is done in the buffers' own context.
+
+    If the layouts differ, a compute shader rearranges the values and writes zeros as padding. If
+    they agree, this is a plain copy, which also works without compute shaders. All the arguments
+    are checked before anything is written.
 
     >>> slices = np.empty((2, 2, 4), "float32")
     >>> convert_buffer(np.arange(10, dtype="float32"), slices, (1, 1, 2, 5), "bhwc", "dhwc4")

@@ -19,9 +19,16 @@ BLOCK = 1 << 18  # elements that are compared at a time
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
-    """One way to read a dump, and how many of the expected values it gets wrong.
+    """One way to read a dump. `glab.identify` gives a list of them, and each prints as its name.
 
-    The expected values were converted, rearranged, and then stored in a layout.
+    mismatches: This counts the expected values that it gets wrong.
+    layout: This is the `Layout` in which the values were stored, after any conversion or
+        rearrangement.
+    channels: These letters are the lanes of the dump that hold the layout's first, second and later
+        lanes.
+    flip_y: This is true if the rows are in reverse order.
+    precision: This is "full", "half", "byte" for 0..1 stored in 8 bits, or "whole" for values
+        rounded to integers.
     """
 
     conversion: Conversion

@@ -34,10 +34,15 @@ def to_texture(
     flip_y: bool = False,
     out: Any = None,
 ) -> Texture:
-    """A copy in a texture: `out`, which may be moderngl's, or a new one that you own.
+    """Copies the tensor into a texture, and returns that texture.
 
-    The layout "picture" puts each pixel of `(height, width[, 1 to 4])` in a texel, as RGBA;
-    `flip_y` then reverses the rows. `normalized` stores floats in 0..1 as bytes.
+    layout: This is any layout, or "picture", which puts each pixel of a `(height, width)` or
+        `(height, width, 1 to 4)` tensor in one RGBA texel. In a picture, grey is repeated, and a
+        missing alpha is opaque.
+    normalized: This stores floats in 0..1 as bytes.
+    flip_y: This reverses the rows of a picture.
+    out: This is a `glab.Texture` or a moderngl texture of the right size to write into. The values
+        are converted to its format. Without it, you get a new `glab.Texture`, which you own.
 
     >>> import glab
     >>> glab.asarray([[0.5]]).to_texture("picture").read().tolist()

@@ -55,14 +55,20 @@ def from_texture(
     *,
     layout: Layout | str | None = None,
 ) -> Tensor:
-    """A tensor copied on the GPU from a moderngl 2-D, array or 3-D texture, or a `glab.Texture`.
+    """Copies a moderngl 2-D, array or 3-D texture, or a `glab.Texture`, into a tensor.
 
-    Texels are read in GL's row order (`flip_y` reverses it), and each gives the `channels` named,
-    in that order. The default shape is `(height, width * len(channels))`; a smaller one takes the
-    first values, and one size may be -1. Normalised bytes read as 0..1, or as bytes with
-    `dtype=uint8`.
+    The copy is made on the GPU, and the tensor is on the texture's device. Its values are those
+    that a shader sees, so the texture's swizzle and sRGB decoding apply.
 
-    With `layout`, the texture already holds a tensor of `shape` in that layout, such as "dhwc4".
+    channels: Each texel gives these channels, in this order, such as "BGR". By default it gives all
+        that the texture has.
+    shape: The default is `(height, width * len(channels))`, with the layers first if there are any.
+        A smaller shape takes the first values, and one size may be -1 to take them all.
+    dtype: Normalised bytes read as 0..1, unless this is uint8. Floats become integers by
+        `floor(x + 0.5)`. Integer textures are read exactly, and raise `OverflowError` if a value
+        does not fit.
+    flip_y: Rows are read in GL's order, and this reverses them.
+    layout: Give this if the texture already holds a tensor of `shape` in a layout, such as "dhwc4".
 
     >>> import glab
     >>> texture = glab.Texture((2, 2), data=np.arange(16, dtype="float32"))

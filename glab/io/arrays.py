@@ -21,10 +21,18 @@ _SAFETENSORS |= {f"{kind}{8 * n}": f"<{kind.lower()}{n}" for kind in "IU" for n 
 
 
 def load(path: files.Source, *, device: Device | None = None) -> Any:
-    """The tensor in a `.npy` or image file, or a dict of those in a `.npz` or `.safetensors`.
+    """Reads a `.npy` or image file as a tensor, or a `.npz` or `.safetensors` as a dict of them.
 
-    The content decides, not the extension. Bytes and binary files work too. Images load as with
-    `from_image`, and 64-bit values are narrowed as with `asarray`.
+    You can pass a path, bytes or a binary file. The content decides the format, not the extension.
+    Images load as they do with `from_image`.
+
+    Arrays may have any byte order or memory order. 64-bit values are narrowed as they are by
+    `asarray`, and bfloat16 becomes float32. Pickled objects, strings, complex numbers, records and
+    8-bit floats are refused.
+
+    Sizes are checked before any values are read. A tensor of 2 GiB or more, or more than 4 GiB in
+    one file, raises a `MemoryError`. A damaged file raises a `FileError`, which is both a
+    `ValueError` and an `OSError`.
 
     >>> file = io.BytesIO()
     >>> np.savez(file, bias=[1, 2])

@@ -31,10 +31,17 @@ _BATCH = 4096  # rows
 def load_cube(
     source: files.Source, *, any_domain: bool = False, device: Device | None = None
 ) -> Tensor:
-    r"""A colour table for `glab.shading.look_up`: `(n, n, n, 3)`, indexed by `[red, green, blue]`.
+    r"""Reads a `.cube` colour table, for `glab.shading.look_up`.
 
-    A 1-D table is `(n, 3)`. One for inputs other than 0..1 is refused, unless `any_domain` says
-    that you will scale the colours yourself. Outputs in video range are stretched to 0..1.
+    A 3-D table has the shape `(n, n, n, 3)`, and is indexed by `[red, green, blue]`. A 1-D table
+    has the shape `(n, 3)`. A file that holds both is refused. The text may be UTF-8 or UTF-16.
+
+    A table whose `DOMAIN_MIN`, `DOMAIN_MAX` or input range is not 0..1 is refused, unless you pass
+    `any_domain=True` and scale the colours yourself. The same goes for `LUT_IN_VIDEO_RANGE`, with
+    which you should look up `(64 + 876 * color) / 1023`.
+
+    With `LUT_OUT_VIDEO_RANGE`, the outputs are stretched from 64..940 out of 1,023 to 0..1. `TITLE`
+    is ignored, and any unknown keyword is refused.
 
     >>> load_cube(b"LUT_1D_SIZE 2\n0 0 0\n1 0.5 1\n").tolist()
     [[0.0, 0.0, 0.0], [1.0, 0.5, 1.0]]

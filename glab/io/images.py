@@ -57,12 +57,24 @@ def is_pil_image(value: object) -> TypeGuard[Image.Image]:
 def from_image(
     source: files.Source | Image.Image, channels: str | None = None, *, device: Device | None = None
 ) -> Tensor:
-    """An image as float32 `(height, width, channels)` in 0..1, upright and top row first.
+    """Reads an image as float32 `(height, width, channels)` in 0..1, with the top row first.
 
-    `source` is a path, bytes, a binary file or a PIL image. `channels` picks from "RGBA" in any
-    order: grey gives R, G and B alike, and an opaque image has A = 1. Without it you get what the
-    image has: grey, grey and alpha, RGB or RGBA. The values are the file's own: no colour profile
-    is applied.
+    source: This is a path, bytes, a binary file or a PIL image. Pass the file itself if you can,
+        because a loaded PIL image holds only 8 bits of colour, and has lost some of its tags.
+    channels: These letters pick from "RGBA", in any order. A grey image has equal R, G and B, and
+        an opaque one has A = 1. By default you get what the image has: grey, grey and alpha, RGB or
+        RGBA. Palette and CMYK images give RGB, and a transparent colour gives an alpha channel.
+
+    The image is turned upright by its EXIF orientation, but no colour profile is applied. An
+    animation, or a file with several pages, gives its first image.
+
+    8-bit integers are divided by 255, and deeper ones by 65,535. Signed integers keep their sign,
+    and 32-bit ones must lie in 0..65,535. Floats keep their values. Only AVIF, and a TIFF in Lab or
+    with a palette, are reduced to 8 bits.
+
+    A TIFF's associated alpha becomes straight alpha, but OpenEXR's colours stay premultiplied.
+    OpenEXR gives its display window, with zeros where it has no data. glab refuses a TIFF that is
+    compressed with Zstandard or tiled in float64, and any image past Pillow's limit on pixels.
 
     >>> from PIL import Image
     >>> from_image(Image.new("RGB", (2, 1), "red"), "BRA").tolist()
@@ -79,6 +91,10 @@ def from_image(
 def as_shown(source: files.Source | Image.Image, own_colours: bool = False) -> np.ndarray:
     """As `from_image`, but on the host, and in sRGB as a browser would show it.
 
+    An ICC profile is applied in 8 bits, and a damaged one is ignored. PNG's `cICP` and AVIF's
+    colour tags are followed as a clip's are. PNG's `gAMA` and `cHRM` count only if it has none of
+    those and no `sRGB`. OpenEXR's primaries, premultiplied alpha and pixel shape are followed.
+
     With `own_colours`, what the file says about its colours is passed over.
     """
     return codec().shown(source, own_colours, resolve_device(None))
@@ -94,10 +110,11 @@ def _select(values: np.ndarray, lanes: Lanes) -> np.ndarray:
 
 
 def save_image(x: Operand, path: str | Path) -> None:
-    """Write `(height, width)` or `(height, width, 1 to 4)`, top row first, as an 8-bit image.
+    """Writes `(height, width)` or `(height, width, 1 to 4)`, top row first, as an 8-bit image.
 
-    Floats are clipped to 0..1 and integers must lie in 0..255. The extension names the format. A
-    file that is already there is replaced only once the new one is complete.
+    Floats are clipped to 0..1, integers must lie in 0..255, and NaN is refused. The extension names
+    the format. A format that would lose the image's transparency or change its size, as BMP and ICO
+    can, is refused. An existing file is replaced only once the new one is complete.
 
     >>> import glab, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:

@@ -71,10 +71,15 @@ class _Group(NamedTuple):
 def load_tfjs_weights(
     path: str | os.PathLike[str], *, device: Device | None = None
 ) -> dict[str, Any]:
-    """The weights of a TensorFlow.js model by name, with any quantisation undone.
+    """Reads the weights of a TensorFlow.js model into a dict, with any quantisation undone.
 
-    `path` is a `model.json`, the folder that holds one, or a bare weights manifest. Each weight is
-    a tensor, except that strings come as a NumPy array.
+    `path` is a `model.json`, the folder that holds one, or a bare weights manifest. A file that
+    holds `weightSpecs` and base64 `weightData` itself works too. Each weight becomes a tensor,
+    except that strings come as a NumPy array. Complex weights are refused.
+
+    Shards, and uint8, uint16 and float16 quantisation, decode as they do in tfjs 4.22. Bytes after
+    the last weight are ignored. Every shard must lie inside the model's folder, so absolute paths,
+    URLs, and `..` or symbolic links that lead out of it are refused.
 
     >>> import json, tempfile
     >>> weight = {"name": "bias", "shape": [2], "dtype": "int32"}

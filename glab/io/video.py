@@ -33,13 +33,36 @@ def load_video(
     max_bytes: int = MAX_BYTES,
     device: Device | None = None,
 ) -> Tensor:
-    """A GIF, MP4, WebM or AVI as float32 `(frames, height, width, 3)` in 0..1, top row first.
+    """Reads a video or a GIF as float32 `(frames, height, width, 3)` in 0..1, top row first.
 
-    It looks as in a browser: upright, with square pixels, and in sRGB, to which HDR is tone-mapped.
-    `channels` picks from "RGBA". Without A, a transparent clip is laid over white.
+    frames: This range or slice picks some frames, as in `range(30, 90, 2)`. It stops where the clip
+        does.
+    channels: These letters pick from "RGBA". Without A, a transparent clip is laid over white.
+    height, width: These scale the frames. If you give only one, the frames keep their proportions.
+    max_bytes: A larger tensor is refused before the clip is decoded, and the error says how many
+        frames would fit.
 
-    `frames` picks some, as in `range(30, 90, 2)`, and stops where the clip does. `height` or
-    `width` scales them. A tensor of more than `max_bytes` is refused before the clip is decoded.
+    The values come in steps of 1/255. Sound and the frames' times are left out. The frames are
+    upright, with square pixels, and in sRGB, as Chromium shows them:
+
+    - The colour matrix may be BT.601, BT.709, BT.2020, FCC or SMPTE 240M, in video or full range.
+      If the file names none, glab takes BT.709 from 720 rows up, and BT.601 below that. VP9, AV1
+      and full range are BT.601 at any size, and BT.2020 primaries imply their own matrix.
+    - Other primaries, such as Display P3, are converted and clipped to sRGB's. Those of American SD
+      video count as BT.709's.
+    - A camera's usual transfer curve, such as BT.709's, is taken to be sRGB's. Gamma 2.2, gamma 2.8
+      and linear light are converted.
+    - HLG and PQ are tone-mapped by SMPTE ST 2094-50, which puts plain white (203 cd/m²) at half of
+      the display's light. PQ's peak is the file's brightest pixel, or else its mastering display's,
+      or else 1,000 cd/m². Dolby Vision is shown by its HLG or PQ base, which has not been tested.
+
+    Chromium ignores SMPTE 240M's matrix, and an H.264 clip's colour tags unless it has all three.
+    glab follows them, as FFmpeg does. It does not deinterlace, or apply a crop that only the
+    container states.
+
+    A clip with another matrix or curve, or one that is tilted by other than a right angle, is
+    refused. So is a file that is damaged or cut short. A live recording states no length, so if it
+    is cut exactly between two packets, it reads as a shorter clip.
 
     >>> import glab, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -98,10 +121,12 @@ def _allocate(shape: tuple[int, ...], most: int, device: Device) -> np.ndarray:
 
 
 def save_video(clip: Operand, path: str | os.PathLike[str], fps: float = 25) -> None:
-    """Write `(frames, height, width[, 1 or 3])` as a `.gif` or an H.264 `.mp4`.
+    """Writes `(frames, height, width[, 1 or 3])` as a `.gif` or an H.264 `.mp4`.
 
-    Values are as for `save_image`, and a fourth channel is left out. Both formats lose detail. A
-    file that is already there is replaced only once the new one is complete.
+    The values are as for `save_image`, and a fourth channel is left out. Both formats lose detail.
+    A GIF has 256 colours in each frame, and at most 50 frames per second. An MP4 with an odd height
+    or width is stored as 4:4:4, which some players refuse. An existing file is replaced only once
+    the new one is complete.
 
     >>> import glab, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:

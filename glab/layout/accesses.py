@@ -22,10 +22,10 @@ MOST_READS = 1 << 22  # the cache is simulated a read at a time
 
 @dataclass(frozen=True, eq=False)
 class Access:
-    """Blocks of threads that take steps together. Make one with `row`, `window`, `indexed`, ...
+    """What each thread reads at each step. `row`, `window`, `indexed` and others make one.
 
-    `plan(shape, at)` gives the row-major number of the element that is read, as an array of
-    `(blocks, steps, threads)`.
+    Threads come in blocks that take their steps together. `plan(shape, at)` gives the row-major
+    number of each element that is read, as an array of `(blocks, steps, threads)`.
     """
 
     name: str
@@ -104,7 +104,10 @@ def _planar(
 
 
 def row(*, axes: Sequence[int] = LAST_TWO) -> Access:
-    """A thread for each element of the row through `at`. `axes` are the height and the width.
+    """An access in which each thread reads one element of the row through `at`.
+
+    Here and in the other accesses, `axes` names the height and the width axes, which are by default
+    the last two.
 
     >>> row().reads((2, 3), (1, 0), 32)[0].tolist()
     [3, 4, 5]
@@ -113,7 +116,7 @@ def row(*, axes: Sequence[int] = LAST_TWO) -> Access:
 
 
 def column(*, axes: Sequence[int] = LAST_TWO) -> Access:
-    """A thread for each element of the column through `at`.
+    """An access in which each thread reads one element of the column through `at`.
 
     >>> column().reads((2, 3), (0, 1), 32)[0].tolist()
     [1, 4]
@@ -122,7 +125,9 @@ def column(*, axes: Sequence[int] = LAST_TWO) -> Access:
 
 
 def window(size: int | Sequence[int] = 8, *, axes: Sequence[int] = LAST_TWO) -> Access:
-    """A thread for each element of a window whose top left is `at`, or as near as fits.
+    """An access in which each thread reads one element of a square window.
+
+    The window's top left corner is `at`, or as near to it as fits.
 
     >>> window(2).reads((3, 3), (1, 2), 32)[0].tolist()
     [4, 5, 7, 8]
@@ -146,9 +151,10 @@ def convolution(
     axes: Sequence[int] = LAST_TWO,
     channels: int | None = None,
 ) -> Access:
-    """A thread for each output and a step for each tap, under "same" padding, which is not read.
+    """The reads of a convolution, with a thread for each output and a step for each tap.
 
-    Outputs are taken a `tile` at a time. With `channels`, each tap steps along that axis too.
+    The outputs are computed one `tile` at a time. The padding is "same", and is not read. If
+    `channels` names an axis, each tap also steps along it.
 
     >>> convolution((1, 3)).reads((1, 3), (0, 0), 32)[0].tolist()
     [0, 1, 0, 1, 2, 1, 2]

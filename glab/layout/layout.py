@@ -19,14 +19,23 @@ Source = Pattern | Functions | strided.Strides
 class Layout:
     """How a tensor's elements are arranged in a texture, written as an einops-like pattern.
 
-    Left of `->` are the tensor's axes. Brackets split an axis into digits, padding it to fit, and
-    the digits' sizes are keywords or end the text. `...` stands for any further axes; with it, a
-    tensor of too low a rank gets leading axes of size 1. Right of `->`, each digit has one target:
+    The tensor's axes go to the left of `->`. Brackets split an axis into parts, most significant
+    first, and pad the axis to fit. Give the parts' sizes as keywords, or at the end of the text, as
+    in `"h (w c) -> y=h x=w lane=c, c=4"`. One part of each axis may go without a size. Such text
+    works wherever glab takes a layout.
 
-    - `x`, `y`, `layer`: the texel's position;
-    - `lane`: R, G, B or A within the texel;
-    - `texel`: instead of `x` and `y`, a sequence of texels that is wrapped into rows;
-    - `flat`: instead of `texel` and `lane`, a sequence of values, four to a texel.
+    A pattern takes tensors of its own rank. With `...`, which stands for any further axes, it takes
+    every rank, and a tensor of too low a rank gets leading axes of size 1.
+
+    To the right of `->`, give each part to exactly one of these targets:
+
+    x, y: These are the texel's position.
+    layer: This is the texel's layer. Using it makes the texture a 2-D array.
+    lane: This chooses among up to four lanes of the texel. Three lanes are stored as four, because
+        WebGL2 cannot draw to RGB floats.
+    texel: Use this instead of `x` and `y` for a sequence of texels that glab wraps into a nearly
+        square texture.
+    flat: Use this instead of `texel` and `lane` for a sequence of values, four to a texel.
 
     >>> import glab
     >>> rows = glab.Layout("h (w c) -> y=h x=w lane=c", c=4)
@@ -51,12 +60,18 @@ class Layout:
     def from_functions(
         cls, locate: IndexFunction, index_at: IndexFunction | None = None, name: str = "custom"
     ) -> Layout:
-        """A layout from a function and its inverse, which are checked by round trip for each shape.
+        """Makes a layout from a function that gives each index its texel.
 
-        `locate(*index)` returns `(x, y)` or `(x, y, layer, lane)`; `index_at` takes those and
-        returns the index. It can be left out for tilings, flips, rotations and XORs of bits.
-        Either may also take a `shape` keyword. They are traced into shader code, so they use
-        integer operators and no `if`.
+        locate: `locate(*index)` returns `(x, y)` or `(x, y, layer, lane)`.
+        index_at: This is the inverse, which takes those numbers and returns the index. You can
+            leave it out for tilings, transposes, flips, gaps, shears, rotations and XORs of bits.
+        name: This labels the layout in widgets and messages.
+
+        Either function may also take a `shape` keyword. Both are turned into shader code, so they
+        may use `+ - * // % & | ^`, shifts by constants and comparisons, but no `if`.
+
+        For each new shape, glab checks that every index comes back from its texel, which takes time
+        in proportion to the size. The layout can be pickled only if its functions can.
 
         >>> import glab
         >>> swizzle = glab.Layout.from_functions(lambda r, c: (c ^ r, r))
@@ -69,12 +84,22 @@ class Layout:
 
     @classmethod
     def from_strides(cls, shape: Any, strides: Any = None) -> Layout:
-        """A layout from CuTe's `shape:stride` text, a shape and strides, or a NumPy array's own.
+        """Makes a layout from a shape and strides, CuTe's `shape:stride` text, or a NumPy array.
 
-        Strides count elements. Brackets split an axis into digits, the least significant first.
-        Each cell of memory is a texel of one lane, and gaps are padding. It places only its own
-        `shape`. If elements share a cell, widgets can show it but no tensor can be stored in it.
-        The text may begin with a swizzle as CuTe prints it: `Sw<3,3,3> o _0 o (8,64):(64,1)`.
+        Strides count elements, so those of a NumPy array are converted from bytes. If some are
+        negative, the lowest address becomes offset 0. Brackets split an axis into parts, with the
+        least significant first. The text may begin with a swizzle as CuTe prints it, as in
+        `Sw<3,3,3> o _0 o (8,64):(64,1)`. After CuTe's `smem_ptr` flag, the swizzle applies to
+        bytes. Such text also works wherever glab takes a layout.
+
+        The layout places only its own `shape`. Each address is a texel with one lane, and gaps are
+        padding. The texture's rows are as long as one of the strides, if that makes it nearly
+        square.
+
+        If two elements share an address, no tensor can be stored in the layout, but the widgets can
+        show it for up to 2^20 addresses. Strides that interleave without overlapping, such as
+        `(3,2):(2,3)`, can be stored, unless a shader would have to try more than 64 cases to find
+        an element from its address.
 
         >>> import glab
         >>> tiled = glab.Layout.from_strides("((2,3),4):((12,1),3)")

@@ -22,9 +22,21 @@ NOTHING = -1
 
 @dataclass(frozen=True)
 class Memory:
-    """The model's sizes. The cache drops the line that was used longest ago.
+    """The sizes in the model of memory. Pass any of them as a keyword to `count` or `trace`.
 
-    With `ways`, a line can go only into set `line % (cache_lines // ways)`, which holds that many.
+    line_bytes, cache_lines: The cache holds 16 lines of 128 bytes by default, and evicts the least
+        recently used one.
+    ways: This makes the cache set-associative. A line can then go only into the set
+        `line % (cache_lines // ways)`, which holds `ways` lines. By default it can go anywhere.
+    sector_bytes: A sector has 32 bytes by default.
+    warp: A warp has 32 threads by default.
+    banks, bank_bytes: By default there are 32 banks, and each serves a word of 4 bytes per cycle.
+    element_bytes: An element has 4 bytes by default, and a `float4` has 16. The size must divide a
+        line and a sector.
+
+    The banks serve a request in one phase, unless its elements are wider than a bank. Then each
+    phase serves as many neighbouring threads as fill the banks, which is 8 for a `float4`. Phases
+    are never merged, even when they read the same words.
 
     >>> Memory(line_bytes=64).sector_bytes
     32
@@ -59,7 +71,7 @@ class Memory:
 
     @property
     def span(self) -> int:
-        """The banks that one element lies in: 4 for a `float4`."""
+        """The number of banks that one element lies in, which is 4 for a `float4`."""
         return -(-self.element_bytes // self.bank_bytes)
 
     @classmethod
@@ -71,7 +83,16 @@ class Memory:
 
 
 class Counts(NamedTuple):
-    """What an access costs. A *request* is what one warp reads at one step."""
+    """What an access costs in the model of memory.
+
+    reads: This counts the elements that are read.
+    lines: This counts the distinct cache lines that they lie in.
+    misses: This counts the reads whose line was not in the cache.
+    requests: This counts the requests. A request is what one warp reads in one step.
+    sectors: This counts the distinct sectors of each request, and adds them up.
+    conflicts: This counts the extra cycles that the banks need. A bank serves one word per cycle,
+        and threads that read the same word share it.
+    """
 
     reads: int
     lines: int  # distinct cache lines
@@ -83,7 +104,12 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """An access in one placement, read by read. Make one with `trace`."""
+    """Every read of an access in one placement. `trace` makes one.
+
+    Most members are arrays, with an entry for each read or for each request. For each read,
+    `element` is the row-major number of the element, and `request` is the number of its request.
+    `line` and `bank` say where it lies. `counts` has the totals.
+    """
 
     placement: Placement
     memory: Memory
@@ -93,7 +119,7 @@ class Trace:
 
     @cached_property
     def phase(self) -> np.ndarray:
-        """For each read. Wide elements go to as many threads at a time as fill the banks."""
+        """For each read, the number of the phase in which the banks serve it."""
         memory = self.memory
         threads = memory.banks // memory.span if memory.span > 1 else memory.warp
         part = np.broadcast_to(self.thread // threads, self.request.shape)
@@ -101,7 +127,7 @@ class Trace:
 
     @cached_property
     def address(self) -> np.ndarray:
-        """For each read, in bytes."""
+        """For each read, its address in bytes."""
         shape = self.placement.shape
         if not self.element.size or not shape:
             return np.zeros_like(self.element)
@@ -146,7 +172,7 @@ class Trace:
 
     @property
     def sectors(self) -> np.ndarray:
-        """For each request."""
+        """For each request, the number of sectors that it touches."""
         return np.bincount(self.request[self.opens_sector])
 
     @property
@@ -206,9 +232,15 @@ def _within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
 def trace(
     placement: Placement, access: AccessLike, at: Sequence[int] | int | None = None, **sizes: int
 ) -> Trace:
-    """Play an access on the model, which starts empty. `sizes` are the fields of `Memory`.
+    """Plays an access on the model of memory, and returns a `Trace` of every read.
 
-    `at` is the element that a row, a column or a window goes through; by default the first.
+    placement: This comes from `glab.place`.
+    access: This is an `Access`, or the name of a built-in one. It can also be a list with an index
+        for each thread, or a function from the thread to its index, which runs as one warp. It may
+        make up to 2^22 reads.
+    at: This is the element that a row, a column or a window goes through. By default it is the
+        first. The axes that the access does not move along keep their index from `at`.
+    **sizes: These are the fields of `Memory`, such as `line_bytes=64`.
 
     >>> from glab import place
     >>> trace(place((2, 4), "unpacked"), "row", line_bytes=8).hit.tolist()
@@ -229,7 +261,7 @@ def trace(
 def count(
     placement: Placement, access: AccessLike, at: Sequence[int] | int | None = None, **sizes: int
 ) -> Counts:
-    """The totals of `trace`.
+    """Plays an access as `trace` does, and returns only its total `Counts`.
 
     >>> from glab import place
     >>> count(place((32, 32), "unpacked"), "column")

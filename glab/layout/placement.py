@@ -35,7 +35,11 @@ class Location(NamedTuple):
 
 @dataclass(frozen=True)
 class Placement:
-    """Where each element of one shape lies in one layout's texture. Make one with `glab.place`."""
+    """Where each element of one shape lies in one layout's texture. `glab.place` makes one.
+
+    shape, layout: These are what it was made from.
+    layers, height, width, lanes: These give the size of the texture. Row 0 is GL's row 0.
+    """
 
     shape: tuple[int, ...]
     layout: Layout
@@ -47,7 +51,7 @@ class Placement:
 
     @property
     def texel_shape(self) -> tuple[int, int, int, int]:
-        """`(layers, height, width, lanes)`."""
+        """The shape of the texture as an array, `(layers, height, width, lanes)`."""
         return self.layers, self.height, self.width, self.lanes
 
     @property
@@ -59,12 +63,12 @@ class Placement:
 
     @property
     def overlaps(self) -> bool:
-        """Whether elements share a lane, which takes `place(..., overlap=True)`."""
+        """Whether some elements share a lane, which only `place(..., overlap=True)` allows."""
         return self.mapping.overlaps
 
     @cached_property
     def owners(self) -> np.ndarray:
-        """For each lane in memory order, the row-major number of its first element, or -1."""
+        """For each lane in memory, the row-major number of its first element, or -1 if none."""
         owners = np.full(math.prod(self.texel_shape), -1)
         offsets = self.unpack(np.arange(owners.size)).ravel()
         held, first = np.unique(offsets, return_index=True)
@@ -80,7 +84,7 @@ class Placement:
         return Location(*(int(part) for part in self.locate_all(*self.checked(index))))
 
     def locate_all(self, *index: npt.ArrayLike) -> tuple[np.ndarray, ...]:
-        """`locate` for one integer array per axis. Returns the arrays x, y, layer and lane."""
+        """Locates many elements, given an array for each axis. Returns x, y, layer and lane."""
         self._check_rank(len(index))
         arrays = [np.asarray(part, dtype=np.int64) for part in index]
         for axis, (part, n) in enumerate(zip(arrays, self.shape, strict=True)):
@@ -91,7 +95,7 @@ class Placement:
         return tuple(np.broadcast_arrays(*parts, *arrays)[:4])
 
     def offsets(self, *index: npt.ArrayLike) -> np.ndarray:
-        """Where elements lie among the lanes, if layers, rows and texels follow one another.
+        """The positions of elements in the flattened texels, given an index or array per axis.
 
         >>> place((4, 4), "Morton").offsets([0, 0, 1, 1], [0, 1, 0, 1]).tolist()
         [0, 1, 2, 3]
@@ -154,7 +158,7 @@ class Placement:
         return array
 
     def explain(self, index: Sequence[int] | int, names: Sequence[str] | None = None) -> str:
-        """The arithmetic from `index` to its texel, a step a line. `names` names the axes.
+        """The arithmetic from `index` to its texel, one step per line. `names` names the axes.
 
         >>> print(place((2, 3), "dense").explain((1, 2), names=["row", "col"]))
         row = 1, col = 2
@@ -169,7 +173,7 @@ class Placement:
         return explain.worked(self._named(names), self.checked(index))
 
     def glsl(self, names: Sequence[str] | None = None) -> str:
-        """Paste-ready GLSL: `locate(index)` and its inverse, `index_at(at, index)`."""
+        """GLSL that defines `locate(index)` and its inverse, `index_at(at, index)`."""
         title = f"shape {self.shape} in the layout '{self.layout}'"
         return explain.shader_functions(self._named(names), title)
 
@@ -273,11 +277,38 @@ def place(
     max_layers: int = 2048,
     overlap: bool | int = False,
 ) -> Placement:
-    """Work out where each element of `shape` goes in `layout`. Needs no GL context.
+    """Works out where each element of `shape` goes in `layout`. It needs no GL context.
 
-    `narrow` switches on TensorFlow.js's narrow-texture rule: a texture one texel thick and longer
-    than `narrow` texels (for "auto", half of `max_texture_size`) is made near square instead.
-    `overlap` admits strides under which elements share a cell; `index_at` then gives the first.
+    layout: This is a `Layout`, a layout's name, a pattern, or CuTe's `shape:stride` text.
+    max_texture_size, max_layers: These limit the texture's sides and its layers.
+    narrow: This switches on TensorFlow.js's rule for narrow textures, by which a texture that is
+        one texel thick and longer than `narrow` is made nearly square instead. "auto" means half of
+        `max_texture_size`. To make tensors under the rule, use the placement's `layout`.
+    overlap: This allows strides that put several elements at one address. `index_at` then gives the
+        first of them.
+
+    The built-in layouts have these patterns and texture sizes:
+
+    - `dense` is `... -> flat=...`. Its texture is nearly square: for `n` texels it is
+      `ceil(sqrt(n))` high, and as wide as it must be.
+    - `unpacked` is `... -> texel=...`. Axes of size 1 are ignored unless the rank is 2. A vector is
+      one row, and a matrix keeps its own shape. With three or four axes, the last axis is the
+      width, or if that does not fit, the first axis is the height. Any other texture is nearly
+      square.
+    - `packed` is `... (r i) (c j) -> texel=(... r c) lane=(i j)` with `i=2, j=2`. It is sized like
+      `unpacked`, counting blocks, except that its second choice puts two slices of the first axis
+      on each row.
+    - `dhwc4` is `... h w (d c) -> layer=(... d) y=h x=w lane=c` with `c=4`.
+
+    These are the sizes that tfjs's kernels write. When tfjs uploads from the CPU, it first folds
+    the shape to three axes, so the same texels may wrap at another width.
+
+    The layouts of other runtimes give a tensor of low rank leading axes of size 1, which the
+    runtime itself may not do, and fold extra axes into the batch. The exception is TFLite at rank
+    5, whose axes are (B, H, W, D, C). There `tflite-2d` has `x = (w*B + b)*D + d`, and the array
+    and the buffer have the slice `d*S + s`. `Morton` and the XOR swizzles store one value in a
+    texel and each matrix in a layer, and leave a vector in order. In `Morton`, a long and thin
+    matrix is mostly padding.
 
     >>> p = place((2, 3, 5), "packed")
     >>> p.height, p.width, p.lanes

@@ -36,7 +36,19 @@ class Note:
 
 @dataclass(eq=False, repr=False)
 class Puzzle:
-    """A question, in Markdown, with its check, its hints and a solution."""
+    """A question with its check, its hints and a solution. `puzzles.puzzle` makes one.
+
+    Leave it at the end of a cell to see the question. It records the student's progress:
+
+    solved: This is true once the present question has had a right answer within par.
+    attempts: This counts the different answers that were checked. A function is a new answer if its
+        text has changed, or a helper or a constant that it names, or the version of Python. A blank
+        answer does not count.
+    hints_seen, solution_seen: These record the furthest hint that was shown, and whether the
+        solution was, either before or after the puzzle was solved.
+    best: This is the lowest score of a right answer. In the built-in puzzles, a par in fetches is
+        what a good answer takes on the student's own device.
+    """
 
     name: str
     question: str

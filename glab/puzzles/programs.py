@@ -36,7 +36,10 @@ def scored(
     rtol: float = 1e-5,
     count: Literal["fetches", "passes"] = "fetches",
 ) -> Verdict:
-    """Fuse a learner's function and run it. If it gives `wanted`, its `count` is its score.
+    """Fuses a student's function, runs it on `arguments`, and gives a verdict with a score.
+
+    The answer is right if its result is `wanted`, within `rtol`. Its score is then the texels that
+    it fetches, or with `count="passes"`, the passes that it draws.
 
     >>> scored(lambda x: x + x, np.ones(8), wanted=np.full(8, 2)).score
     2

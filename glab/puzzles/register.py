@@ -31,12 +31,22 @@ def puzzle(
     par: float | Callable[[], float] | None = None,
     unit: str = "fetches",
 ) -> Callable[[Judge], Puzzle]:
-    """Make a puzzle of the function that judges an answer. It takes that function's name.
+    """Makes a puzzle of the function that judges an answer, under that function's name.
 
-    The judge returns True, False, a string that says what is wrong, or a `Verdict`. `given` lists
-    the pictures, arrays or placements that the learner starts from. With a `par`, a verdict's
-    `score` must not pass it. Setting a name again replaces that puzzle, and keeps its progress
-    unless the question has changed.
+    question: This is Markdown, and is the only argument that you must give.
+    hints: Each of these strings should give more away than the last.
+    solution: This is code that sets `answer`.
+    given: These pictures, arrays or placements are shown with the question.
+    par: A right answer solves the puzzle only if its score is at most this. If you change the par
+        later, it is compared with the student's best score.
+    unit: This names what the score counts.
+
+    The judge takes the answer, and returns True, False, a string that says what is wrong, or a
+    `Verdict`, such as `matches` and `scored` give. If it raises an error or fails an `assert`, the
+    student sees that message.
+
+    The puzzle also becomes an attribute of `glab.puzzles`. Setting a name again replaces that
+    puzzle, and keeps its progress unless the question has changed.
 
     >>> @puzzle(question="What is 6 × 7?", hints=["It is even."])
     ... def multiply(answer):
@@ -79,10 +89,9 @@ def progress(path: None = None) -> Note: ...
 @overload
 def progress(path: FilePath) -> Note | ClassTable: ...
 def progress(path: FilePath | None = None) -> Note | ClassTable:
-    """Which puzzles have been solved: in this kernel, in one file, or in a folder of a class's.
+    """Shows which puzzles are solved: in this kernel, in one file, or in a class's folder.
 
-    A folder gives one table, which names duplicates and damaged files, and has `to_csv(path)`.
-    Reading changes neither the files nor this kernel's progress.
+    A folder gives a `ClassTable`. Reading changes neither the files nor this kernel's progress.
 
     >>> progress()
     **... of ... solved.** ...
@@ -99,10 +108,11 @@ def progress(path: FilePath | None = None) -> Note | ClassTable:
 
 
 def save_progress(path: FilePath = "progress.json", learner: str = "") -> Note:
-    """Write each puzzle's state, with the answer as text, to a JSON file to keep or hand in.
+    """Writes each puzzle's progress to a JSON file, to keep or to hand in.
 
     What the file already holds is loaded first, so saving from a new kernel loses nothing. If this
-    kernel has loaded or saved progress under another name, the file says whose it was.
+    kernel has loaded or saved progress under another `learner`, the file says whose it was. The new
+    file is checked before it replaces the old one, and a damaged file is left as it is.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:

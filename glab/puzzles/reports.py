@@ -58,15 +58,26 @@ class Row:
 
 @dataclass(frozen=True, repr=False)
 class ClassTable:
-    """What `progress(folder)` returns. It has a row for each file, by the learner's name."""
+    """What `puzzles.progress(folder)` returns. It has a row for each student's file.
+
+    It covers the folder and those inside it, except for hidden files and CSV files. A file is left
+    out, with a note, if it is damaged, is not a progress file, has more than 16 MB, or is a copy of
+    another. Two different files under one name get a row each, because two students may share a
+    name.
+
+    If a file answered another question under a puzzle's name, that answer gets a column of its own,
+    outside the totals. The question that counts is the one set in your kernel, or else the one that
+    most files have.
+    """
 
     rows: Sequence[Row]
     columns: Sequence[str]  # the puzzles that someone has started
 
     def to_csv(self, path: FilePath) -> Note:
-        """Save it for a spreadsheet, with five columns for each puzzle.
+        """Saves the table as UTF-8, with a line for each file and five columns for each puzzle.
 
-        A name that a spreadsheet would take for a formula, a number or a date gets a leading `'`.
+        A name that a spreadsheet would take for a formula, a number or a date, such as `=1+1` or
+        `007`, gets a leading `'` so that it stays text.
         """
         if (target := files.as_path(path)).suffix.lower() != ".csv":
             raise GlabValueError(f"{target} is not the name of a CSV file; end it with .csv")

@@ -41,8 +41,11 @@ STATES = {
 class Verdict:
     """The result of `Puzzle.check`. It is true if the puzzle was solved.
 
-    A judge gives a right answer a `score` to have it held against the puzzle's par.
-    It is any finite number, and lower is better.
+    state: A judge gives "solved" or "wrong". An answer that is still blank is "untried".
+    message: This tells the student what happened.
+    panels: These are pictures from `picture`, to show with the message.
+    score: A judge gives a right answer a score to have it compared with the puzzle's par. It is any
+        finite number, and lower is better.
 
     >>> bool(Verdict("wrong", "Two elements share a lane."))
     False

@@ -51,16 +51,25 @@ def _respell_all(_: object) -> None:
 
 
 class ChannelPicker(ViewWidget[Readback]):
-    """Pick and order a texture's channels, set a shape, and see the tensor that results.
+    """Lets you pick and order a texture's channels, and shows the tensor that results.
 
-    `source` is a moderngl texture, a `glab.Texture`, an image (a path, bytes or a PIL image), or
-    an array or tensor of `(height, width)` or `(height, width, 1 to 4)`. It is copied once.
+    `source` is a moderngl texture, a `glab.Texture`, an image (a path, bytes or a PIL image), or an
+    array or tensor of `(height, width)` or `(height, width, 1 to 4)`. It is copied once, into
+    `texture`. The traits are:
 
-    channels, shape, flip_y: the arguments of `glab.from_texture`. None is its default shape.
-    tensor: the result. Observe it, or `ipywidgets.dlink` it to another widget.
-    code, tfjs_code: the call that gives it. `code` names the source by its path or its variable,
-        or else finds `texture`, the widget's copy of it, in `ChannelPicker.textures`.
-    value_range: the values at the ends of the colour ramp, or None for all of them.
+    channels, shape, flip_y: These are the arguments of `glab.from_texture`. When the channels
+        change, a shape that no longer fits goes back to None, the default.
+    tensor: This is the result. You can observe it, or `ipywidgets.dlink` it to another widget.
+    code, tfjs_code: These are the calls that give the result in glab and in TensorFlow.js. `code`
+        runs as pasted, because it names the source by its path or its variable. A source that has
+        neither is found in `ChannelPicker.textures`, which keeps the latest 256 MiB of them.
+    value_range: These are the values at the ends of the colour ramp, or None for the whole range.
+        They do not change `tensor`.
+    color_by, selection: These are as in `glab.show`. Colouring by "position" shows the order in
+        which the lanes are read.
+
+    The histogram counts the result's finite values in 48 bins, and the height of a bar is the
+    square root of its count.
 
     >>> picker = ChannelPicker(np.arange(8).reshape(1, 2, 4), "BR")
     >>> picker.tensor.tolist()

@@ -21,17 +21,24 @@ if TYPE_CHECKING:
 
 
 class LayoutComparison(ViewWidget[ComparedLayouts]):
-    """One tensor in several layouts, with the texels that an access touches in each.
+    """Shows one tensor in several layouts, with the texels that an access touches in each.
 
-    `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ...
+    `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ... The traits
+    are:
 
-    tensor, shape: what is shown. A new shape brings a new tensor of 0, 1, 2, ...
-    layouts: a list of layouts, or a dict that names them.
-    max_texture_size: the limit on a texture's side.
-    access: "element", "row", "column", "window" (3×3) or "channels", around the selection.
-    channels_last: whether a rank from 3 up ends in (height, width, channels), or else in
-        (channels, height, width).
-    placements: for each layout's name its `Placement`, or None if no texture can hold it.
+    tensor, shape: These are what is shown. Setting the shape makes a new tensor of 0, 1, 2, ...
+    layouts: This is a list of layouts, or a dict that names them.
+    max_texture_size: This limits a texture's side. A layout that does not fit says why.
+    access: This is "element", "row", "column", "window" (3×3) or "channels", and it goes through
+        the selection.
+    channels_last: If this is true, a tensor of rank 3 or more ends in (height, width, channels).
+        Otherwise it ends in (channels, height, width).
+    placements: This maps each layout's name to its `Placement`, or to None if no texture can hold
+        it. You cannot set it.
+
+    The texels are read back from OpenGL, unless the limit gives a texture another size than the
+    device would. The browser counts only the first 65,536 elements of an access, but `touched`
+    counts them all.
 
     >>> LayoutComparison((4, 8), access="row", selection=(1, 0)).touched
     {'unpacked': 8, 'packed': 4, 'dense': 2, 'dhwc4': 2}

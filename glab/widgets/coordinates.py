@@ -19,10 +19,16 @@ if TYPE_CHECKING:
 
 
 class CoordinateMap(TexelExplorer):
-    """A slider for each axis, the chain from index to UV, a 3D view, and the GLSL for both ways.
+    """Shows the steps from an index to its texel and UV, as numbers, in 3D and as GLSL.
 
     `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ... The traits
-    are those of `glab.show`, and `glsl`, the shader code shown. `renderer` is the pythreejs view.
+    are those of `glab.show`, and `glsl`, which is the shader code shown.
+
+    The 3D view is the pythreejs widget `renderer`. In it, the last three axes make a block of
+    cubes, and the texture's layers stand beside the blocks. Click a cube or a lane to select it.
+    Drag or use the arrows to orbit, press `+` or `-` to zoom, and press `0` to reset the view.
+    Beyond 2,048 elements or 8,192 lanes, it shows an evenly spaced sample. pythreejs keeps only
+    eight views live, and freezes the others until the pointer enters them.
 
     >>> mapped = CoordinateMap((2, 2, 3, 4, 5), names="ndhwc", selection=(1, 0, 2, 3, 4))
     >>> mapped.location, mapped.uv

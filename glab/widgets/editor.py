@@ -27,15 +27,18 @@ MOST_TYPED = 1 << 20  # elements, in a shape that is typed with its strides
 
 
 class LayoutEditor(ViewWidget[Readback]):
-    """A text field for a layout's pattern, with mistakes marked in place, over the result.
+    """Shows a layout as you type its pattern, and marks any mistake in the text.
 
-    `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ...
+    `x` is a tensor, an array, or a tuple for a shape that is filled with 0, 1, 2, ... Ctrl+Z undoes
+    a change to the text, and Ctrl+Shift+Z redoes it. The traits are:
 
-    pattern: the text, with sizes at its end. Set it to text, a layout's name or a `Layout`.
-        Text with a colon is `shape:stride`, whose shape takes the place of a tuple `x`.
-    problem: what is wrong with the text, or None. A mistake does not raise.
-    texel_layout: the last `Layout` that worked, ready for `glab.asarray` or another widget.
-    tensor, selection, color_by: as in `glab.show`.
+    pattern: This is the text, with the sizes at its end. You can set it to text, a layout's name or
+        a `Layout`. Text with a colon is read as `shape:stride`, and if `x` was a tuple, that shape
+        replaces it.
+    problem: This says what is wrong with the text, or is None. A mistake does not raise an error.
+    texel_layout: This is the last `Layout` that worked, ready for `glab.asarray` or another widget.
+        You cannot set it.
+    tensor, selection, color_by: These are as in `glab.show`.
 
     >>> editor = LayoutEditor((2, 6), "h (w c) -> y=h x=w lane=c, c=4")
     >>> editor.texel_layout

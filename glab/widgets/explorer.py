@@ -17,14 +17,29 @@ if TYPE_CHECKING:
 
 
 class TexelExplorer(ViewWidget[Readback]):
-    """The widget that `glab.show` returns. Its state is in traits, which can be set and linked.
+    """The widget that `glab.show` returns. You can read, set and link these traits:
 
-    tensor: what is shown; set it to an array or a tensor to show that instead.
-    texel_layout: the name of the layout shown; set it to a name, a pattern or a `Layout`.
-        (`layout` is what ipywidgets calls a widget's CSS.)
-    selection: the pinned index, or None.
-    lanes: the letters of the lanes that are not dimmed.
-    color_by: "value", "position" or "lane".
+    tensor: Set this to an array or a tensor to show that instead. The layout stays, and so does the
+        selection if it still fits.
+    texel_layout: This is the name of the layout shown. You can set it to a name, a pattern, strides
+        or a `Layout`. (ipywidgets uses `layout` for a widget's CSS.)
+    selection: This is the pinned index, or None.
+    lanes: The lanes whose letters are not in this string are dimmed.
+    color_by: Cells are coloured by "value", by "position" in row-major order, or by "lane".
+
+    In this and the other widgets, you can set a trait from any thread. A value that cannot be shown
+    raises a `GlabError`, and changes nothing.
+
+    To use the keyboard, Tab to a pane. While a widget has the focus, JupyterLab's shortcuts are
+    off, except for the one that saves.
+
+    - The arrows move the pin by 1. They move it by 10 with Shift, by 100 with Ctrl or ⌘, and by
+      1,000 with both.
+    - Home, End, Page Up and Page Down go to the ends of the row or the column.
+    - `[` lets you type an index, such as `700, 1234, -1`.
+    - `+` and `-` zoom, and `0` shows everything. A double click zooms every pane to one element,
+      and once you have clicked in a pane, the wheel zooms without Ctrl.
+    - Esc unpins. If nothing is pinned, it returns the focus to the notebook.
     """
 
     entry = "explorer"
@@ -95,11 +110,21 @@ def show(
     lanes: str = "RGBA",
     color_by: str = "value",
 ) -> TexelExplorer:
-    """Explore a tensor, or anything that `glab.asarray` takes, beside the texels that hold it.
+    """Shows a tensor beside the texels that hold it. Leave the result at the end of a cell.
 
-    Leave the result at the end of a cell to see it. `layout` is the layout shown first (by default
-    the tensor's own), `names` names the axes, and `selection` pins an index. `color_by` is "value",
-    "position" or "lane", and the lanes left out of `lanes` are dimmed.
+    x: This is a tensor, anything that `glab.asarray` takes, or a file that `glab.load` reads. A
+        tensor in your own GL context is first copied to the default device.
+    layout: This layout is shown first. By default it is the tensor's own.
+    names: These name the axes in the arithmetic, as in "ndhwc".
+    selection, lanes, color_by: These set the traits of the `TexelExplorer` that is returned.
+
+    A shape that ends in (6 or more, 6 or more, up to 4) is taken for an image, and is shown channel
+    by channel. Each matrix has its index above it, or rulers if there is no room for that. A long
+    vector or a long row of matrices wraps, and its index is then the number on the left plus the
+    `+` number above. An integer is shown in full or not at all.
+
+    A pane of more than about 65,000 cells is sent to the browser in parts, which wait while the
+    kernel is busy. A change of layout is animated for up to 4,096 elements.
 
     >>> explorer = show([[0, 1, 2], [3, 4, 5]], "packed", selection=(1, -1))
     >>> explorer

@@ -24,11 +24,19 @@ Element = tuple[str, tuple[int, ...]]  # a stage, and an index in it
 
 
 class PixelHistory(ViewWidget[list[Stage]]):
-    """The passes of `function(*args, **kwargs)`. Click an element to light all that it read.
+    """Shows the passes of `function(*args, **kwargs)`, and all that any one element read.
 
-    stage: the name of the input or pass whose GLSL is shown, and that `selection` indexes. It
-        starts as the pass that writes the result. `stages` lists the names.
-    selection: the index that is followed back, or None.
+    The function is fused, if it is not already, and run once. Each input and each pass is a
+    *stage*, which is drawn with its tensor and its texture. A pass also shows its GLSL, the time of
+    one draw, and the `glab.scope` or the line of Python that it comes from. The traits are:
+
+    stage: This names the stage whose GLSL is shown, and that `selection` indexes. It starts as the
+        pass that writes the result, and `stages` lists the names.
+    selection: This is the index that is followed back, or None.
+
+    Reads cannot be followed through a `glab.kernel`, through loops of more than 2,048 ops in all,
+    or through a step that reads more than 2^24 scattered elements. The widget says so when that
+    happens. A pass that a loop repeats shows its last iteration.
 
     >>> history = PixelHistory(lambda x: x[1:] - x[:-1], np.arange(4.0), selection=1)
     >>> history.reads["x"].tolist()
@@ -82,7 +90,11 @@ class PixelHistory(ViewWidget[list[Stage]]):
 
     @property
     def nan_cause(self) -> str | None:
-        """In words, what made the selected NaN, or with no selection the result's first."""
+        """A sentence that names the op that made the NaN, or None if there is no NaN.
+
+        It is about the selected element, or with no selection, the result's first NaN. If the NaN
+        began as an infinity, it also names the op that made that.
+        """
         start = self._nan if self.selection is None else self._selected_nan()
         return start and self._trail(start).story
 
@@ -95,9 +107,10 @@ class PixelHistory(ViewWidget[list[Stage]]):
         return {name: found[stage.slot] for name, stage in self._stages.items()}
 
     def find_nan(self) -> str | None:
-        """Go to where a NaN was first written, and return that pass's name.
+        """Goes to where a NaN was first written, and returns the name of that pass.
 
-        It follows the selection if that is a NaN, and otherwise the result's first NaN.
+        It follows the selection if that is a NaN, and otherwise the result's first NaN. A NaN that
+        is replaced or cropped away before it gets there is not blamed.
 
         >>> import glab
         >>> history = PixelHistory(glab.sqrt, np.array([4.0, -1.0]))

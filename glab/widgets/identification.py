@@ -31,14 +31,17 @@ if TYPE_CHECKING:
 
 
 class Identification(ViewWidget[np.ndarray]):
-    """What `glab.identify` returns.
+    """The widget that `glab.identify` returns.
 
-    explanations: the best first, and of equals the simplest. Each has `departures`, `assumptions`,
-        `code`, `layout`, `channels`, `flip_y`, `precision`, `mismatches` and `decode()`.
-    best: the first of them, or None if the dump is too small for any layout.
-    fits: whether the best has no mismatches, and the dump still shows most of the values.
-        `verdict` says so in words.
-    choice: a trait, the position of the explanation shown. `differences` are its wrong indices.
+    verdict: This says in words what was found, what was assumed, and whether several explanations
+        fit equally well.
+    fits: This is true if the best explanation matches every value. It is false for a dump that is
+        blank, or in which most values were saturated or flushed to zero.
+    explanations: This has up to 12 `Explanation`s. Those with the fewest mismatches come first, and
+        among equals the simplest does.
+    best: This is the first of them, even if it does not fit. It is None if the dump is too small
+        for any layout.
+    choice: This trait is the position in `explanations` of the one shown.
     """
 
     entry = "identification"
@@ -173,15 +176,28 @@ def identify(
     rtol: float = 1e-5,
     atol: float = 0.0,
 ) -> Identification:
-    """Work out how raw `texels` hold `expected`, and give the code that undoes it.
+    """Works out how raw `texels` hold `expected`, and gives the code that undoes it.
 
-    It tries each layout, and these mistakes, alone and together: mirrored, flipped, turned or
-    transposed; planar or interleaved; swapped channels; padded rows; 0..1 against 0..255; sRGB
-    against linear; premultiplied against straight alpha; and half floats or bytes.
+    texels: The dump is an array of `(layers, height, width, lanes)`, `(height, width, lanes)`,
+        `(height, width)` or one dimension. It can also be raw bytes, a file that `glab.load` reads,
+        a texture, or a tensor, whose texels are taken. The data may lie in any corner of a larger
+        texture.
+    expected: This is the array that the dump should hold.
+    layouts: These are tried as well as row-major order and every layout that has a name.
+    rtol, atol: Values match if they agree within these tolerances.
 
-    `texels` is an array of `(layers, height, width, lanes)`, `(height, width, lanes)`,
-    `(height, width)` or flat; or bytes, a texture, or a tensor, whose texels are taken. `layouts`
-    are tried besides the usual ones. Leave the result at the end of a cell to see the differences.
+    It looks for these mistakes, up to three at once in a plain array and two in a texture:
+
+    - The picture is mirrored, flipped, turned or transposed.
+    - The channels are planar (CHW) instead of interleaved (HWC), or the other way round.
+    - The channels are in another order.
+    - The values are scaled between 0..1 and 0..255, converted between sRGB and linear, or converted
+      between premultiplied and straight alpha.
+
+    On top of those, the rows may be padded, and the values may be rounded to half floats, bytes or
+    whole numbers. Raw bytes are read as float32, float16, int32 and uint8, and a uint16 array is
+    also read as the bits of half floats. Explanations are shortlisted on a sample of the elements,
+    but the counts that you see are exact.
 
     >>> import glab
     >>> expected = np.arange(24.0).reshape(4, 6) + 0.1

@@ -53,18 +53,27 @@ PICTURE_LAYOUTS: dict[str, Layout | str] = {
 
 
 class LocalityPlayer(ViewWidget[Played]):
-    """An access played on a model of a cache, sectors and banks, in several layouts side by side.
+    """Plays an access on a model of a cache, sectors and banks, in several layouts at once.
 
-    `x` is a tensor, an array, or a tuple for a shape. Each field of `glab.locality.Memory`, such as
-    `line_bytes`, is a keyword and a trait.
+    `x` is a tensor, an array, or a tuple for a shape, with up to 16,384 elements. Each field of
+    `glab.locality.Memory`, such as `line_bytes`, is both a keyword and a trait. The other traits
+    are:
 
-    layouts: a list of layouts, or a dict that names them.
-    access: the name of the one shown. Set it to anything that `glab.locality.count` takes.
-    selection: the element that a row, a column or a window goes through; None for the first.
-    view: "cache", "sectors" or "banks".
-    step: how many reads have been played; None for all.
-    counts: for each layout, the totals of the whole access.
-    measure, measured: whether to run the nearest real op in each layout, and what it took.
+    layouts: This is a list of up to 8 layouts, or a dict that names them.
+    access: This is the name of the access shown. You can set it to anything that
+        `glab.locality.trace` takes, with up to 65,536 reads.
+    selection: A row, a column or a window goes through this element. None means the first.
+    view: This is "cache", "sectors" or "banks". The bars under a pane are then the cache's slots,
+        the request's sectors or the banks' queues, up to 128 of them.
+    step: This many reads have been played. None means all of them.
+    counts: This has each layout's totals for the whole access. You cannot set it.
+    measure, measured: Set `measure` to run the most similar real op on the whole tensor in each
+        layout. `measured` then has its fetches and its time. The op is a sum of rows or columns, a
+        max pool, a convolution of stride 1, `x @ x.mT`, or a gather.
+
+    If the last axis has up to four channels and is shorter than the two before it, those two are
+    taken for the height and the width, unless the access names its `axes`. Playing and changing the
+    view work without a kernel.
 
     >>> player = LocalityPlayer((32, 32), access="column")
     >>> [each.conflicts for each in player.counts.values()]

@@ -84,7 +84,11 @@ class ViewWidget(Widget, Generic[Subject]):
         super().__init__(_data=data, _remote=sorted(self.editable & {*settings}), **traits)
 
     def to_html(self, path: str | Path | None = None) -> str:
-        """The widget as one HTML page that needs no kernel and no network, also saved to `path`.
+        """Returns the widget as one HTML page, and also saves it to `path` if that is given.
+
+        The page needs no kernel and no network. Pointing, pinning, zooming and colours work there,
+        with exact values for up to 2^20 cells in a pane. A 3D view is left out, and a pixel history
+        knows the reads of only the selection that it was saved with.
 
         >>> import glab
         >>> glab.show([1, 2, 3]).to_html().startswith("<!doctype html>")
