@@ -3,6 +3,10 @@ import type { AnyModel } from "@anywidget/types";
 import { element } from "../core/dom";
 import { type Ask, connect } from "../core/kernel";
 
+const WAITING = `// Waiting for the kernel, which prints the WGSL.
+// If it has restarted, or this page is a saved one,
+// run the cell in a notebook to see it.`;
+
 export class Listing {
   readonly glsl = pane("GLSL");
   readonly wgsl = pane("WGSL");
@@ -28,7 +32,7 @@ export class Listing {
     this.root.hidden = Boolean(this.glsl.hidden && this.wgsl.hidden);
     if (this.wgsl.hidden || wanted === this.asked) return;
     this.asked = wanted;
-    this.wgsl.textContent = "// Waiting for the kernel, which prints the WGSL.";
+    this.wgsl.textContent = WAITING;
     const [{ wgsl }] = await this.ask<{ wgsl: string }>("wgsl", { pass: this.index });
     if (wanted === this.asked) this.wgsl.textContent = wgsl;
   }
