@@ -79,7 +79,7 @@ def test_a_notebook_runs_to_the_end(lite, name):
         lite.run_all(name)
         lite.page.wait_for_function(_DRAWN)
         text, number = lite.text(), name[:2]
-        assert text.count("The cell stops here") == (number == "04")  # for its video file
+        assert text.count("The cell stops here") == (number in ("04", "12"))  # video, and onnx
         assert not lite.page.evaluate(_ERRORS) or (number == "12" and not IN_CHROMIUM)  # no camera
         if IN_CHROMIUM and number not in ("01", "04"):
             (test,) = (v for k, v in vars(test_course).items() if f"test_notebook_{number}" in k)

@@ -59,6 +59,8 @@ def test_notebook_02_counts_fetches_and_padding(lab, after_run_all):
         assert "row: {'unpacked': 8, 'packed': 4, 'dense': 2}" in text
         assert lab.value("channels_last.to_layout('packed').placement.padding") == 0.25
         assert lab.value("channels_first.to_layout('packed').placement.padding") == 0
+        lab.run("channels_first[0] = 0")
+        assert lab.value("channels_last.any(axis=(0, 1)).tolist()") == [False, True, True]
 
 
 def test_notebook_03_has_a_view_that_follows_the_picker(lab, after_run_all):
@@ -133,7 +135,7 @@ def test_notebook_09_counts_what_its_prose_says(lab, after_run_all):
 def test_notebook_10_puts_one_element_in_five_places(lab, after_run_all):
     with after_run_all(10) as text:
         assert re.findall(r"1014 is at (\d+)", text) == ["58", "36", "64", "76", "60"]
-        assert "The dump is mnn-image: all 72 values match." in text
+        assert "The dump is dhwc4: all 72 values match." in text
         assert "(4,6):(6,1)\n(6,4):(1,6)\n(2,3):(12,1)\n(4,6):(0,1)" in text
         expect(lab.notebook.locator(".glab-shared")).to_have_text("shared by 3 elements", **PATIENT)
         tflite = lab.notebook.locator(".glab-explorer").nth(1)
@@ -147,7 +149,8 @@ def test_notebook_11_lights_the_scene_and_ships_what_the_example_does(lab, after
         assert lab.value("comparison.largest_difference") < 1e-4
         assert lab.value("comparison.state_differences['glow']") < 1e-4
         assert lab.value("float(comparison.inputs['state']['glow'].max())") > 0.2
-        assert "set light(value: THREE.Color" in text
+        assert re.search(r"TorchPass: \d+ pass.*TorchNode: \d+ pass", text, re.DOTALL)
+        assert "fn " in lab.value("node.read_text()")  # WGSL
         source = lab.value("[__import__('inspect').getsource(f) for f in (lit, torch)]")
         assert all(each in (ROOT / "examples/vite/torch_effect.py").read_text() for each in source)
 
@@ -155,7 +158,7 @@ def test_notebook_11_lights_the_scene_and_ships_what_the_example_does(lab, after
 def test_notebook_12_blurs_a_portrait_and_the_camera_and_exports_it(lab, after_run_all):
     lab.page.context.grant_permissions(["camera"])
     with after_run_all(12) as text:
-        assert "first overflow: None" in text
+        assert lab.value("explorer.first_overflow") is None
         half, mixed = re.findall(r"(?:half floats|float32): (0\.\d+)", text)
         assert float(mixed) < float(half)
         expect(lab.notebook.locator(".glab-rows .glab-row")).to_have_count(136, **PATIENT)
@@ -165,4 +168,8 @@ def test_notebook_12_blurs_a_portrait_and_the_camera_and_exports_it(lab, after_r
         lab.run("checked = await effect.check()")
         assert lab.value("float(checked.largest_difference)") < 2e-3
         assert "class BlurBackgroundPass" in (lab.server.notebooks / "blur.js").read_text()
+        if lab.value("glab.native.has('onnx')"):
+            assert "passes, with both transposes: 1\n" in text
+            lab.run("slope = portrait.numpy()[:, 2:] - portrait.numpy()[:, :-2]")
+            assert lab.value("float(abs(edges(portrait)[:, 1:-1] - abs(slope)).max())") < 1e-5
     lab.page.context.clear_permissions()
