@@ -1,4 +1,4 @@
-"""Norms and products, as in `numpy.linalg`. What needs a factorisation is left out."""
+"""Norms and products, as in `numpy.linalg`. There are no matrix factorisations."""
 
 from typing import NoReturn
 

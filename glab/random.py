@@ -1,6 +1,6 @@
 """Random tensors, drawn in shaders: `default_rng(seed)`, and NumPy's older functions.
 
-Those share one generator, which `seed` restarts. The numbers are not NumPy's.
+The older functions share one generator, which `seed` restarts. The numbers are not NumPy's.
 
 >>> seed(0)
 >>> rand(2, 3).shape, randint(10, size=4).dtype

@@ -15,6 +15,7 @@ MODULES = [
 RETURNED = {
     "glab.core.fusion.Fused": "freeze program history reads",
     "glab.core.freezing.Frozen": "program",
+    "glab.ops.updates.Selection": "",
     "glab.compiler.program.Program": "summary",
     "glab.compiler.program.Pass": "label glsl wgsl",
     "glab.compiler.summary.Summary": "passes fetches",

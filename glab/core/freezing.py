@@ -30,7 +30,7 @@ _READ_ONLY: paths.Path = ((paths.Move(_freeze, None, _freeze), (), {}),)
 
 
 class Frozen:
-    """A snapshot of a fused function, made by `f.freeze`. Call it with like arguments."""
+    """A snapshot of a fused function, made by `f.freeze`. Call it as you would call `f`."""
 
     def __init__(
         self, name: str, parameters: Parameters, named: Named, recording: Recording,

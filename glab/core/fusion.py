@@ -79,10 +79,19 @@ class Fused:
         return outcome.deliver(tensors)
 
     def freeze(self, *args: Any, **kwargs: Any) -> Frozen:
-        """A snapshot for arguments like these. It runs none of the function's Python again.
+        """A snapshot for arguments like these, which never runs the function's Python again.
 
-        Tensors and scalar arguments may change from call to call. All else that the function reads
-        is kept as it is now: freeze again to take it afresh.
+        Tensors and numbers among the arguments may change from call to call, but other shapes,
+        dtypes and arguments are refused. Everything else that the function reads keeps its present
+        value, until you freeze it again.
+
+        One program must serve every value of a number, so the function gets it as a tensor with no
+        axes, and cannot branch on it unless it is `static`. That tensor is a `numbers.Real`, but
+        not a `float`. If a test of its type leaves it unused and changes the answer, `freeze`
+        raises.
+
+        A snapshot may write to an argument that overlaps no other, but not to a tensor from
+        outside. If it returns `x[i]` for an argument `i`, that result is a read-only copy.
 
         >>> import glab
         >>> settings = {"gain": 2.0}
@@ -104,22 +113,27 @@ class Fused:
         return frozen
 
     def program(self, *args: Any, **kwargs: Any) -> Program:
-        """The program that these arguments would run. Each of its `passes` has its `glsl`."""
+        """The `Program` that these arguments would run, with its `passes` and its `summary()`.
+
+        Elementwise ops, movement ops and loops join the pass that reads them. A value that is read
+        at several indices gets its own pass if that is cheaper. Long reductions take several
+        passes, and a large product, transpose or stencil may add one to rearrange its data.
+        """
         replay, outcome = self._trace(args, kwargs)
         executable: Executable = replay.executable(outcome.values)
         return executable.prepare(replay.device, replay.textures, replay.numbers).program
 
     def history(self, *args: Any, **kwargs: Any) -> History:
-        """Run pass by pass, keeping what each one wrote and how long it took."""
+        """Run pass by pass, keeping each one's result and time. `PixelHistory` shows this."""
         replay, outcome = self._trace(args, kwargs)
         return History(replay, replay.executable(outcome.values))
 
     def reads(
         self, index: Sequence[int] | int, *args: Any, **kwargs: Any
     ) -> tuple[set[tuple[int, ...]], ...]:
-        """For each tensor argument in order, the indices that the result at `index` reads.
+        """For each tensor argument, the set of indices that the result at `index` reads.
 
-        With several results, it is the first that is followed.
+        If there are several results, this follows the first. It cannot follow a `glab.kernel`.
         """
         history = self.history(*args, **kwargs)
         found = history.reads(index)
@@ -201,17 +215,27 @@ def fuse(*, static: Names = (), repack: bool = True) -> Callable[[Callable[..., 
 def fuse(
     function: Callable[..., Any] | None = None, static: Names = (), *, repack: bool = True
 ) -> Any:
-    """Compile a function of tensors into as few passes as pay.
+    """Compile the ops of a function together, so that they run in few passes.
 
-    The function runs on every call, so it gives what it gives unfused, whatever it reads or sets.
-    Its ops are only looked up, and it is compiled again only when they differ: new tensors and new
-    numbers compile nothing, or once. Arguments named in `static` are always compiled in.
+    The function's Python runs on every call, so it gives the same answer as it does unfused,
+    whatever it reads or changes. Its arguments and results may be tuples, lists or dicts, and NumPy
+    arrays among the arguments become tensors. It cannot read a value that depends on a tensor
+    argument, or hand a tensor to another thread; both raise `TraceError`.
 
-    It may write to its arguments, and to tensors that it reads from outside. They get their new
-    values when the call returns, or keep their old ones if it raises.
+    static: The names of arguments whose values are compiled into the shaders as constants.
+    repack: Whether a large product may first copy its operands to a faster layout. Pass False to
+        compare the speed of your own layouts.
 
-    A large product copies its operands to a layout of the compiler's first. With `repack=False` it
-    reads them as they lie, so that layouts can be compared.
+    The function is compiled again only when its ops, or their shapes, dtypes or layouts, change. A
+    tensor that it reads from outside is an input, so new weights compile nothing, and whatever
+    depends only on them is computed once. A number that is an argument becomes a uniform. Any other
+    number, such as `gain * 2`, is a constant until it first changes, which costs one compile.
+
+    The function may write to its arguments, even if they overlap, and to tensors from outside. They
+    get their new values when the call returns, and keep their old ones if it raises. A NumPy array
+    gets its new values by a readback, and must not overlap another argument. A tensor that the
+    function keeps for later is computed when it is first used. On a device with `float_bits=16`,
+    each op's result is rounded to a half float, just as it is unfused.
 
     >>> import glab
     >>> @glab.fuse

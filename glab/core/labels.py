@@ -19,7 +19,10 @@ scopes: ContextVar[str] = ContextVar("scopes", default="")
 
 @contextmanager
 def scope(name: str) -> Iterator[None]:
-    """Name the passes made within, for every widget and report. Scopes nest.
+    """Name the passes that are made inside this block, in summaries and widgets.
+
+    Scopes can be nested. Outside any, a pass is named after the function and line that it comes
+    from.
 
     >>> import glab
     >>> @glab.fuse

@@ -42,6 +42,23 @@ class Link(Protocol):
 class Tensor(Operators):
     """An array that lives in a GPU texture. Make one with `glab.asarray`.
 
+    A method such as `t.mean` takes the same arguments as the function of that name. A tensor can be
+    changed in place, but keeps its shape, dtype and layout. Garbage collection frees its texture.
+    It is pickled with its layout, and unpickled onto the default device.
+
+    Slicing, iterating, transposing, flipping, `rot90`, splitting, `squeeze` and `expand_dims` give
+    views, which write to their base and see later writes to it. `broadcast_to`, `diagonal` and
+    `sliding_window_view` give read-only views. `reshape` and `ravel` give a view where NumPy's
+    would for a row-major array; every tensor that is not a view counts as row-major, even `a.T *
+    2`. Masks, index arrays, `copy`, `flatten` and `astype` give copies. An integer for every axis
+    gives a scalar, so `x += 1` on that makes a new one. `glab.shares_memory` tells which you have.
+
+    A view has its own texture, and keeps its base's alive too. To keep only the part, copy it;
+    `copy` draws nothing.
+
+    An assignment reads everything before it writes, so its two sides may always overlap. `=` casts
+    any value, but `+=` and `out=` refuse to put floats into integers.
+
     >>> import glab
     >>> t = glab.asarray([[0, 1, 2], [3, 4, 5]], layout="packed")
     >>> (t * 2).texels()[0, 0].tolist()
@@ -109,7 +126,7 @@ class Tensor(Operators):
         return format_of(self._slot).nbytes
 
     def texels(self) -> np.ndarray:
-        """What the texture really holds: `(layers, height, width, lanes)`, GL row 0 first."""
+        """The texture's contents, as `(layers, height, width, lanes)`, with GL's row 0 first."""
         if self._storage is None:
             return np.zeros(self.placement.texel_shape, format_of(self._slot).dtype)
         self._check_readback()
@@ -131,7 +148,7 @@ class Tensor(Operators):
         return self._unpack(self.texels())
 
     def to_numpy(self) -> np.ndarray:
-        """`numpy()`, by the name that matplotlib looks for before it reads element by element."""
+        """The same as `numpy()`. matplotlib looks for a method of this name."""
         return self.numpy()
 
     async def numpy_async(self) -> np.ndarray:
@@ -241,8 +258,10 @@ class Tensor(Operators):
 
 @contextmanager
 def no_readback(allow: int = 0) -> Iterator[None]:
-    """Within the block, copying a tensor of more than `allow` elements to the CPU is an error.
+    """Raise `DeviceError` if a tensor is copied to the CPU inside this block.
 
+    `allow` is the number of elements that a copy may still have. glab itself reads one element to
+    count a mask, or to check indices or overflow, so `allow=1` lets those through.
     `device.readbacks` counts the copies that do happen.
 
     >>> import glab

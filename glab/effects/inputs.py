@@ -1,7 +1,14 @@
 """What a host gives an effect, as against the parameters that a user sets.
 
 Each input has a row here, and a module of the same name in widgets/src/inputs that reads it, both
-for the live effect and for an export. docs/threejs.md says how to add one.
+for the live effect and for an export. To add one, such as the camera's position:
+
+1. Add `Input("eye", numbers=(0.0, 0.0, 0.0), argument=_vector, of_scene=True)` to `NAMED`.
+2. Write `readEye(frame)` in widgets/src/inputs/eye.ts, and list it in index.ts there. It returns
+   the numbers. The reader of an image returns `frame.draw(name, glsl, uniforms)`, as in depth.ts.
+3. If it needs something that `Frame` lacks, fill that in for the live effect in three/pipeline.ts
+   or three/space.ts, and for exports in a supplier, which export/suppliers.py names.
+4. List it in docs/threejs.md and in the docstring of `Effect`.
 """
 
 from __future__ import annotations

@@ -24,11 +24,61 @@ def load_model(
     *,
     outputs: str | Iterable[str] | None = None,
 ) -> Model:
-    """An `.onnx` or `.tflite` file, or a TensorFlow.js `model.json`, as a function of tensors.
+    """Read an `.onnx` or `.tflite` file, or a TensorFlow.js `model.json`, as a `Model`.
 
-    `outputs` names the layers whose results it gives, in place of the file's own outputs; only the
-    layers that those need are run. The file is only read as data. It is checked whole before any
-    weight is uploaded.
+    device: The device that gets the weights. The default is `glab.default_device()`.
+    outputs: The names of the layers whose results you want, in place of the file's own outputs.
+        Only the layers that they need are run. List the file's outputs too if you want to keep
+        them.
+
+    The file is read only as data, and is checked before any weight is uploaded. If it leaves the
+    height and width free, layers that do not fit together are found at the first call.
+
+    **Formats.** ONNX files may have opsets 7 to 29, free sizes, arithmetic on shapes,
+    `QuantizeLinear` and `DequantizeLinear`, and external data inside the model's folder. Of a
+    `.tflite` file, the first subgraph is read, with float or quantised weights, dense or sparse. A
+    TensorFlow.js model may be a graph model, or a Sequential or Functional layers model from Keras
+    2, Keras 3 or TensorFlow.js, with nested or shared layers and `keras.ops`. Keras writes one with
+    `tensorflowjs.converters.save_keras_model`. Floats of every width run as float32.
+
+    **Layers.** These are supported:
+
+    convolution: 1-D and 2-D convolutions may be grouped, dilated, causal, depthwise, separable or
+        transposed, including MediaPipe's `Convolution2DTransposeBias`. ONNX and layers models may
+        also have 3-D ones.
+    products: Dense layers, matrix products, dot, einsum and embeddings.
+    attention: Keras's `Attention`, `AdditiveAttention` and `MultiHeadAttention`, which may be
+        causal or have an `attention_mask`.
+    pooling: Average and max pools; and the mean, sum, product, min, max, variance, argmin, argmax,
+        top-k and running sums along axes.
+    size: Bilinear and nearest resizes, upsampling, constant or mirrored padding, cropping, depth to
+        space, space to batch, and their inverses.
+    movement: Concat, stack, split, reshape, flatten, squeeze, transpose, slice, strided slice,
+        tile, repeat, fill, range and gather.
+    arithmetic: The elementwise operators, comparisons, select, cast and rescaling.
+    normalisation: Batch, layer, group, instance, local response, RMS and L2 normalisation, and
+        Keras's `Normalization`.
+    activations: ReLU, also clipped or leaky, PReLU, hard-swish, swish, sigmoid, hard sigmoid, tanh,
+        ELU, SELU, GELU, mish, softplus, softsign and softmax.
+    training: Dropout, noise and random augmentation do nothing, as in Keras's `predict`.
+
+    glab refuses control flow, recurrent layers, non-maximum suppression, cubic resizes, dilated
+    pools, ONNX's arithmetic on 8-bit and 16-bit integers, channels-first layers outside ONNX,
+    Keras's implicit masks, calls with `training=True`, and custom or `Lambda` layers.
+
+    **Where runtimes differ,** glab follows the one that the file is for. Bilinear `UpSampling2D`
+    samples at pixel centres from Keras 2.4 on, and from the corner before that and in
+    TensorFlow.js; Keras 2.2.4-tf did both, so its files are refused until you say which.
+    `hard_sigmoid` is `relu6(x + 3) / 6` in Keras 3, and `clip(0.2 * x + 0.5, 0, 1)` in Keras 2 and
+    TensorFlow.js. Dividing integers gives a float in Keras, rounds down in TensorFlow.js, and
+    rounds towards zero in LiteRT. A nearest resize finds its pixel in float64 for TensorFlow.js,
+    and otherwise in float32. In an exported effect it finds the pixel exactly, so at a tie it may
+    take the neighbour. A bilinear resize of integers may also round a tie the other way from Keras
+    3.
+
+    A model with integer activations takes and returns LiteRT's integers, with int8 as int32. An
+    ONNX model's convolutions, pools and resizes, and the elementwise layers between them, run with
+    the channels last, and `ModelExplorer` shows them that way.
 
     >>> import glab
     >>> model = load_model(glab.samples.selfie_model())

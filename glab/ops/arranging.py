@@ -82,7 +82,7 @@ def _plane(axes: Axes, rank: int) -> tuple[int, int]:
 @view_op(_turned_back)
 @operation
 def rot90(m: TensorLike, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
-    """`m` turned `k` quarters, from the first of `axes` towards the second.
+    """`m` rotated by `k` quarter turns, from the first of `axes` towards the second.
 
     >>> rot90([[1, 2], [3, 4]]).tolist()
     [[2, 4], [1, 3]]
@@ -145,7 +145,7 @@ def sliding_window_view(x: TensorLike, window_shape: ShapeLike, axis: Axes = Non
 
 
 def array_split(ary: Operand, indices_or_sections: Sections, axis: int = 0) -> list[Tensor]:
-    """`ary` cut at these positions, or into so many parts that are as equal as can be.
+    """`ary` cut at these positions, or into this many parts of nearly equal length.
 
     >>> [part.tolist() for part in array_split([1, 2, 3], 2)]
     [[1, 2], [3]]
@@ -171,7 +171,7 @@ def _cut_apart(x: TensorLike, axis: int, ends: Sequence[Any]) -> list[Tensor]:
 
 
 def split(ary: Operand, indices_or_sections: Sections, axis: int = 0) -> list[Tensor]:
-    """`ary` cut at these positions, or into so many equal parts.
+    """`ary` cut at these positions, or into this many equal parts.
 
     >>> [part.tolist() for part in split([1, 2, 3], [1])]
     [[1], [2, 3]]
@@ -223,7 +223,7 @@ def _each(arrays: Sequence[Operand], rank: int) -> Any:
 
 
 def atleast_1d(*arys: Operand) -> Any:
-    """Each with at least one axis.
+    """Each argument as a tensor with at least one axis.
 
     >>> atleast_1d(1).shape
     (1,)
@@ -232,7 +232,7 @@ def atleast_1d(*arys: Operand) -> Any:
 
 
 def atleast_2d(*arys: Operand) -> Any:
-    """Each with at least two axes: a vector becomes a row.
+    """Each argument as a tensor with at least two axes. A vector becomes a row.
 
     >>> atleast_2d([1, 2]).shape
     (1, 2)
@@ -241,7 +241,7 @@ def atleast_2d(*arys: Operand) -> Any:
 
 
 def atleast_3d(*arys: Operand) -> Any:
-    """Each with at least three axes: a matrix gets one channel.
+    """Each argument as a tensor with at least three axes. A matrix gets one channel.
 
     >>> atleast_3d([[1, 2]]).shape
     (1, 2, 1)
@@ -301,7 +301,7 @@ def append(arr: Operand, values: Operand, axis: int | None = None) -> Tensor:
 
 
 def delete(arr: Operand, obj: Any, axis: int | None = None) -> Tensor:
-    """`arr` without some positions along an axis. They set the shape, so are read first.
+    """`arr` without some positions along an axis. A tensor of positions is read back first.
 
     >>> delete([5, 6, 7], [0, -1]).tolist()
     [6]

@@ -62,7 +62,9 @@ def _view_unless_summed(op: F) -> F:
 @_view_unless_summed
 @operation
 def einsum(subscripts: str, *operands: TensorLike, optimize: object = False) -> Tensor:
-    """Sums of products in Einstein's notation. Operands are joined in pairs, the cheapest first.
+    """Sums of products in Einstein's notation, which must be given as a string.
+
+    The operands are multiplied in pairs, the cheapest pair first.
 
     >>> einsum("ij,j->i", [[1, 2], [3, 4]], [10, 1]).tolist(), einsum("ii", [[1, 2], [3, 4]]).item()
     ([12, 34], 5)

@@ -55,7 +55,18 @@ def asarray(
 ) -> Tensor:
     """A tensor with the values of `obj`. 64-bit values are narrowed to 32 bits.
 
-    Floats that this would destroy, such as timestamps, are refused unless `dtype` is float32.
+    `obj` may be a list, a number, a NumPy array or a torch tensor, which is detached and copied
+    through the CPU. An integer that does not fit raises `OverflowError`.
+
+    Floats that float32 would destroy raise `NarrowingError`, unless `dtype` is `glab.float32`;
+    `dtype=float` asks for 64 bits, so it is checked too. The same check applies to operands, the
+    arguments of fused functions, files, `arange`, `linspace` and `logspace`.
+
+    Values are too close together if rounding changes the steps between neighbours by more than an
+    eighth. That is judged from a sample of 256 steps over the whole array, and, in a table of up to
+    32 rows or columns, over each one that has numbers from 65,536 up. So a single number, a
+    constant array, or a few close values among many distant ones are simply rounded. A huge number
+    that is only compared, as in `t < 1e300`, is accepted.
 
     >>> asarray([[1.5, 2.0]], layout="packed")
     Tensor([[1.5, 2. ]], shape=(1, 2), dtype=float32, layout='packed')
@@ -191,7 +202,7 @@ def empty(
     device: Device | None = None,
     layout: LayoutLike = None,
 ) -> Tensor:
-    """The same as `zeros`.
+    """The same as `zeros`: the elements are never left uninitialised.
 
     >>> empty(2).shape
     (2,)

@@ -345,7 +345,7 @@ trunc = _unary("trunc", "`x` rounded towards 0", "-1.7", "-1")
 @method
 @operation
 def round(x: TensorLike, /, decimals: int = 0) -> Tensor:
-    """The nearest number with so many decimals, ties to even. -1 rounds to tens.
+    """`x` rounded to this many decimals, with ties going to even. -1 rounds to tens.
 
     >>> round([2.5, 3.5]).tolist(), round([15, 26], -1).tolist(), round(0.26, 1).item()
     ([2.0, 4.0], [20, 30], 0.30000001192092896)
@@ -416,7 +416,10 @@ def convert(
 def astype(
     x: Operand, /, dtype: DType, *, copy: bool = True, device: Device | None = None
 ) -> Tensor:
-    """`x` converted to `dtype`. Floats are cut towards 0, and integers wrap into uint8.
+    """`x` converted to `dtype`. Floats are truncated towards 0, and integers wrap into uint8.
+
+    Converting NaN, an infinity or a large float to `int` raises `OverflowError`. Converting one to
+    `glab.int32` gives the lowest int32, as NumPy does on x86.
 
     >>> astype([-1.7, 2.9], "int32").tolist()
     [-1, 2]

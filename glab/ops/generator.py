@@ -38,7 +38,7 @@ def _traced_once() -> object:
 
 
 class Generator:
-    """What `default_rng` returns. Its methods take NumPy's arguments, and give other numbers."""
+    """A source of random tensors, made by `default_rng`. Its methods take NumPy's arguments."""
 
     def __init__(self, seed: Seed = None, device: Device | None = None) -> None:
         self._key: Tensor | float
@@ -200,10 +200,15 @@ class Generator:
 
 
 def default_rng(seed: Seed | Generator = None, *, device: Device | None = None) -> Generator:
-    """A generator. One seed gives the same integers on every driver, fused or not.
+    """A random `Generator`. A seed gives the same integers on every driver, fused or not.
 
-    Each draw is new, also on each call of a fused function. In an effect or a frozen function, make
-    the generator there, from a scalar argument such as `time`.
+    Each value is the Threefry-2x32 hash of the seed, the number of the draw and the element's
+    offset. So integers and uniform fractions are identical everywhere, and other floats agree up to
+    rounding. They are not NumPy's numbers.
+
+    A fused function gets new numbers on each call. In an effect, a snapshot or the body of a fused
+    loop, make the generator inside, and seed it with an int or a float that changes, such as `time`
+    or the loop's index.
 
     >>> default_rng(1).random(3).tolist() == default_rng(1).random(3).tolist()
     True

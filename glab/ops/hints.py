@@ -10,9 +10,10 @@ __all__ = ["inline", "store"]
 
 
 def store(x: Operand, /) -> Tensor:
-    """The same values, which a fused function or an effect writes to a texture of their own.
+    """Make a fused function or an effect write `x` to a texture of its own.
 
-    Use the result in place of `x`. Within `fori_loop`, it makes the loop repeat its passes.
+    Use the result in place of `x`. The values do not change, and anywhere else this only makes a
+    copy. Inside `glab.fori_loop`, it makes every iteration take its own passes.
 
     >>> import glab
     >>> doubled = glab.fuse(lambda x: store(x * 2) + 1)
@@ -23,10 +24,11 @@ def store(x: Operand, /) -> Tensor:
 
 
 def inline(x: Operand, /) -> Tensor:
-    """The same values, which a fused function or an effect computes wherever they are read.
+    """Make a fused function or an effect compute `x` wherever it is read, and not store it.
 
-    Use the result in place of `x`. All that would have been in its pass moves to its readers'.
-    Only a driver's limit, such as that on a shader's loops, can still give it a texture.
+    Use the result in place of `x`. The values do not change, and anywhere else this only makes a
+    copy. All the work of the pass that would have stored `x` moves into the passes that read it.
+    glab still stores it if a shader would otherwise exceed a limit of the driver's.
 
     >>> import glab
     >>> slope = glab.fuse(lambda x: glab.diff(inline(glab.sin(x) ** x), 4))

@@ -78,6 +78,9 @@ def histogram(
     """The count in each bin, and the edges. The last bin includes its upper edge.
 
     `bins` is the edges, or a number of equal bins over `range`, which is by default that of `a`.
+    Named rules such as "auto" are not supported. Every value in the range is counted, but the edges
+    are float32, so a value within rounding of an edge may land on its other side. More than 1,024
+    bins take a sort, which is slower.
 
     >>> [t.tolist() for t in histogram([0, 1, 1, 4], bins=2)]
     [[3, 1], [0.0, 2.0, 4.0]]

@@ -49,17 +49,25 @@ def _check_names(names: Sequence[str]) -> None:
 def kernel(
     body: str, axes: str | Sequence[str], *, shape: ShapeLike | None = None, dtype: DType = None
 ) -> Callable[..., Tensor]:
-    """Make an op from GLSL statements that `return` its value at one index.
+    """Make an op from GLSL statements that `return` one element of its result.
 
-    `axes` names the result's axes, which the body gets as ints. Call the op with keywords. A
-    tensor `x` is read as `x(i, j, ...)`, in any layout, clamped at its edges, and has the sizes
-    `x_shape[0]`, ...; a number, or a tensor of rank 0, is a plain value. uint8 is read as `int`.
+    body: The GLSL. If it does not compile, the error quotes your line.
+    axes: The names of the result's axes. The body gets each one as an `int`.
+    shape: The result's shape, as a tuple, or as a function that gets the inputs' shapes by name.
+        The default is the shape of the first tensor.
+    dtype: The result's dtype. The default is that of the first tensor.
 
-    The result has the shape and dtype of the first tensor, unless you give `dtype`, or `shape`:
-    a tuple, or a function of the inputs' shapes, passed by name.
+    Call the op with keyword arguments. The body reads a tensor `x` as `x(i, j, ...)`, which works
+    in any layout and clamps at the edges, and its sizes as `x_shape[0]` and so on. A number, or a
+    tensor with no axes, is a plain variable. uint8 is read as `int`.
 
-    With `axes` one short, the body returns a whole pixel of up to four channels, such as a `vec4`.
-    `x_pixel(i, j)` reads one, and `x_sample(row, column)` takes a bilinear tap between pixels.
+    If `axes` leaves out the last axis, the body returns a whole pixel of up to four channels, such
+    as a `vec4`. `x_pixel(i, j)` reads a pixel, and `x_sample(row, column)` interpolates between
+    pixels, as `glab.image.sample` does.
+
+    llvmpipe silently ends a shader's loops after 65,535 iterations in all. glab detects that, and
+    raises rather than return a wrong result. A program's summary counts a kernel's fetches by
+    running it on your arguments. An export counts them on a small frame of noise.
 
     >>> import glab
     >>> slope = glab.kernel("return gain * (x(i + 1) - x(i - 1));", axes="i")

@@ -51,14 +51,29 @@ def fori_loop(
     init: Any,
     until: Callable[[Any], Operand] | None = None,
 ) -> Any:
-    """`carry = body(i, carry)` for each `i` in `range(lower, upper)`, starting from `init`.
+    """Run `carry = body(i, carry)` for each `i` in `range(lower, upper)`, and return the carry.
 
-    The carry is a tensor, or tuples, lists and dicts of them, and keeps its shapes and dtypes. In a
-    fused function or an effect, `body` is traced once, and the bounds may be scalar arguments.
-    `body` may write to its carry, which is a copy of `init`, and to tensors from outside it.
+    lower, upper: The bounds. In a fused function or an effect, they may be arguments or sliders.
+    body: The function for one iteration. When fused, it is traced rather than run each time, so `i`
+        is a tensor: use it in arithmetic, in `glab.where` or as an index, but not in an `if`.
+    init: The first carry: a tensor, or tuples, lists and dicts of tensors. The carry must keep its
+        shapes and dtypes.
+    until: A function of the carry that says, before each iteration, which elements are done. They
+        keep their carry, and the loop ends when all are done. Its result has the shape of the
+        leading axes that all the carries share, or no axes.
 
-    `until(carry)` is asked before each iteration which elements are done. They keep their carry,
-    and the loop ends when all do. Its shape is that of every carry's leading axes, or `()`.
+    If each pixel needs only its own carry, of up to 1,024 numbers, the loop runs inside a shader,
+    and a pixel that is done stops early. One draw runs at most 16,384 iterations, so a longer loop
+    is split across draws. If a slider sets the count, keep its maximum within that, and the loop
+    stays in one pass. An export accepts values up to at least twice that maximum, and throws at one
+    that a single draw might not finish.
+
+    Otherwise, every iteration takes its own passes. With `until`, one iteration in eight then waits
+    for the GPU, to learn whether all the elements are done.
+
+    `body` may write to its carry, which is a copy of `init`. It may also write to tensors from
+    outside, except in a fused loop that has `until`. A small constant array, such as a list of
+    offsets, is written into the shader: up to 1,024 numbers in an effect, and 256 in a snapshot.
 
     >>> import glab
     >>> fori_loop(0, 4, lambda i, total: total + i, glab.zeros(2)).tolist()

@@ -255,7 +255,7 @@ def tile(x: TensorLike, /, reps: int | Sequence[int]) -> Tensor:
 @method
 @operation
 def repeat(x: TensorLike, /, repeats: Operand, axis: int | None = None) -> Tensor:
-    """Each element repeated along an axis. Counts that differ set the shape, so are read first.
+    """Each element repeated along an axis. A tensor of counts is read back, to find the shape.
 
     >>> repeat([1, 2], 2).tolist(), repeat([1, 2], [0, 3]).tolist()
     ([1, 1, 2, 2], [2, 2, 2])

@@ -13,10 +13,11 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def mark(value: _Value, name: str) -> _Value:
-    """Returns `value`, and lets a live effect show and probe it under this name.
+    """Return `value` unchanged, and let a live effect show and probe it under this name.
 
-    If a name is marked again, as in a loop, the last value counts. Anywhere else, and in an export,
-    this does nothing.
+    Any tensor can be marked. If a name is marked again, as in a loop, you see the last value. A
+    mark inside a `glab.fori_loop` that has `until` cannot be shown, and glab warns of that. While a
+    mark is in view, the effect is drawn twice. Outside a live effect, this does nothing.
 
     >>> mark(2.0, "gain")
     2.0

@@ -81,6 +81,16 @@ def _digits(offsets: TensorLike, shape: tuple[int, ...]) -> tuple[Tensor, ...]:
 def nonzero(x: Operand, /) -> tuple[Tensor, ...]:
     """The indices of the elements that are not zero, as a vector for each axis.
 
+    The length depends on the data, so this reads one number back, and a fused function cannot use
+    it. The same goes for `t[mask]`, `argwhere`, `flatnonzero` and the `unique` functions.
+
+    Such a result is stored with padding, so that most ops need no new shader when its length
+    changes. That holds for any op that works row by row, such as arithmetic, `s[:, 0]`, `s @
+    matrix` or indexing with it. It also holds for the common reductions along the rows, norms,
+    `median`, `quantile`, `cumsum`, `sort`, `dot`, `s[i]` and a further mask. Other ops, such as
+    `s.T` and `concat`, and fused functions, compile for each new length. A large tensor has a few
+    padded lengths, each an eighth of the last, and each of those compiles once.
+
     >>> [t.tolist() for t in nonzero([[0, 5], [7, 0]])]
     [[0, 1], [1, 0]]
     """

@@ -50,6 +50,9 @@ def vector_norm(
 def norm(x: TensorLike, ord: Order = None, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The norm of vectors along one axis, or of matrices along two. By default, the 2-norm of all.
 
+    Norms that need a factorisation are not supported. Squares overflow from about 1e19, as they do
+    in NumPy's float32.
+
     >>> norm([[3, 4], [6, 8]], axis=1).tolist()
     [5.0, 10.0]
     """

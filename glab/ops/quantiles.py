@@ -105,7 +105,7 @@ def _shaped(values: Tensor, x: Tensor, q: tuple[int, ...], axis: Axes, keepdims:
 
 @operation
 def median(a: TensorLike, axis: Axes = None, *, keepdims: bool = False) -> Tensor:
-    """The middle element over some axes, or the mean of the middle two; NaN if there is one.
+    """The middle value over some axes, or the mean of the middle two. Any NaN makes it NaN.
 
     >>> median([[1, 9, 2], [4, 4, 5]], axis=1).tolist(), median([1, 2]).item()
     ([2.0, 4.0], 1.5)
@@ -170,7 +170,12 @@ def quantile(
 ) -> Tensor:
     """The values that the fractions `q` of the elements lie below. The axes of `q` come first.
 
-    `method` is "linear", "midpoint", "lower", "higher" or "nearest".
+    `method` is "linear", "midpoint", "lower", "higher" or "nearest". Next to an infinity the result
+    is that infinity, where NumPy may give NaN. If `q` is a tensor, and in `nanquantile`, its
+    position among the elements is computed in float32.
+
+    Up to 27 elements take a single pass. For more, up to 8 ranks are found by counting, bit by bit,
+    and any more than that by sorting.
 
     >>> quantile([0, 10, 20], [0.25, 1]).tolist()
     [5.0, 20.0]

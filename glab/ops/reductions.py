@@ -93,7 +93,9 @@ def _extreme(op: str, x: Tensor, axis: Axes, keepdims: bool) -> Tensor:
 def sum(
     x: TensorLike, /, axis: Axes = None, dtype: DType = None, *, keepdims: bool = False
 ) -> Tensor:
-    """The sum over some axes, or all. A sum of integers must fit int32.
+    """The sum over some axes, or all. A sum of integers that does not fit int32 raises.
+
+    Floats are added in pairs, in float32, so the rounding error is about as small as NumPy's.
 
     >>> sum([[1, 2], [3, 4]], axis=0).tolist()
     [4, 6]
@@ -185,7 +187,8 @@ def mean(
 ) -> Tensor:
     """The mean over some axes, or all. As in NumPy, the elements become `dtype` first.
 
-    A float mean never lies outside the smallest and the largest element.
+    A float mean never lies outside the smallest and the largest element. The sum is scaled so that
+    it cannot overflow, so a mean of values under about 1e-30 may lose digits.
 
     >>> mean([1, 2]).item()
     1.5

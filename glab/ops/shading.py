@@ -46,36 +46,62 @@ DevicePixels: TypeAlias = Annotated[Premultiplied, Marker("device pixels")]
 
 
 class Camera(NamedTuple):
-    """What an effect's `camera` parameter gets. A matrix is `(4, 4)`, and acts on a column."""
+    """What an effect's `camera` and `previous_camera` parameters get.
 
-    projection: Tensor  # from view space, where the camera looks along -z with y up, to clip space
-    view: Tensor  # from the world to view space
-    world: Tensor  # from view space to the world
+    Each matrix is `(4, 4)`, and multiplies a column vector. In view space, the camera looks along
+    -z, with y up.
+
+    projection: The matrix from view space to clip space.
+    view: The matrix from the world to view space.
+    world: The matrix from view space to the world.
+    near, far: The distances to the clipping planes.
+    """
+
+    projection: Tensor
+    view: Tensor
+    world: Tensor
     near: Tensor | float
     far: Tensor | float
 
 
 class Light(NamedTuple):
-    """What an effect's `light` parameter gets: a directional light or a spot, in the world."""
+    """What an effect's `light` parameter gets: a directional light or a spot, in world space.
 
-    direction: Tensor  # a unit vector from its target towards it
+    direction: A unit vector that points from the light's target towards the light.
+    position: Where the light is.
+    color: Its colour in linear light, multiplied by its intensity.
+    cone: The cosine of a spot's angle, or -1 for a directional light.
+    shadow_matrix: The matrix that takes a point to its `u`, `v` and depth in the `shadow_map`
+        input, through `transform`. The point is in shadow where `shadow_map.sample(u, v)[..., 0]`
+        is less than that depth.
+    """
+
+    direction: Tensor
     position: Tensor
-    color: Tensor  # in linear light, times its intensity
-    cone: Tensor | float  # the cosine of a spot's angle; -1 for a directional light
-    shadow_matrix: Tensor  # `transform` with it gives u, v and depth in the `shadow_map`
+    color: Tensor
+    cone: Tensor | float
+    shadow_matrix: Tensor
 
 
 class Pointer(NamedTuple):
-    """What an effect's `pointer` parameter gets. It starts in the middle of the frame."""
+    """What an effect's `pointer` parameter gets. It starts in the middle of the frame.
+
+    row, column: Its position, in pixels from the top left.
+    motion: The rows and columns that it has moved since the last frame.
+    pressed: Whether its button is down.
+    """
 
     row: Tensor | float
     column: Tensor | float
-    motion: Operand = (0.0, 0.0)  # the rows and columns that it has crossed since the last frame
+    motion: Operand = (0.0, 0.0)
     pressed: Tensor | bool = False
 
 
 class State(Protocol):
-    """What an effect's `state` parameter gets: the tensors that it keeps. A dict will do."""
+    """What an effect's `state` parameter gets: tensors that last from one frame to the next.
+
+    They may have any shapes and dtypes. To call such an effect on tensors yourself, pass a dict.
+    """
 
     def get(self, name: str, first: Tensor, /) -> Tensor:
         """What was set under this name in the last frame, or else `first`."""
@@ -85,7 +111,7 @@ class State(Protocol):
 
 @operation
 def mix(a: TensorLike, b: TensorLike, t: TensorLike) -> Tensor:
-    """`a` at `t = 0`, `b` at `t = 1`, and a straight line between and beyond.
+    """Interpolate linearly, from `a` at `t = 0` to `b` at `t = 1`. `t` may lie outside 0..1.
 
     >>> mix(2, 4, [0, 0.25, 1]).tolist()
     [2.0, 2.5, 4.0]
@@ -116,7 +142,9 @@ def step(edge: TensorLike, x: TensorLike) -> Tensor:
 
 @operation
 def smoothstep(low: TensorLike, high: TensorLike, x: TensorLike) -> Tensor:
-    """An S from 0 at `low` to 1 at `high`, which may be the smaller. If they are equal, a step.
+    """A smooth curve from 0 at `low` to 1 at `high`.
+
+    `high` may be less than `low`. If they are equal, the result is a step.
 
     >>> smoothstep(0, 4, [-1, 1, 2, 9]).tolist()
     [0.0, 0.15625, 0.5, 1.0]
@@ -137,7 +165,7 @@ def fract(x: TensorLike) -> Tensor:
 
 
 def vector(*parts: Operand) -> Tensor:
-    """The parts, broadcast, along a new last axis.
+    """Broadcast the parts together, and stack them along a new last axis.
 
     >>> vector([1.0, 2.0], 0.0).tolist()
     [[1.0, 0.0], [2.0, 0.0]]
@@ -167,7 +195,7 @@ def length(v: TensorLike) -> Tensor:
 
 @operation
 def normalize(v: TensorLike) -> Tensor:
-    """Each vector at length 1. A zero vector stays zero.
+    """Each vector scaled to length 1. A zero vector stays zero.
 
     >>> normalize([[0, 2], [0, 0]]).tolist()
     [[0.0, 1.0], [0.0, 0.0]]
@@ -201,7 +229,7 @@ def reflect(ray: TensorLike, normal: TensorLike) -> Tensor:
 
 @operation
 def transform(matrix: TensorLike, points: TensorLike) -> Tensor:
-    """Points of three coordinates through a `(4, 4)` matrix, divided by their w.
+    """Multiply 3D points by a `(4, 4)` matrix, and divide each result by its w.
 
     >>> transform([[1, 0, 0, 5], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 2]], [1, 2, 3]).tolist()
     [3.0, 1.0, 1.5]
@@ -256,9 +284,10 @@ def luma(color: TensorLike) -> Tensor:
 
 
 def rgba(image: Operand, alpha: Operand | None = None) -> Tensor:
-    """An image of 1, 3 or 4 channels as float32 `(height, width, 4)`. uint8 counts to 255.
+    """An image of 1, 3 or 4 channels as float32 `(height, width, 4)`.
 
-    Grey is repeated. `alpha`, of shape `(height, width)`, defaults to the image's own, or 1.
+    uint8 is scaled to 0..1, and grey is repeated. `alpha`, of shape `(height, width)`, defaults to
+    the image's own, or to 1.
 
     >>> rgba([[0.5]]).tolist()
     [[[0.5, 0.5, 0.5, 1.0]]]
@@ -279,7 +308,7 @@ def rgba(image: Operand, alpha: Operand | None = None) -> Tensor:
 
 @operation
 def finite(x: TensorLike) -> Tensor:
-    """0 in place of a NaN, an infinity or anything past 1e18, so that a blur spreads none of them.
+    """Replace NaN, infinities and anything past 1e18 with 0, so that a blur cannot spread them.
 
     >>> finite([float("nan"), float("inf"), 2.0]).tolist()
     [0.0, 0.0, 2.0]
@@ -288,7 +317,7 @@ def finite(x: TensorLike) -> Tensor:
 
 
 def clean(frame: Operand) -> Tensor:
-    """`finite(rgba(frame))`: a start for an effect that may follow any other.
+    """`finite(rgba(frame))`. Start an effect with this, and it can follow any other effect.
 
     >>> clean([[float("nan")]]).tolist()
     [[[0.0, 0.0, 0.0, 1.0]]]
@@ -307,7 +336,7 @@ def premultiply(image: Operand, alpha: Operand | None = None) -> Tensor:
 
 
 def straight(image: Operand) -> Tensor:
-    """Undoes `premultiply`, for a curve or a table that must see the colours themselves.
+    """Divide an image's colours by its alpha, which undoes `premultiply`.
 
     >>> straight([[[0.5, 0.25, 0.0, 0.5]]]).tolist()
     [[[1.0, 0.5, 0.0, 0.5]]]
@@ -317,7 +346,7 @@ def straight(image: Operand) -> Tensor:
 
 
 def add_light(image: Operand, light: Operand) -> Tensor:
-    """A premultiplied image with a glow of three channels, which shows where it is transparent too.
+    """Add an RGB glow to a premultiplied image, raising its alpha so that the glow shows.
 
     >>> add_light([[[0.0, 0.0, 0.0, 0.0]]], [[[0.5, 0.25, 0.0]]]).tolist()
     [[[0.5, 0.25, 0.0, 0.5]]]
@@ -328,7 +357,7 @@ def add_light(image: Operand, light: Operand) -> Tensor:
 
 
 def split_colors(red: Tensor, green: Tensor, blue: Tensor) -> Tensor:
-    """One channel from each of three premultiplied images, with an alpha that shows all three.
+    """Take red, green and blue from three premultiplied images, with an alpha that shows all.
 
     >>> white, clear = asarray([[[1.0] * 4]]), asarray([[[0.0] * 4]])
     >>> split_colors(white, clear, clear).tolist()

@@ -127,6 +127,9 @@ def sort(
 ) -> Tensor:  # fmt: skip
     """The elements in order along an axis, with NaN as the largest.
 
+    The sort is always stable. A short axis takes a sorting network, and a long one a merge sort,
+    with one pass for each doubling of its length.
+
     >>> sort([3.0, float("nan"), -1.0]).tolist()
     [-1.0, 3.0, nan]
     """
@@ -169,7 +172,7 @@ def lexsort(keys: Sequence[TensorLike], axis: int = -1) -> Tensor:
 
 
 def partition(a: Operand, kth: Axes, axis: int | None = -1) -> Tensor:
-    """`sort`, which puts element `kth` in its place along with all the others.
+    """The same as `sort`, which puts element `kth` in its place along with all the others.
 
     >>> partition([3, 1, 2], 1).tolist()
     [1, 2, 3]
@@ -179,7 +182,7 @@ def partition(a: Operand, kth: Axes, axis: int | None = -1) -> Tensor:
 
 @method
 def argpartition(a: Operand, kth: Axes, axis: int | None = -1) -> Tensor:
-    """`argsort`, which puts element `kth` in its place along with all the others.
+    """The same as `argsort`, which puts element `kth` in its place along with all the others.
 
     >>> argpartition([3, 1, 2], 1).tolist()
     [1, 2, 0]

@@ -27,6 +27,11 @@ Size = Any  # an int, or a tensor of rank 0 where an application chooses the tex
 class Texture(NamedTuple):
     """What a `Texture` parameter, or the input `shadow_map`, gets. Every read gives 4 channels.
 
+    An application may supply a texture of any size, so `height` and `width` are known only in the
+    shader, and you read it with `fetch` and `sample` rather than by indexing. In a notebook, set
+    the parameter to an array or an image file, whose numbers are used as they are. To call the
+    effect on tensors yourself, pass `Texture.of(array)`.
+
     >>> ramp = Texture.of([[0.0, 1.0, 2.0, 3.0]])
     >>> ramp.sample([0.25, 0.5], 0.5)[:, 0].tolist(), ramp.sample(0.25, 0.5, level=2)[0].item()
     ([0.5, 1.5], 1.5)
@@ -56,9 +61,10 @@ class Texture(NamedTuple):
         level: Operand | None = None,
         mode: Literal["clamp", "wrap"] = "clamp",
     ) -> Tensor:
-        """Filtered, as on a mesh: `u` runs from 0 to 1 rightwards, and `v` upwards.
+        """Sample with filtering, as on a mesh: `u` runs from 0 to 1 rightwards, and `v` upwards.
 
-        Each mip `level` has half the size of the last, and a fraction mixes two of them.
+        Each mip `level` is the level before it, averaged to half the size. A fractional level mixes
+        two. `mode` is "clamp" or "wrap".
         """
         if mode not in ("clamp", "wrap"):
             raise GlabValueError(f"mode is 'clamp' or 'wrap', not {mode!r}")
@@ -76,7 +82,10 @@ class Texture(NamedTuple):
 
 
 class CubeMap(NamedTuple):
-    """What a `CubeMap` parameter gets.
+    """What a `CubeMap` parameter gets. It is sampled with no seams between its faces.
+
+    In a notebook, set the parameter to six arrays or image files, in the order +x, -x, +y, -y, +z,
+    -z. To call the effect on tensors yourself, pass `CubeMap.of(faces)`.
 
     >>> sky = CubeMap.of([[[float(face)]] for face in range(6)])
     >>> sky.sample([[0, 1, 0], [0, 0, -1]])[:, 0].tolist()

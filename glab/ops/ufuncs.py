@@ -1,5 +1,8 @@
 """Gives the functions the methods of NumPy's ufuncs: `outer`, `reduce`, `accumulate`, `at`.
 
+For a function that `t.at` lacks, `at` takes each element through every index, so it costs the size
+times the number of indices. Functions that are formulas, such as `exp2` and `cbrt`, have no `at`.
+
 >>> elementwise.maximum.accumulate([1, 3, 2]).tolist(), elementwise.add.outer([1], [2, 3]).tolist()
 ([1, 3, 3], [[3, 4]])
 """

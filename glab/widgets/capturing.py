@@ -28,17 +28,29 @@ async def capture(
     timeout: float = 30,
     progress: Progress | bool = True,
 ) -> Tensor:
-    """A frame as float32 `(height, width, channels)`, top row first, with straight alpha.
+    """Bring a frame from the browser, as a float32 tensor of `(height, width, channels)`.
 
-    `source` is anything that `Effect` takes, or an `Effect`; it need not be displayed. The colours
-    are those on the screen, in 0..1. `linear=True` gives linear light with no tone mapping or
-    clipping, and `depth=True` the distance in front of the camera, as `(height, width, 1)`.
+    The top row comes first, and alpha is straight. By default the colours are those on the screen,
+    from 0 to 1.
 
-    `size` is `(height, width)`, and `time` is in seconds; both default to the source's own.
-    `timeout` limits how long the browser may be silent. A large frame shows a progress bar, unless
-    `progress` is False or a function of the bytes received and the total.
+    source: Anything that `Effect` takes, or an `Effect`. It need not be displayed.
+    channels: The channels to return, such as "RGB".
+    linear: Whether to return linear light, with no tone mapping or clipping.
+    depth: Whether to return the distance in front of the camera, as `(height, width, 1)`.
+    size: The `(height, width)`, if not the source's own. A scene is drawn again with the same
+        vertical field of view, and any other source is resampled.
+    time: The scene's clock, in seconds. The default is its present time, which is 0 until the scene
+        has been displayed.
+    timeout: How many seconds the browser may stay silent, not counting time spent compiling.
+    progress: A frame over 4 MiB shows a progress bar. Pass False to hide it, or a function that
+        takes the bytes received and the total.
 
-    In a notebook, `frame = await glab.capture(scene, "RGB")`. It needs a browser:
+    A paused effect is captured as it is shown. A playing one advances by a frame if `time` is
+    given, or if it is off screen. If several tabs share the kernel, the first to answer is used.
+    Any failure in the browser, including an error in your JavaScript, raises `BrowserError`.
+
+    In a notebook, write `frame = await glab.capture(scene, "RGB")`, which also works under Run All.
+    It needs a browser:
 
     >>> import asyncio
     >>> asyncio.run(capture("shapes"))

@@ -46,23 +46,73 @@ def _plain(values: Mapping[str, object], effect: Effect) -> dict[str, object]:
 
 
 class Effect(LiveWidget):
-    """Run `function(frame, ...)` on every frame of a source, in the browser, with no readback.
+    """Run `function(frame, ...)` in the browser, on every frame of a source.
 
     `source` is a `Scene`, `Canvas`, `Picture`, `Video`, `Camera` or `Effect`, a pythreejs
-    `Renderer`, a built-in scene's name, an image or a tensor. The frame is `(height, width, 4)` in
-    linear light, top row first, and the function returns 4 channels, or 1 or 3 to keep its alpha.
+    `Renderer`, a built-in scene's name, an image or a tensor. For a name, `width=` and `height=`
+    set the size. The frame is `(height, width, 4)`, in linear light, with the top row first. The
+    function returns 4 channels, or 1 or 3 to keep the frame's alpha. A uint8 result is scaled to
+    0..1.
 
-    Parameters with no default get the input of their name: `depth`, `normal`, `velocity`, `mask`,
-    `base_color`, `roughness`, `metalness`, `camera`, `previous_camera`, `light`, `shadow_map`,
-    `jitter`, `pointer`, `time`, `dt`, `frame_number`, `previous` or `state`.
+    The function is traced once, so whatever it reads from outside keeps its value until
+    `refresh()`, and it cannot write to a tensor from outside. An `Effect` that is the source of
+    several others is run for each of them, with a separate state.
 
-    Each number with a default gets a slider, and `glab.shading` has types for colours, vectors,
-    matrices and images. As with `interact`, a keyword gives a parameter's first value, its range as
-    `(low, high[, step])`, a list of strings to choose from, or a widget to follow.
+    **Inputs.** A parameter with no default gets the input of the same name. An input is drawn only
+    if the function asks for it.
 
-    `glab.shading.mark(value, name)` in the function offers a value to be seen and probed.
+    time, dt, frame_number: The time in seconds, the seconds since the last frame, and the frame's
+        number, from 0.
+    pointer, state: A `glab.shading.Pointer` and a `glab.shading.State`.
+    previous: The last result, as `(height, width, 4)`. It is zeros at first, and after a resize.
+    depth: The distance in front of the camera, as `(height, width)`. It is `camera.far` where
+        nothing was drawn. This input and the ones below need a 3D scene.
+    normal: The unit normal that the material shades with, in view space, as `(height, width, 3)`. A
+        `ShaderMaterial` that moves vertices without three.js's chunks gets its triangles' normals.
+    velocity: The rows and columns moved since the last frame, as `(height, width, 2)`. It follows
+        objects, the camera, bones, morphs, instances, the `position` attribute and a vertex
+        shader's float uniforms. It does not follow the background, other attributes, or a texture
+        that a vertex shader reads.
+    mask: 1 where a selected object or one of its children is visible, as `(height, width)`.
+    base_color: The material's colour before lighting, with its map and vertex colours, as `(height,
+        width, 3)`.
+    roughness, metalness: The material's values, with their maps, as `(height, width)`. A material
+        without them gives 1 and 0.
+    camera, previous_camera: A `glab.shading.Camera`. In the first frame, the two are the same.
+    light, shadow_map: A `glab.shading.Light`, and a `glab.shading.Texture` that has the light's
+        depths, from 0 to 1, in its red channel.
+    jitter: Asking for this shakes the camera by less than half a pixel. It is this frame's shift,
+        in rows and columns.
 
-    An effect is a snapshot: all else that the function reads is kept as it was, until `refresh()`.
+    The inputs from `normal` to `metalness` are not antialiased, and are zero where nothing was
+    drawn. A transparent material counts wherever it is visible. If it writes no depth, it counts
+    only where it is more than half opaque, and never if it only adds or multiplies light. A
+    material that glab cannot follow raises an error that names its object. pythreejs's colours are
+    taken to be sRGB, and one effect cannot read both a pythreejs `Renderer` and a `Scene`.
+
+    **Parameters.** Each number with a default gets a slider, and `glab.shading` has types for
+    colours, vectors, matrices and images. Any other value, and a `static` one, is compiled in.
+    Setting a string, a table or a texture compiles the effect again, which resets its state. As
+    with `interact`, a keyword gives a parameter its first value, a range `(low, high[, step])`, a
+    list of strings to choose from, or a widget whose `value` it follows.
+
+    **Traits.** You can pass these as keywords, or set them later.
+
+    function: The effect. If a new one has an error, setting it raises, and the old one runs on.
+    values: The parameters' values, as a dict. Those that a new dict leaves out stay as they are.
+    precision: "exact", or "fast" for the GPU's own filtering and functions, and half floats.
+    wipe: The fraction of the picture, on the left, that shows the source unchanged.
+    view: The name of a mark, the index of a pass, or None for the result. A tensor that is not an
+        image is shown as a grey matrix.
+    selection: The objects in `mask`, by name or as pythreejs objects. None leaves it to the scene.
+    light_source: The name of the light to read. None takes the first that casts a shadow, or else
+        the first.
+    playing: Whether the clock runs.
+
+    `error` is the error that the widget is showing. An effect draws nothing while it is off screen
+    or nothing changes, and recovers from a lost context. It frees its textures when it is closed,
+    when the kernel stops, and three seconds after it was last displayed or captured. Of the effects
+    that are captured but never displayed, the last eight keep their state.
 
     >>> def brighten(frame, gain=2.0):
     ...     return frame[..., :3] * gain
@@ -76,9 +126,7 @@ class Effect(LiveWidget):
 
     function = traitlets.Any(help="Setting it swaps the effect in place.")
     precision = traitlets.Unicode("exact", help='"fast" is as in `glab.export_threejs`.')
-    values = traitlets.Dict(help="The parameters' values; those left out stay.").tag(
-        sync=True, to_json=_plain
-    )
+    values = traitlets.Dict(help="The parameters' values, by name.").tag(sync=True, to_json=_plain)
     selection = traitlets.Any(help="The objects in `mask`, by name; None for the scene's.").tag(
         sync=True, **ipywidgets.widget_serialization
     )
@@ -88,7 +136,7 @@ class Effect(LiveWidget):
     view = traitlets.Any(help="The mark, or the index of the pass, in view; or None.").tag(
         sync=True
     )
-    wipe = traitlets.Float(0.5, min=0.0, max=1.0, help="The share left as it was.").tag(sync=True)
+    wipe = traitlets.Float(0.5, min=0.0, max=1.0, help="The part left as it was.").tag(sync=True)
 
     _source = traitlets.Unicode().tag(sync=True)
     _pictures = traitlets.Dict().tag(sync=True)  # for each `Image` that is a source, its widget
@@ -155,13 +203,15 @@ class Effect(LiveWidget):
             self._presses = self._presses | {"steps": self._presses["steps"] + int(frames)}
 
     def reset(self) -> None:
-        """Forget `state` and `previous`, so that the next frame is a first one."""
+        """Clear `state` and `previous`, so that the effect starts afresh on the next frame."""
         self._presses = {"resets": self._presses["resets"] + 1, "steps": 0}
 
     async def check(self, time: float | None = None, timeout: float = 30) -> Comparison:
-        """Put one frame through the browser and the kernel, and find the largest difference.
+        """Run one frame both in the browser and in Python, and compare the results.
 
-        In a notebook: `(await effect.check()).largest_difference`.
+        In a notebook, write `(await effect.check()).largest_difference`. The comparison also has
+        the `index` of that difference, the `inputs` that both sides were given, their results as
+        `browser` and `kernel`, and `state_differences`. An integer overflow in that frame raises.
         """
         compiled, function, values = self._compiled, self.function, self._given | self._values
         reads = [Read(slot, lanes=[*range(n)], size=size) for slot, n, size in needed(compiled)]
@@ -174,11 +224,14 @@ class Effect(LiveWidget):
         return compare(function, compiled, values, given, arrays)
 
     def refresh(self) -> None:
-        """Take a new snapshot of the function, with all that it reads from outside as it is now."""
+        """Trace the function again, so that it sees the present values of what it reads outside."""
         self._swap(traitlets.Bunch(value=self.function))
 
     def figure(self) -> Figure:
-        """Before and after. The kernel can draw a picture's; a scene's are the last captured."""
+        """The frame before and after the effect, as a matplotlib figure.
+
+        For a `Picture` it is computed now. For other sources, it shows the frames last captured.
+        """
         from glab.plot.frames import frames_figure
 
         before, after = self._input._still, self._still

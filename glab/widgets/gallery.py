@@ -27,7 +27,9 @@ class _Settings(typing.NamedTuple):
 
 
 class Gallery(Effect):
-    """An `Effect` with a menu of all in `glab.effects` that suit its source, and their code.
+    """An `Effect` with a menu of the effects in `glab.effects`, and their code beside the picture.
+
+    The menu lists the effects that suit the source, and `name` is the one that is shown.
 
     >>> gallery = Gallery("neon", name="trails")
     >>> gallery.name = "grain"

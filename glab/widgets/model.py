@@ -31,16 +31,23 @@ if TYPE_CHECKING:
 
 
 class ModelExplorer(ViewWidget[Readback | None]):
-    """The layers of `model(x)`: their shapes, textures and times, and the error of half floats.
+    """List the layers of `model(x)`, with their times, their memory and the error of half floats.
 
-    layer: the name of the layer that is open in the texel explorer, or None.
-    part: what is shown of it: "activations", "half floats", "error", "weights" or "bias";
-    after `compare`, also "theirs" and "difference".
-    tensor: that, as a tensor. `texel_layout` and `selection` are as in `glab.show`.
-    keep: the layers that stay in float32 while the rest have half floats.
-    topic: which columns are shown: "time", "memory", "precision" or "comparison".
-    sort_by, descending: the order of the rows. `sort_by` is a key of those in `table`, except
-    "reads" and "fused_into".
+    layer: The name of the layer that is open in the texel explorer, or None.
+    part: What is shown of that layer: "activations", "half floats", "error", "weights" or "bias".
+        After `compare`, it may also be "theirs" or "difference".
+    tensor: That part, as a tensor. `texel_layout` and `selection` are as in `glab.show`.
+    keep: The layers that stay in float32 while the rest use half floats.
+    topic: Which columns are shown: "time", "memory", "precision" or "comparison".
+    sort_by, descending: The order of the rows. `sort_by` is any key of the rows of `table`, except
+        "reads" and "fused_into".
+
+    The widget shortens long names, and shows the whole name when you point at one. Python always
+    uses whole names. If a few values lie far beyond the rest, the colours leave out the largest 1%.
+    A page saved with `to_html` can be sorted, but shows only the layer that was open.
+
+    The explorer compiles each layer separately as well as the whole model, and keeps every layer's
+    result in main memory.
     """
 
     entry = "model"
@@ -95,7 +102,25 @@ class ModelExplorer(ViewWidget[Readback | None]):
 
     @property
     def table(self) -> list[view.Row]:
-        """A dict for each layer, in the order that they run. `pandas.DataFrame` takes it."""
+        """A dict for each layer, in the order in which they run. `pandas.DataFrame` accepts it.
+
+        layer, op, reads: The layer's name, what it computes, and the layers that feed it.
+        shape, weights: The shape of its result, and the number of its weights.
+        multiply_adds: The terms in its sums of products, including those on padding.
+        passes, fetches, bytes: The cost of its passes in the whole model's program. A pass that
+            serves several layers counts for the last one that sums in it, or else for the last one.
+        time: The time of those passes in seconds, as the best of 5 to 40 runs of each on its own.
+        texture, padding: The `(width, height, layers)` of the texture that its last pass writes,
+            and the fraction of it that is padding.
+        fused_into: For a layer with no pass, the layer whose pass does its work.
+        largest: The largest magnitude in its result.
+        own_error: The largest error with half floats in this layer alone, as a fraction of the
+            result's range. It is infinite if a value overflows.
+        total_error: The same, with half floats in all the layers up to this one that are not kept.
+        float32: Whether the layer is kept in float32, or None if it only moves values.
+        difference: The difference from the array given to `compare`, as a fraction of the range, or
+            None if there was none.
+        """
         return [row.copy() for row in self._found.rows]
 
     @property
@@ -105,13 +130,14 @@ class ModelExplorer(ViewWidget[Readback | None]):
 
     @property
     def output_error(self) -> float:
-        """The largest error that half floats cause in an output, as a share of its range."""
+        """The largest error that half floats cause in an output, as a fraction of its range."""
         return self._found.error
 
     def keep_within(self, tolerance: float) -> tuple[str, ...]:
-        """Set and return `keep`, so that `mixed_model()` has at most that error on this input.
+        """Choose layers to keep in float32, so that the output's error is at most `tolerance`.
 
-        It takes the layers that do the most harm first. A smaller set may exist.
+        This sets `keep` and returns it. It takes the most harmful layers first, so a smaller set
+        may exist. The error is that of `mixed_model()` on this one input.
         """
         self.keep = self._found.profile.enough_for(_checked(tolerance))
         self.topic = "precision"
@@ -124,11 +150,21 @@ class ModelExplorer(ViewWidget[Readback | None]):
     def compare(
         self, activations: Mapping[str, Any] | str | os.PathLike[str], tolerance: float = 1e-3
     ) -> Comparison:
-        """Find the first layer at which another runtime differs, on the same input, and why.
+        """Find the first layer at which another runtime differs on the same input, and why.
 
-        `activations` has arrays for any of the layers and inputs, by name and with their axes as
-        in the model's file. It is a dict, or an `.npz` or `.safetensors` file. `tolerance` is a
-        share of each array's range.
+        activations: That runtime's arrays for any of the layers and inputs, by name, with their
+            axes as in the model's file. Pass a dict, or an `.npz` or `.safetensors` file. A
+            quantised layer's integers are scaled for you, and may be one step away.
+        tolerance: The difference to accept, as a fraction of each array's range.
+
+        For an array that differs, glab first tests whether the right values are in another layout.
+        It tries every order of up to five axes, one or two reversed axes, and the named texture
+        layouts, and if one fits, it goes on to later layers. It then tests whether the layer read
+        its input or its weights with the axes reordered or reversed, as with a flipped filter.
+
+        The result prints as a verdict in words. Its `layer` is the first layer that differs,
+        `mixup` is the explanation or None, and `wrong` is the first layer that differs in more than
+        its layout. `errors` has the error of each array, once any such layout is undone.
         """
         profile = self._found.profile
         if isinstance(activations, str | os.PathLike):

@@ -49,7 +49,8 @@ def as_floats(pixels: np.ndarray) -> np.ndarray:
 class TensorTexture(pythreejs.DataTexture):  # type: ignore[misc]
     """A tensor as a pythreejs texture, upright on a mesh. Set `tensor` to update it.
 
-    Values are as for `Picture`, and are kept as float32. Options go to `pythreejs.DataTexture`.
+    Values are as for `Picture`, and are kept as float32. A new tensor must have the same shape.
+    Options go to `pythreejs.DataTexture`.
 
     >>> texture = TensorTexture(np.eye(8))
     >>> material = pythreejs.MeshBasicMaterial(map=texture)

@@ -44,10 +44,17 @@ _FIXED_SIZE = "a Picture has the size of its image; use glab.image.resize on tha
 class Scene(FrameSource):
     """A three.js scene with orbit controls: "shapes", "columns", "neon", or your own JavaScript.
 
-    The code is the body of an async function that sees `THREE`, `scene`, `camera`, `controls`,
-    `renderer`, `width`, `height`, `files` and `selection`. It may return a function of the time in
-    seconds, to animate. `files` maps names to local paths, which the code gets as URLs. The objects
-    that it pushes onto `selection` make an effect's `mask`.
+    code: The body of an async function. To animate, return a function of the time in seconds.
+    files: A dict of names and local paths. The code gets `files` as a dict of names and URLs.
+    width, height: The size of the frame. The default is 640 × 360.
+
+    The code sees `THREE`, `scene`, `camera`, `controls`, `renderer`, `width`, `height`, `files`,
+    `selection`, `GLTFLoader`, `RoomEnvironment` and `RoundedBoxGeometry`. It may declare its own
+    `scene` or `camera`. The objects that it pushes onto `selection` make an effect's `mask`.
+
+    All scenes share one `renderer`, but each keeps its own tone mapping, clear colour and similar
+    settings. Shadow maps are on at first. A scene that holds a render target, such as an
+    environment map, or a `BatchedMesh` runs its code again when it is drawn after being idle.
 
     >>> scene = Scene('scene.background = new THREE.Color("teal")', width=320, height=180)
     >>> scene.size
@@ -83,9 +90,10 @@ class Scene(FrameSource):
 
     @classmethod
     def from_gltf(cls, path: str | os.PathLike[str], **traits: object) -> Self:
-        """A .glb or .gltf file, framed and lit, and playing its first animation.
+        """A .glb or .gltf file, framed and lit, casting shadows and playing its first animation.
 
-        It may be compressed with Draco or meshopt.
+        It may be compressed with Draco or meshopt, which needs no network. KTX2 textures are
+        refused.
 
         >>> Scene.from_gltf("robot.glb")
         Traceback (most recent call last):
@@ -119,8 +127,13 @@ class Scene(FrameSource):
 class Canvas(FrameSource):
     """A canvas to draw on with the pointer, or with JavaScript.
 
-    The code sees `ctx`, `canvas`, `width` and `height`, and may return a function of the time in
-    seconds, to animate. `background` is a CSS colour, or None for transparent.
+    code: JavaScript that sees `ctx`, `canvas`, `width` and `height`. To animate, return a function
+        of the time in seconds.
+    background: A CSS colour, or None for a transparent canvas.
+    brush_color, brush_size: The CSS colour of the pointer's strokes, and their width in pixels.
+    width, height: The size of the frame. The default is 640 × 360.
+
+    The kernel keeps the strokes, so they survive a reload of the page.
 
     >>> canvas = Canvas("ctx.fillRect(4, 4, 20, 10)", width=28, height=28, brush_size=3)
     >>> canvas.clear()  # the strokes go; what the code drew stays
@@ -146,8 +159,9 @@ class Canvas(FrameSource):
 class Picture(FrameSource):
     """A still image: a tensor, an array, a path or a PIL image. Set `image` to change it.
 
-    Values are sRGB, in 0..1 or as uint8, with the top row first. With `linear=True` they are
-    linear light, and may pass 1. Otherwise a file is converted to sRGB, as a browser would do.
+    The values are sRGB, in 0..1 or as uint8, with the top row first, and a file's colours are
+    converted to sRGB as a browser would convert them. With `linear=True`, the values are linear
+    light, and may exceed 1.
 
     >>> Picture(np.zeros((2, 3, 3), np.uint8)).size
     (2, 3)

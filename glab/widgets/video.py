@@ -21,6 +21,7 @@ class Video(FrameSource):
 
     It has the file's size. Given `width` or `height` it is scaled, and given both it is cropped to
     fill them. Its clock is the place in the file, so `capture(video, time=2.0)` is that frame.
+    The file may be up to 256 MiB, and the browser decodes it.
 
     >>> Video("holiday.mp4")
     Traceback (most recent call last):
@@ -84,6 +85,7 @@ class Camera(FrameSource):
 
     The browser asks for permission, and the camera is on only while frames are being taken.
     `mirror=True` flips it left to right, and `facing="environment"` prefers a phone's rear camera.
+    The page must be served over HTTPS or from localhost.
 
     >>> Camera(width=320, height=240, mirror=True).size
     (240, 320)

@@ -1,5 +1,12 @@
 """Puts together the modules of `widgets/src` that an export needs, which the build has left as
-plain JavaScript. They share one scope in it, so no two may declare the same name.
+plain JavaScript in `export.json`, so that exporting needs no Node. Such a module keeps four rules.
+
+- It imports only `three` as `THREE`, other such modules, and what Python writes, which
+  `effect.d.ts` and `parts.d.ts` declare.
+- Its top-level names differ from every other module's, since they share one scope. A reader or a
+  supplier is a `function` declaration, since the table that names it comes first.
+- It uses only TypeScript that can be erased: no enums, and no parameter properties.
+- Its `//` comments go into the export, and its `/** */` comments do not.
 """
 
 import json

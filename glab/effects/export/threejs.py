@@ -71,18 +71,51 @@ def export_threejs(
     precision: str = _ITS_OWN,
     host: str = "three",
 ) -> Path:
-    """Write an effect as an ES module whose default export is a pass, and its types beside it.
+    """Write an effect as an ES module for three.js, with its TypeScript types beside it.
 
-    `function` is a `glab.widgets.Effect`, or a function of a frame. An `Effect` brings its values,
-    ranges, precision and scene, and every effect before it in its chain.
+    function: A function of a frame, or a `glab.widgets.Effect`, which brings its values, ranges,
+        precision and scene, and every effect before it in its chain. If two effects in a chain have
+        a parameter of the same name, the earlier one gets its function's name in front, as in
+        `bloom_sigma`.
+    demo: True also writes a page that contains three.js and needs no server, and a path names that
+        page. It shows the effect's `Scene` or `Picture`, or else a built-in scene. It leaves a
+        second source empty, and uses three.js's composer in place of pmndrs's.
+    values: New defaults for the parameters. A choice among strings is compiled in.
+    precision: "exact", or "fast" for the GPU's own filtering and functions, and half floats.
+    host: "three" for three.js's `EffectComposer`, "pmndrs" for pmndrs/postprocessing, or "webgpu"
+        for a node of `WebGPURenderer`.
 
-    `host` is "three", for three.js's EffectComposer, "pmndrs", for pmndrs/postprocessing's, or
-    "webgpu", for a node of WebGPURenderer, which runs on its WebGL fallback too.
+    The export works at any size, and a function that cannot raises `SizeError`. glab also runs the
+    export and the live effect on a small frame, and refuses if they differ. Either every file is
+    written, or none is. The module starts with your Python, as a comment, and holds only the code
+    that the effect needs.
 
-    The pass follows the composer to any size; a function that cannot is refused, naming the op.
-    `values` replace the parameters' defaults. `demo=True` also writes a page beside it that needs
-    no server; a path names the page. Either every file is written, or none is.
-    `precision="fast"` allows the sampler's filter, half floats and the driver's own functions.
+    **Setting a pass's parameters.** A `Color`, `Vector` or `Matrix` is three.js's class of that
+    kind: change it in place, or assign another, or an array. An `Image` takes a `Texture`, upright
+    as on a mesh, or a `Data3DTexture` for a table of three axes. It is resampled on each frame, and
+    `null` restores the exported table. A `Texture` or a `CubeMap` takes a texture of any size. A
+    cube map, or a texture whose mip levels are read, is copied to floats whenever it changes, which
+    takes 32 bytes a texel with levels.
+
+    A table or a texture is embedded in the module, unless it is a default of more than 65,536
+    texels that are not all alike. The pass then throws until you set it. To embed it anyway, name
+    it in `values`.
+
+    **A pass's inputs.** `pass.time` advances by the composer's delta, and can be set. To control
+    the pointer yourself, pass `pointer: { x, y, pressed }`, with `x` and `y` as fractions of the
+    canvas from its top left. `normalTexture`, such as a `NormalPass`'s, saves drawing the normals,
+    but has that pass's background where nothing was drawn. `jitter` changes the camera's
+    `projectionMatrix` between frames, so it is 0 if you rebuild that matrix on every frame.
+
+    To draw normals and the like, the pass wraps `renderer.renderBufferDirect` for one render, and
+    calls each material's `onBeforeCompile` again. Those shaders are compiled on the first frame,
+    not by `compileAsync`. The pass also reads back one pixel, once, to learn whether the driver
+    reorders float arithmetic.
+
+    **Merging in pmndrs.** A merged effect has the same options and properties as the pass. If it
+    reads other pixels, it is marked as a convolution, and an `EffectPass` allows only one of those.
+    pmndrs moves it to the front, as it does an effect that reads depth. An effect is not merged if
+    it reads `previous`, `velocity` or `jitter`, or is too heavy for one draw at 4K.
 
     >>> import tempfile
     >>> def brighten(frame, gain=2.0):
