@@ -14,8 +14,8 @@ from tests.browser.jupyter import Lab
 from tests.browser.scripted import open_lab
 
 HERE = Path(__file__).parent
-PAGES = ["widgets", "guides/look-at-a-layout", "guides/scrambled-dump", "guides/run-a-class"]
-PARTS = re.compile(r"^```python\n(.*?)^```|images/([\w-]+\.png)", re.MULTILINE | re.DOTALL)
+PAGES = ["widgets", "threejs", *(f"guides/{page.stem}" for page in HERE.glob("guides/*.md"))]
+PARTS = re.compile(r"^```python\n(.*?)^```|images/([\w-]+\.(?:png|jpg))", re.MULTILINE | re.DOTALL)
 STYLE = ".jp-OutputArea-output { max-width: 760px } .jp-RenderedHTML { padding: 12px }"
 
 
@@ -28,10 +28,11 @@ def photograph(lab: Lab, page: str) -> None:
             continue
         lab.theme("dark" if "dark" in name else "light")
         lab.page.wait_for_timeout(3000)  # for the widget, its 3D view and its animations
-        shown = output.locator(".glab-widget, .jp-RenderedHTML").first
+        shown = output.locator(".glab-widget, .jp-RenderedHTML:has(*)").first
         picture = Image.open(io.BytesIO(shown.screenshot())).convert("RGB")
-        smaller = picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1)
-        smaller.save(HERE / "images" / name, optimize=True)
+        if name.endswith(".png"):  # a 3D scene has too many colours for this, and is a JPEG
+            picture = picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1)
+        picture.save(HERE / "images" / name, optimize=True)
 
 
 if __name__ == "__main__":
