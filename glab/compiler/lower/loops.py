@@ -3,7 +3,7 @@
 from collections.abc import Generator, Sequence
 
 from glab.compiler import graph
-from glab.compiler.graph import Element, Final, Loop, Mean, Node, Reduce, integers
+from glab.compiler.graph import Element, Final, Loop, Map, Mean, Node, Reduce, integers
 from glab.compiler.lower.arithmetic import batches
 from glab.compiler.lower.evaluation import Evaluation, Evaluator
 from glab.compiler.lower.totals import MeanTotals, Totals
@@ -21,17 +21,31 @@ def reduce(lowering: Evaluator, node: Reduce, wanted: list[Element], steps: Shap
     totals = (MeanTotals if isinstance(node, Mean) else Totals)(lowering, node, elements)
 
     def fold(terms: Sequence[Element]) -> Folding:
-        """The source at these positions along the reduced axes, combined pairwise."""
+        """The source at these positions along the reduced axes, for each total.
+
+        A tile loads all that it needs, and then finishes one row at a time. So few values are in
+        flight: llvmpipe saves every one of them around each fetch.
+        """
+        (source,), rows = node.sources, []
+        if len(elements) > LANES and isinstance(source, Map):
+            for operand in (each for each in source.sources if each.shape):
+                yield operand, [element + term for term in terms for element in elements]
+        for row in batches(elements):
+            rows.append((yield from pairwise(row, terms)))
+        return [[value for row in rows for value in row[k]] for k in range(len(totals.kept))]
+
+    def pairwise(row: list[Element], terms: Sequence[Element]) -> Folding:
         if totals.takes(len(terms)):
-            indices, values = [[element + term for element in elements] for term in terms], []
+            indices, values = [[element + term for element in row] for term in terms], []
             for each in indices:
                 values.append((yield node.sources[0], each))
             return totals.terms(values, indices[0])
         middle = len(terms) // 2
-        halves = [(yield from fold(terms[:middle])), (yield from fold(terms[middle:]))]
+        first = yield from pairwise(row, terms[:middle])
+        second = yield from pairwise(row, terms[middle:])
         return [
             lowering.arithmetic.apply(total.op, pair, node.dtype)
-            for total, *pair in zip(totals.kept, *halves, strict=True)
+            for total, *pair in zip(totals.kept, first, second, strict=True)
         ]
 
     def walk(terms: Sequence[Element]) -> Evaluation:
