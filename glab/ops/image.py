@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,9 @@ from glab.core import Operand, Tensor, TensorLike, Traced, current, node_of
 from glab.core.operation import operation
 from glab.errors import GlabValueError
 from glab.ops import shapes
-from glab.ops.creation import arange
+from glab.ops.creation import arange, asarray
 from glab.ops.elementwise import astype, clip, exp, floor, where
+from glab.ops.hints import store
 from glab.ops.indexing import gather
 from glab.ops.manipulation import pad
 from glab.ops.products import contract
@@ -211,12 +211,12 @@ def gaussian_blur(
 @operation
 def _blur_within(x: TensorLike, sigma: TensorLike, radius: int, mode: str) -> Tensor:
     first = _rows_axis(x)
-    bell: Any  # one side of it, since the other is the same
     if (known := getattr(sigma.node, "value", None)) is not None:  # the weights become literals
-        bell = np.exp(-0.5 * (np.arange(radius + 1) / max(known, 1e-6)) ** 2)
+        table = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(known, 1e-6)) ** 2)
+        weights = asarray(table / table.sum(), FLOAT32)
     else:
-        bell = exp(-0.5 * (arange(radius + 1) / clip(sigma, 1e-6)) ** 2)
-    weights = pad(astype(bell / (2 * bell.sum() - 1), FLOAT32), (radius, 0), "reflect")
+        bell = exp(-0.5 * (arange(-radius, radius + 1) / clip(sigma, 1e-6)) ** 2)
+        weights = store(astype(bell / bell.sum(), FLOAT32))
     result = astype(x, FLOAT32)
     for axis in (first, first + 1):
         padded = pad(result, shapes.replaced([(0, 0)] * x.ndim, axis, (radius, radius)), mode)

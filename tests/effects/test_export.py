@@ -155,7 +155,7 @@ def test_an_export_says_what_it_costs_at_1080p(tmp_path, capsys):
         return glab.image.gaussian_blur(frame, sigma, radius=12)
 
     glab.export_threejs(blur, tmp_path / "blur.js")
-    assert capsys.readouterr().out == "BlurPass: 2 passes, and 33 MB of textures at 1920×1080\n"
+    assert capsys.readouterr().out == "BlurPass: 3 passes, and 33 MB of textures at 1920×1080\n"
     with pytest.raises(ValueError, match="'exact' or 'fast'"):
         glab.export_threejs(glab.effects.blur, tmp_path / "blur.js", precision="low")
 

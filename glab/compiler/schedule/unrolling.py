@@ -14,6 +14,7 @@ from glab.compiler.graph import (
     Carry,
     Constant,
     Final,
+    Hint,
     Input,
     Kernel,
     Loop,
@@ -62,6 +63,7 @@ class _Unroller:
 
     def note(self, node: Node) -> None:
         is_texture = isinstance(node, Input | Carry) and getattr(node, "known", None) is None
+        is_texture |= isinstance(node, Hint) and node.store
         if not is_texture and self.untextured.issuperset(node.sources):
             self.untextured.add(node)
         if isinstance(node, Input):
@@ -153,7 +155,7 @@ class _Unroller:
                 body.counting += self.foldable[node] * max(node.size / reduction.length, 1)
             elif isinstance(node, Final) and node.loop.pixels is not None:  # one loop serves all
                 body.counting += node.loop.most * (self.costs.iteration + self.costs.fetch)
-            elif not node.sources or isinstance(node, Final | Kernel) or self._loops(node):
+            elif not node.sources or _is_stored(node) or self._loops(node):
                 self._read(body, node, elements, node.long_axes[-1:] == [max(axes)])
             else:
                 own, others = effort(node, self.target), frozenset(range(len(node.shape))) - axes
@@ -195,6 +197,10 @@ class _Unroller:
             corners = node.corners if isinstance(node, Tap) and not self.target.fast else 1
             body.code += math.ceil(elements / LANES) * corners * FETCH_CODE
             body.counting += 2 * isinstance(node, View)  # its index
+
+
+def _is_stored(node: Node) -> bool:
+    return isinstance(node, Final | Kernel) or (isinstance(node, Hint) and node.store)
 
 
 def _is_read(node: Node) -> bool:

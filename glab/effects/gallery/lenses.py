@@ -34,7 +34,7 @@ def blur(frame: Premultiplied, sigma: Annotated[float, 0, 4] = 3.0) -> Tensor:
     >>> blur(glab.ones((3, 5, 4))).shape
     (3, 5, 4)
     """
-    return gaussian_blur(finite(frame), sigma, radius=12)
+    return gaussian_blur(glab.inline(finite(frame)), sigma, radius=12)
 
 
 @glab.fuse
