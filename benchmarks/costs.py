@@ -33,7 +33,7 @@ _TAP = "a += textureLod(s, q + {k}.0 / 999.0, 0.0);"
 # For each cost: a statement to repeat, the texture that it reads, and its other additions.
 _UNITS = {
     "fetch": (_TAP, "f4", moderngl.NEAREST, 6),
-    "hosted": ("a += texelFetch(s, p + {k}, 0);", "f2", moderngl.LINEAR, 6),
+    "hosted": (_TAP, "f2", moderngl.NEAREST, 6),
     "tap": (_TAP, "f2", moderngl.LINEAR, 6),
     "lookup": ("a.x += T[(p.x + {k}) >> 2 & 3];", "f4", moderngl.NEAREST, 4),
 }

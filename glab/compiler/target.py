@@ -16,7 +16,7 @@ class Costs(NamedTuple):
 
     # For each fragment:
     fetch: float = 45  # a texel
-    hosted: float = 75  # a texel of a host's picture, which has half floats and a linear filter
+    hosted: float = 57  # a texel of a host's picture, which has half floats
     tap: float = 130  # through the sampler's filter
     lookup: float = 20  # a number from a table in the shader
     realign: float = 5  # a number that a product reads from rows which straddle texels

@@ -69,6 +69,22 @@ def test_convolutions_and_resizing_follow_the_size(composer):
         np.testing.assert_allclose(composer.render(frame), in_kernel(network, frame), atol=1e-4)
 
 
+def test_many_loads_of_a_filtered_frame_mix_no_pixels_and_leave_no_sampler_bound(composer):
+    def brightest(frame, xp=glab):
+        return xp.stack([xp.roll(frame, k, axis=k % 2) for k in range(12)]).max(axis=0)
+
+    composer.load(brightest)
+    frame = noise(37, 53)
+    frame[5, 7] = np.nan  # which a filter would spread, even with a weight of 0
+    np.testing.assert_array_equal(composer.render(frame), brightest(frame, np))
+    assert any("unfiltered(" in each.read_text() for each in composer.folder.glob("*.js"))
+    assert composer.page.evaluate("""() => {
+      const gl = rig.renderer.getContext();
+      rig.renderer.state.activeTexture(gl.TEXTURE0);
+      return gl.getParameter(gl.SAMPLER_BINDING) === null;
+    }""")
+
+
 def test_a_size_that_the_passes_cannot_serve_is_an_error(composer):
     composer.load(lambda frame: frame - frame[20, 30])
     frame = noise(21, 31)

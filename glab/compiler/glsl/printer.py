@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 
+from glab.compiler import counting
 from glab.compiler.glsl.library import find, library, vector_type
 from glab.compiler.printing import (
     FAST,
@@ -21,6 +22,7 @@ from glab.compiler.statements import (
     Load,
     Sample,
     Shader,
+    Statement,
     Store,
     UserCode,
     Variable,
@@ -36,6 +38,7 @@ _FETCH_NEAREST = """{prefix}vec4 fetchNearest({sampler} s, ivec{rank} at, int le
     vec2 uv = (vec2(at.xy) + 0.5) * (1.0 / vec2(textureSize(s, 0).xy));
     return textureLod(s, {position}, 0.0);
 }}"""
+_FEW_LOADS = 8  # which do not repay binding samplers for one draw
 _NO_FAST_MATH = "if (isnan(gl_FragCoord.x)) x = 0;  // never, but isnan turns Metal's fast-math off"
 # llvmpipe compiles a second version of a shader that is sure to write every texel of one target.
 # That adds half to its time to compile, and only a large pass repays it.
@@ -49,14 +52,26 @@ _EXACT = """#ifdef NO_INVARIANT  // as in Firefox: hide each result from the dri
 
 @lru_cache(maxsize=256)  # like passes share a shader
 def to_glsl(shader: Shader, target: Target, epilogue: str = "") -> str:
-    """All but the `#version` line. A host's `epilogue` goes at the end of `main`."""
-    printer = _GLSL(shader, target)
+    """All but the `#version` line. A host's `epilogue` goes at the end of `main`.
+
+    If the shader `needs_nearest`, the host must give it samplers that do not filter.
+    """
+    printer = _GLSL(shader, target, may_filter=not needs_nearest(shader))
     start = ["int x = int(gl_FragCoord.x), y = int(gl_FragCoord.y);  // the texel to write"]
     if shader.compute:
         start = ["int texel = first + int(gl_GlobalInvocationID.x);  // the texel to write"]
         start += [f"if (texel >= {shader.writes.texels}) return;"]
     functions = printer.functions("void main()", start, epilogue)
     return "\n".join(printer.declarations()) + "\n\n" + functions
+
+
+def needs_nearest(shader: Shader) -> bool:
+    """Whether it loads so often from a host's picture that it should sample texel centres there."""
+
+    def is_hosts(statement: Statement) -> bool:
+        return isinstance(statement, Load) and statement.slot.filtered
+
+    return not shader.filters and counting.total(shader.main, is_hosts, {}) > _FEW_LOADS
 
 
 def to_glsl_function(
@@ -96,9 +111,11 @@ class _GLSL(Printer):
         target: Target,
         loads: Mapping[Slot, str] = {},
         samples: Mapping[Slot, str] = {},
+        may_filter: bool = True,
     ) -> None:
         super().__init__(shader, hides=(target.webgl or target.drops_invariant) and not shader.fast)
         self.target, self.loads, self.samples = target, loads, samples
+        self.may_filter = may_filter  # whether a slot that is `filtered` has such a sampler here
         # Mesa 26 does not carry `invariant` back through a comparison, and `precise` holds there.
         # It slows a matmul by a sixth, so it goes only with library calls, which compare.
         calls = (each.op for each in walk(shader.main) if isinstance(each, Call))
@@ -163,7 +180,7 @@ class _GLSL(Printer):
         name, at = self.shader.reads[slot], ", ".join(map(self.integer, load.at))
         if slot in self.loads:
             return self.loads[slot].format(at)
-        if self.target.samples and not slot.filtered:
+        if self.target.samples and not (slot.filtered and self.may_filter):
             fetch, position = "fetchNearest", "vec3(uv, at.z)" if rank == 3 else "uv"
             fields = {"prefix": _prefix(slot), "sampler": sampler_of(slot), "position": position}
             self.included[_FETCH_NEAREST.format(rank=rank, **fields)] = None

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from glab.compiler import Pass, Slot
-from glab.compiler.glsl.printer import to_glsl
+from glab.compiler.glsl.printer import needs_nearest, to_glsl
 from glab.effects.compiling import FrameProgram
 from glab.effects.export.linking import linked, module_text
 from glab.effects.export.merging import can_merge, merged
@@ -77,6 +77,11 @@ class Shaders(dict[str, str]):
             glsl = f'{before}${{conversion("{pass_.shader.outputs[0]}")}}{after}'
         return {"glsl": self.name_of(glsl)}
 
+    def step(self, pass_: Pass, fields: str) -> str:
+        """The step that draws a pass."""
+        is_plain = not needs_nearest(pass_.shader)
+        return fields if is_plain else f"unfiltered({len(pass_.reads)}, {fields})"
+
     def extras(self) -> dict[str, str]:
         """Further constants of the module, once every pass has its shader."""
         return {}
@@ -87,7 +92,9 @@ def module(name: str, effect: FrameProgram, host: str) -> str:
     merges = host == "pmndrs" and can_merge(effect)
     imported = "BlendFunction, Effect, EffectAttribute, Pass" if merges else "Pass"
     imports = f'import * as THREE from "three";\nimport {{ {imported} }} from "{HOSTS[host]}";'
-    code = assembled(name, effect, host, imports, Shaders(), ["HOST", "ExportedPass"])
+    unfiltered = any(needs_nearest(each.shader) for each in effect.program.with_setup.passes)
+    heads = ["HOST", *["unfiltered"] * unfiltered, "ExportedPass"]
+    code = assembled(name, effect, host, imports, Shaders(), heads)
     own, example = properties(effect), ["scene", "camera"] if effect.reads_scene else []
     example += [f"{key}: {own[key].value}" for key in list(effect.parameters)[:1]]
     options = f"{{ {', '.join(example)} }}" if example else ""
@@ -230,7 +237,8 @@ def _step(step: NamedPass | NamedRepeat, shaders: Shaders) -> str:
         steps = listed(_step(inner, shaders) for inner in step.steps)
         return f"repeat({block(fields | {'steps': steps, 'swaps': json.dumps(step.swaps)})})"
     fields = {"reads": reads, "writes": json.dumps(step.writes), "side": str(step.pass_.draw_side)}
-    return step.pass_.heading + block(shaders.fields(step.pass_, step.writes == RESULT) | fields)
+    fields = shaders.fields(step.pass_, step.writes == RESULT) | fields
+    return step.pass_.heading + shaders.step(step.pass_, block(fields))
 
 
 def _source(source: Source) -> str:

@@ -63,6 +63,9 @@ class _Shaders(javascript.Shaders):
     def __init__(self, effect: FrameProgram) -> None:
         self.effect, self.inlined = effect, "null"
 
+    def step(self, pass_: Pass, fields: str) -> str:
+        return fields
+
     def fields(self, pass_: Pass, is_result: bool) -> dict[str, str]:
         effect, shader = self.effect, pass_.shader
         # three.js declares no `invariant`, and on WebGPU its pictures have the top row first.

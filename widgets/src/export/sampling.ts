@@ -1,7 +1,8 @@
 import * as THREE from "three";
-import { compares, withoutComparing } from "./depths";
+import { compares } from "./depths";
 import type { Texture, ThreeDevice } from "./device";
 import { NAME } from "./effect";
+import { withNearest } from "./nearest";
 
 // For an application's texture. If it is a shadow map's, this is the one that has the depths.
 export function readable(name: string, map: THREE.Texture): THREE.Texture {
@@ -21,5 +22,5 @@ export function isEncoded(map: THREE.Texture): boolean {
 
 export function reading<T>({ renderer }: ThreeDevice, map: Texture, draw: () => T): T {
   if (!compares(map)) return draw();
-  return withoutComparing(renderer.getContext() as WebGL2RenderingContext, draw);
+  return withNearest(renderer.getContext() as WebGL2RenderingContext, 1, draw);
 }

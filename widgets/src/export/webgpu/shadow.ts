@@ -1,7 +1,7 @@
 import * as TSL from "three/tsl";
 import type * as THREE from "three/webgpu";
 import { isReversed, shadowOf } from "../../inputs/lighting";
-import { withoutComparing } from "../depths";
+import { withNearest } from "../nearest";
 import type { NodeDevice } from "./device";
 import type { NodeSettings, NodeSupply } from "./parts";
 
@@ -26,7 +26,7 @@ export function supplyShadow(_: NodeSettings, device: NodeDevice): NodeSupply {
     const [context, { compareFunction }] = [renderer.getContext(), map];
     try {
       map.compareFunction = null; // so that the shader is built to read it
-      if (context instanceof WebGL2RenderingContext) withoutComparing(context, draw);
+      if (context instanceof WebGL2RenderingContext) withNearest(context, 1, draw);
       else draw();
     } finally {
       map.compareFunction = compareFunction;
