@@ -3,6 +3,7 @@
 `SPELLINGS[effect][way]` is a function of a frame and a depth.
 """
 
+import functools
 import itertools
 from collections import defaultdict
 
@@ -490,3 +491,100 @@ def bokeh__fori_loop(frame, depth):
         return total + sample(frame, row + r * disc[0, i], column + r * disc[1, i])
 
     return glab.fori_loop(0, 41, body, glab.zeros_like(frame)) / 41
+
+
+def corner_strength(xx, yy, xy):
+    return (xx * yy - xy * xy) / (xx + yy + 1)
+
+
+@spelling
+def corners__a_sum_for_each(frame, depth):
+    light = frame[..., :3].sum(axis=-1)
+    dx, dy = shift(light, 0, 1) - shift(light, 0, -1), shift(light, 1, 0) - shift(light, -1, 0)
+    sums = (sum(shift(x, *way) for way in window(2)) for x in (dx * dx, dy * dy, dx * dy))
+    strength = corner_strength(*sums)
+    return functools.reduce(glab.maximum, (shift(strength, *way) for way in window(1)))
+
+
+@spelling
+def corners__windows(frame, depth):
+    def windows(x, radius):
+        padded = np.pad(x, [(radius, radius)] * 2 + [(0, 0)] * (x.ndim - 2), "edge")
+        return np.lib.stride_tricks.sliding_window_view(padded, [2 * radius + 1] * 2, (0, 1))
+
+    light = np.pad(frame[..., 0] + frame[..., 1] + frame[..., 2], 1, "edge")
+    dx, dy = light[1:-1, 2:] - light[1:-1, :-2], light[2:, 1:-1] - light[:-2, 1:-1]
+    sums = windows(np.stack([dx * dx, dy * dy, dx * dy], axis=-1), 2).sum(axis=(-2, -1))
+    return windows(corner_strength(*channels(sums)), 1).max(axis=(-2, -1))
+
+
+@spelling
+def corners__fori_loop(frame, depth):
+    (row, column), light = grid(frame), frame[..., :3] @ np.ones(3, "f4")
+    dx = sample(light, row, column + 1) - sample(light, row, column - 1)
+    dy = sample(light, row + 1, column) - sample(light, row - 1, column)
+
+    def add(i, sums):
+        x, y = (clipped(each, row + i // 5 - 2, column + i % 5 - 2) for each in (dx, dy))
+        return sums[0] + x * x, sums[1] + y * y, sums[2] + x * y
+
+    def keep(i, most):
+        return glab.maximum(most, clipped(strength, row + i // 3 - 1, column + i % 3 - 1))
+
+    strength = corner_strength(*glab.fori_loop(0, 25, add, (glab.zeros_like(light),) * 3))
+    return glab.fori_loop(0, 9, keep, strength)
+
+
+def zoomed(frame, channel, step):
+    (row, column), scale = grid(frame), 1 - (3 * step + channel) / 128
+    return sample(frame[..., channel], row * scale, column * scale)
+
+
+@spelling
+def zoom__python_loop(frame, depth):
+    return glab.stack([sum(zoomed(frame, c, k) for k in range(12)) / 12 for c in range(3)], -1)
+
+
+@spelling
+def zoom__axis(frame, depth):
+    result = frame.copy()
+    for c in range(3):
+        result[..., c] = zoomed(frame, c, glab.arange(12)[:, None, None]).mean(axis=0)
+    return result
+
+
+@spelling
+def zoom__assignment_in_a_loop(frame, depth):
+    def add(k, total):
+        for c in range(3):
+            total[..., c] += zoomed(frame, c, k)
+        return total
+
+    return glab.fori_loop(0, 12, add, glab.zeros_like(frame[..., :3])) / 12
+
+
+PALETTE = np.random.default_rng(2).integers(0, 17, (20, 3)).astype("f4") / 16
+
+
+def nearer(frame, colour, best):
+    distance = glab.square(frame[..., :3] - colour).sum(axis=-1, keepdims=True)
+    return glab.where(distance < best[1], colour, best[0]), glab.minimum(distance, best[1])
+
+
+@spelling
+def palette__python_loop(frame, depth):
+    best = frame[..., :3], 9.0
+    for colour in PALETTE:
+        best = nearer(frame, colour, best)
+    return best[0]
+
+
+@spelling
+def palette__argmin(frame, depth):
+    return glab.asarray(PALETTE)[glab.square(frame[:, :, None, :3] - PALETTE).sum(-1).argmin(-1)]
+
+
+@spelling
+def palette__fori_loop(frame, depth):
+    colours, start = glab.asarray(PALETTE), (frame[..., :3], glab.full_like(frame[..., :1], 9))
+    return glab.fori_loop(0, 20, lambda k, best: nearer(frame, colours[k], best), start)[0]

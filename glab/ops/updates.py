@@ -191,9 +191,10 @@ def _in_block(x: Tensor, values: Tensor, key: list[Any], op: str) -> Tensor:
         rules.append(rule)
 
     def index(*i: Index) -> list[Index]:
-        return [
-            expr.clamp((k - start) // step, n) for k, (start, step, n) in zip(i, rules, strict=True)
-        ]
+        # Named sizes do not show that a whole axis needs no clamp, which would hide the pixel.
+        steps = (((k - start) // step, n) for k, (start, step, n) in zip(i, rules, strict=True))
+        pairs = zip(steps, x.shape, strict=True)
+        return [k if expr.same(n, whole) else expr.clamp(k, n) for (k, n), whole in pairs]
 
     block = node_of(reshape(values, [length for _, _, length in rules]))
     new = _applied(op, x, Traced(graph.view(block, x.shape, index)))

@@ -15,6 +15,7 @@ from tests.spellings import SPELLINGS
 # The passes that a person would write.
 BY_HAND = {"bilateral": 1, "reflections": 3, "distance": 6, "march": 2, "occlusion": 3}
 BY_HAND |= {"kuwahara": 1, "glow": 3, "life": 1, "bokeh": 1}
+BY_HAND |= {"corners": 3, "zoom": 1, "palette": 1}
 SIZE = {"height": 720, "width": 1280}
 # Few bits, so that no spelling's rounding tips a comparison.
 FRAME = np.random.default_rng(0).integers(0, 65, (13, 18, 4)).astype("f4") / 64

@@ -76,6 +76,11 @@ class Input(Node):
     known: np.ndarray | None = None
     constant: bool = False  # whether it is likely to be the same texture in the next run
 
+    @property
+    def is_literal(self) -> bool:
+        """Whether every read of it is written into the shader, as a colour's or a vector's is."""
+        return self.known is not None and self.size <= 4
+
 
 class Scalar(Node):
     """A uniform: the program's scalar argument number `position`."""

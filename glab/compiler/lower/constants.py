@@ -8,7 +8,7 @@ from glab.compiler.graph import Element, Input
 from glab.compiler.graph.ops import scalar_type
 from glab.compiler.lower.builder import Builder
 from glab.compiler.slot import Slot
-from glab.compiler.statements import Literal, Lookup, Table, Value, Variable
+from glab.compiler.statements import Lane, Literal, Lookup, Table, Value, Variable
 from glab.compiler.target import Costs
 from glab.layout import mapping
 from glab.symbolic import expr
@@ -23,6 +23,8 @@ class Constants:
         """Literals, and look-ups in a table. None if the values must come from the texture."""
         if node.known is None:
             return None
+        if node.is_literal:
+            return [self._chosen(node, node.known.ravel(), element) for element in elements]
         moving = [e for e in elements if not all(isinstance(i, int) for i in e)]
         texels = {mapping.locate(slot.mapping, element)[:3] for element in moving}
         if len(moving) * self._costs.lookup > len(texels) * self._costs.fetch:
@@ -30,6 +32,13 @@ class Constants:
         if moving and not np.isfinite(node.known).all():  # which no literal can say
             return None
         return [self._value(node, node.known.ravel(), element) for element in elements]
+
+    def _chosen(self, node: Input, values: np.ndarray, element: Element) -> Value:
+        literals = [self._builder.literal(each, node.dtype) for each in values]
+        value = self._builder.choose(expr.ravel(element, node.shape), literals)
+        if isinstance(value, Lane):
+            value.variable.constant = True
+        return value
 
     def _value(self, node: Input, values: np.ndarray, element: Element) -> Value:
         builder, scalar = self._builder, scalar_type(node.dtype)

@@ -19,6 +19,8 @@ def cut_for_samplers(outputs: Sequence[Node], plan: Plan) -> None:
     textures: dict[Node, set[Node]] = {}
 
     def seen_from(node: Node) -> set[Node]:
+        if isinstance(node, Input) and node.is_literal and node not in stored:
+            return set()
         given = isinstance(node, Input) or (isinstance(node, Carry) and node not in pinned)
         written = has_texture(node) or node in roots or node in stored
         return {node} if given or written else textures[node]

@@ -221,6 +221,10 @@ class Walk:
             # Each of a long chain of cheap steps could leave it to the one before.
             if not stored and any(map(self._is_read_often, group)):
                 self.regrets |= dict.fromkeys(comparison.ends, regret + loss)
+        rest = [node for node in group if node not in stored]
+        if stored and rest and not required:  # what lies behind the rest may fill the spare lanes
+            self.candidates += stored
+            stored = []
         for node in stored:
             self.plan.stored[node] = required.get(node) or self._reason(node)
             if required.get(node) == _TOO_LONG:
@@ -229,7 +233,7 @@ class Walk:
         if stored:
             self.groups += [stored] * (len(stored) > 1)
             self._visit(stored, self._draft(stored))
-        self._visit([node for node in group if node not in stored], None)
+        self._visit(rest, None)
 
     def _is_read_often(self, node: Node) -> bool:
         """By one pass."""

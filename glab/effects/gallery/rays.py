@@ -52,7 +52,7 @@ def reflections(
     >>> reflections(one, one, glab.zeros((2, 2, 3)), one[..., None], one, one, flat)[0, 0].tolist()
     [1.0, 1.0, 1.0, 1.0]
     """
-    frame, depth, normal = clean(frame), finite(depth), finite(normal)
+    frame, depth, normal = clean(frame), glab.inline(finite(depth)), finite(normal)
     here, (height, width) = view_position(depth, camera), depth.shape
     sight = normalize(here - here * [1, 1, 0] * camera.projection[3, 3])
     start, ray = here + normal * 0.004 * depth[..., None], reflect(sight, normal)
