@@ -49,7 +49,8 @@ def resize(
 ) -> Tensor:
     """The image at `size = (height, width)`, by "bilinear" or "nearest" sampling.
 
-    `align_corners` maps corner pixels to each other, and overrides `half_pixel_centers`.
+    The options are those of TensorFlow.js. `align_corners` maps the corner pixels to each other,
+    and overrides `half_pixel_centers`.
 
     >>> resize([[0.0, 4.0]], (1, 4)).tolist()
     [[0.0, 1.0, 3.0, 4.0]]
@@ -187,10 +188,11 @@ _BEYOND: dict[str, tuple[tuple[int, int], Callable[[Tensor, int], Tensor]]] = {
 def gaussian_blur(
     x: Operand, sigma: float | Tensor, radius: int | None = None, mode: str = "edge"
 ) -> Tensor:
-    """Blur along the height and then the width. `mode` is that of `glab.pad`.
+    """A Gaussian blur, along the height and then the width. `sigma` is in pixels.
 
-    `radius` defaults to `ceil(3 * sigma)`. Give it when `sigma` is a fused function's argument,
-    so that `sigma` can change with no recompile.
+    `radius` is how many pixels are read on each side, and defaults to `ceil(3 * sigma)`. If `sigma`
+    is a slider, or an argument of a snapshot, you must give `radius`: make it three times the
+    largest `sigma` that you need. `mode` says what lies past the edges, as in `glab.pad`.
 
     >>> gaussian_blur([[0.0, 1.0, 0.0]], 0.5).numpy().round(2)
     array([[0.11, 0.79, 0.11]], dtype=float32)

@@ -28,9 +28,11 @@ from glab.symbolic import Index, expr
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """`t.at[index]`. Each method returns a new tensor, with the dtype and layout of `t`.
+    """`t.at[index]`, which has `set`, `add`, `subtract`, `multiply`, `divide`, `min` and `max`.
 
-    If an index repeats, `set` keeps the last value, and the others apply every one.
+    Each returns a new tensor, with the dtype and layout of `t`. If an index repeats, `set` keeps
+    the last value, and the others apply every one. An index that is out of range raises. An index
+    array takes a sort, unless there are at most 64 places or at most 64 values.
 
     >>> import glab
     >>> t = glab.zeros(4, "int32")
