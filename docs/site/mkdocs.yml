@@ -41,7 +41,7 @@ plugins:
             extensions: [docs.site.reference]
             filters: ["!^_"]
             force_inspection: true  # many functions are made at import, and so are their docstrings
-            inherited_members: [to_html]
+            inherited_members: [at, fill, flat, to_buffer, to_html, to_layout, to_texture]
             line_length: 80
             members_order: source
             merge_init_into_class: true

@@ -51,9 +51,17 @@ def test_each_notebooks_page_opens_it_live(folder):
         assert f'href="../try/lab/index.html?path={notebook.name}">Open it live' in page
 
 
+def test_each_guide_is_in_the_navigation_and_names_lead_to_the_reference(folder):
+    page = (folder / "docs/guides/scrambled-dump.html").read_text("utf-8")
+    assert 'href="../../reference/glab.html#glab.identify"' in page
+    for guide in ROOT.glob("docs/guides/*.md"):
+        assert f'href="{guide.stem}.html" class="md-nav__link' in page
+
+
 def test_the_manual_and_the_reference_fit_a_phone_and_can_be_searched(page, site):
     page.set_viewport_size({"width": 400, "height": 800})
-    for path in "index", "docs/widgets", "notebooks/08-puzzles", "reference/glab.nn":
+    manual = "index", "docs/guides/run-a-class", "docs/widgets"
+    for path in *manual, "notebooks/08-puzzles", "reference/glab.nn":
         page.goto(f"{site}/{path}.html")
         assert page.evaluate(FITS), path
         assert page.evaluate(BROKEN) == []
