@@ -129,5 +129,6 @@ def test_the_site_links_a_name_to_its_entry_and_leaves_other_code_alone():
         "[`glab.show(x)`][glab.show], [`nn.relu`][glab.nn.relu] or "
         "[`Model`][glab.models.model.Model]"
     )
+    assert reference.linked("`Layout.from_strides`") == "[`Layout.from_strides`][glab.Layout]"
     others = "# `Effect`\n[`Effect`](a.md), `sum`, `glab.pi`, `x + 1`Model`y`\n```\n`Effect`\n```"
     assert reference.linked(others) == others

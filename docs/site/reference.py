@@ -62,7 +62,8 @@ def linked(page: str) -> str:
     """A span of code such as `glab.show`, `nn.relu(x)` or `Effect` becomes a link to its entry."""
 
     def link(found: re.Match[str]) -> str:
-        target = _targets().get(found["name"])
+        name = found["name"] or ""
+        target = _targets().get(name) or _targets().get(name.rpartition(".")[0])  # or its class's
         return f"[{found[0]}][{target}]" if target else found[0]
 
     skipped = r"^```(?s:.*?)^```|^#.*|\[[^][\n]*\]\("  # listings, headings and links
