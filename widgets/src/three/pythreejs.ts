@@ -1,11 +1,10 @@
 /** A pythreejs `Renderer`'s live scene, drawn by its own three.js (r97) into float textures. */
 
 import { createTexture, pixels } from "../runner";
-import type { Packing } from "../surfaces/packing";
-import { type Drawing, Surfaces } from "../surfaces/surfaces";
+import { Surfaces } from "../surfaces/surfaces";
 import { type Host, pythreejsHost } from "./host";
 import { type Feed, FrameSource, type Model } from "./source";
-import { drawScene } from "./space";
+import { drawScene, type SceneTargets } from "./space";
 
 // biome-ignore lint/suspicious/noExplicitAny: pythreejs and three.js r97 come without types
 type Untyped = any;
@@ -81,51 +80,41 @@ export class PythreejsSource extends FrameSource {
     const target = made(this.theirs.get("_antialias"));
     const others: Target[] = []; // r97 draws to one texture at a time
     const surfaces = new Surfaces(this.classes.DataTexture, true);
+    const drawTo = (drawn: Target) => {
+      this.render(renderer, drawn, drawn !== target);
+      host.raw(() => drawn.resolve());
+      return drawn.colour;
+    };
+    const targets: SceneTargets = {
+      renderer,
+      size: [width, height],
+      render: () => {
+        drawTo(target);
+        this.objects.scene.traverseVisible(checkMaterials);
+        return target.colour;
+      },
+      renderSurfaces: (drawing, packing) =>
+        packing.map((part, k) => {
+          others[k] ??= made(false);
+          surfaces.draw(drawing, [part], others[k], () => drawTo(others[k]));
+          return others[k].colour;
+        }),
+      shadowDepths: ({ texture }) => ({
+        map: { ...target.colour, handle: renderer.properties.get(texture).__webglTexture },
+        weights: PACKED_DEPTH,
+      }),
+      depth: () => target.depth,
+    };
     const leave = this.lease();
     return {
       draw: (tick) => {
-        const [scene, camera] = ["scene", "camera"].map((name) => this.theirs.get(name).obj);
-        const drawTo = (drawn: Target) => {
-          this.render(renderer, scene, camera, drawn, drawn !== target);
-          host.raw(() => drawn.resolve());
-          return drawn.colour;
-        };
-        const render = () => {
-          drawTo(target);
-          scene.traverseVisible(checkMaterials);
-          return target.colour;
-        };
-        const renderSurfaces = (drawing: Drawing, packing: Packing) =>
-          packing.map((part, k) => {
-            others[k] ??= made(false);
-            surfaces.draw(drawing, [part], others[k], () => drawTo(others[k]));
-            return others[k].colour;
-          });
-        const sizes = { own: this.size, size: [width, height] as [number, number] };
+        const { scene, camera } = this.objects;
         scene.ipymodel?.trigger("beforeRender", scene, renderer, camera);
-        const shadowDepths = ({ texture }: Untyped) => ({
-          map: { ...target.colour, handle: renderer.properties.get(texture).__webglTexture },
-          weights: PACKED_DEPTH,
-        });
-        const depth = () => target.depth;
-        const sourceFrame = drawScene(
-          {
-            scene,
-            camera,
-            selection: [],
-            renderer,
-            render,
-            renderSurfaces,
-            shadowDepths,
-            depth,
-            ...sizes,
-          },
-          tick,
-        );
+        const drawn = drawScene({ scene, camera, selection: [], size: this.size }, targets, tick);
         // An animation steps on this event and asks for a frame, so this one must be over by then.
         queueMicrotask(() => scene.ipymodel?.trigger("afterRender", scene, renderer, camera));
         return {
-          ...sourceFrame,
+          ...drawn,
           encoded: true, // r97 converts nothing, so what it draws is what the screen shows
           premultiplied: true,
           opaque: !this.theirs.get("_alpha"),
@@ -145,13 +134,12 @@ export class PythreejsSource extends FrameSource {
     for (const model of this.heard) model.on(CHANGES, this.changed);
   }
 
-  private render(
-    renderer: Untyped,
-    scene: Untyped,
-    camera: Untyped,
-    to: Target,
-    isSurface: boolean,
-  ) {
+  private get objects(): { scene: Untyped; camera: Untyped } {
+    return { scene: this.theirs.get("scene").obj, camera: this.theirs.get("camera").obj };
+  }
+
+  private render(renderer: Untyped, to: Target, isSurface: boolean) {
+    const { scene, camera } = this.objects;
     // A view of theirs knows how to put the widget's settings on a renderer.
     const view = Object.assign(Object.create(this.classes.View.prototype), { renderer });
     view.model = this.theirs;

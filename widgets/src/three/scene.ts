@@ -4,15 +4,13 @@ import { OrbitControls } from "three/addons/controls/OrbitControls.js";
 import { depthsOf } from "../inputs/lighting";
 import { pixels } from "../runner";
 import { GBuffer } from "../surfaces/gbuffer";
-import type { Packing } from "../surfaces/packing";
-import type { Drawing } from "../surfaces/surfaces";
 import { addonsFor } from "./addons";
 import { currentHost, type Host } from "./host";
 import { settle } from "./orbit";
 import { commit } from "./parameters";
 import { guarded, runSnippet } from "./snippet";
 import { type Feed, FrameSource } from "./source";
-import { drawScene } from "./space";
+import { drawScene, type SceneTargets } from "./space";
 
 type Camera = THREE.PerspectiveCamera | THREE.OrthographicCamera;
 type ThreeHost = Host<THREE.WebGLRenderer>;
@@ -257,42 +255,29 @@ export class SceneSource extends FrameSource {
       throw new Error(`there is no room for a ${width}x${height} frame; use a smaller size`);
     }
     const buffer = new GBuffer();
+    const targets: SceneTargets = {
+      renderer,
+      size: [width, height],
+      render: () => {
+        this.world?.render(target);
+        return raw(target.texture);
+      },
+      renderSurfaces: (drawing, packing) => {
+        this.world?.apply();
+        return buffer.draw(drawing, packing).map(raw);
+      },
+      shadowDepths: (map) => ({ map: raw(depthsOf(map)), weights: [1] }),
+      depth: () => raw(target.depthTexture),
+    };
     const leave = this.lease();
     return {
       draw: (tick) => {
         const world = this.world as World;
         world.apply();
         world.update?.(tick.time);
-        const render = () => {
-          world.render(target);
-          return raw(target.texture);
-        };
-        const renderSurfaces = (drawing: Drawing, packing: Packing) => {
-          world.apply();
-          return buffer.draw(drawing, packing).map(raw);
-        };
         const { scene, camera, selection } = world;
-        const sizes = { own: this.size, size: [width, height] as [number, number] };
-        const shadowDepths = (map: THREE.RenderTarget) => ({
-          map: raw(depthsOf(map)),
-          weights: [1],
-        });
-        const depth = () => raw(target.depthTexture);
-        const sourceFrame = drawScene(
-          {
-            scene,
-            camera,
-            selection,
-            renderer,
-            render,
-            renderSurfaces,
-            shadowDepths,
-            depth,
-            ...sizes,
-          },
-          tick,
-        );
-        return { ...sourceFrame, premultiplied: true, look: world.settings };
+        const drawn = drawScene({ scene, camera, selection, size: this.size }, targets, tick);
+        return { ...drawn, premultiplied: true, look: world.settings };
       },
       reset: () => buffer.surfaces.reset(),
       dispose: () => {

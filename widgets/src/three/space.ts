@@ -17,10 +17,14 @@ interface SceneObject {
 export interface SceneView {
   scene: { traverse(visit: (object: SceneObject) => void): void };
   camera: Camera;
-  own: [number, number]; // the source's size
-  size: [number, number]; // the frame's
   selection: Iterable<unknown>; // the scene's own choice of objects
+  size: [number, number]; // the source's
+}
+
+/** How a feed draws a scene, whichever three.js it has. */
+export interface SceneTargets {
   renderer: unknown;
+  size: [number, number]; // the frame's
   /** Draws the scene as it stands to the target for its colours. */
   render(): Texture;
   renderSurfaces(drawing: Drawing, packing: Packing): Texture[];
@@ -29,8 +33,10 @@ export interface SceneView {
 }
 
 /** Draws a frame's colours. Its surfaces are drawn only when they are asked for. */
-export function drawScene(view: SceneView, { step, jitter = [0, 0], inputs = [] }: Tick) {
-  const { scene, camera, own, size, renderer, render } = view;
+export function drawScene(view: SceneView, targets: SceneTargets, tick: Tick) {
+  const { step, jitter = [0, 0], inputs = [] } = tick;
+  const { scene, camera, size: own } = view;
+  const { renderer, render, size } = targets;
   const [width, height] = size;
   // The camera is widened or narrowed to another frame's shape, so that nothing stretches.
   const fitted = <T>(by: number[], draw: () => T): T => {
@@ -57,8 +63,8 @@ export function drawScene(view: SceneView, { step, jitter = [0, 0], inputs = [] 
       matrixWorldInverse: copy(camera.matrixWorldInverse),
     },
     jitter,
-    depthBuffer: { map: view.depth(), logarithmic: false, reversed: false },
-    shadowDepths: view.shadowDepths,
+    depthBuffer: { map: targets.depth(), logarithmic: false, reversed: false },
+    shadowDepths: targets.shadowDepths,
     light: (name) => lightOf(scene as never, name === null ? undefined : named(scene, [name])[0]),
     surfaces(names) {
       // Each effect of a chain has its own mask, so another selection takes another draw.
@@ -67,7 +73,7 @@ export function drawScene(view: SceneView, { step, jitter = [0, 0], inputs = [] 
       const drawing = { renderer, scene, camera, width, height, selection, step: step && !drawn };
       const packing = pack(inputs);
       const maps = fitted([0, 0], () =>
-        view.renderSurfaces(drawing as unknown as Drawing, packing),
+        targets.renderSurfaces(drawing as unknown as Drawing, packing),
       );
       drawn = { names: JSON.stringify(names), surfaces: placesOf(packing, maps) };
       return drawn.surfaces;
