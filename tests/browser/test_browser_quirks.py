@@ -46,7 +46,9 @@ def test_the_runner_splits_a_heavy_pass(page):
 
 
 def test_an_export_splits_a_heavy_pass(page, tmp_path, monkeypatch):
-    monkeypatch.setattr(threejs, "_THREE", replace(threejs._THREE, max_draw_work=1))
+    host = threejs.HOSTS["three"]
+    weak = host._replace(target=replace(host.target, max_draw_work=1))
+    monkeypatch.setitem(threejs.HOSTS, "three", weak)
     composer = Composer(page, tmp_path)
     composer.load(lambda frame: frame[::-1] / 2, "{ convert: false }")
     page.evaluate("passes[0].compileAsync(rig.renderer)")  # which tries the context, with a draw

@@ -8,7 +8,7 @@ from playwright.sync_api import Error
 
 import glab
 from glab import effects, shading
-from glab.effects.export import node
+from glab.effects.export import threejs
 from tests import programs
 from tests.browser import chromium
 from tests.browser.nodes import BACK_ENDS, Pipeline
@@ -140,7 +140,9 @@ def test_lengths_are_in_css_pixels(pipeline, effect):
 
 
 def test_a_heavy_pass_is_drawn_in_tiles(pipeline, monkeypatch):
-    monkeypatch.setattr(node, "TARGET", replace(node.TARGET, max_draw_work=1))
+    host = threejs.HOSTS["webgpu"]
+    weak = host._replace(target=replace(host.target, max_draw_work=1))
+    monkeypatch.setitem(threejs.HOSTS, "webgpu", weak)
     pipeline.load(effects.blur)
     frame = noise(70, 130)
     np.testing.assert_allclose(pipeline.render(frame), in_kernel(effects.blur, frame), atol=1e-4)

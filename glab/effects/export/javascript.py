@@ -17,10 +17,10 @@ import numpy as np
 from glab.compiler import Pass, Slot
 from glab.compiler.glsl.printer import needs_nearest, to_glsl
 from glab.effects.compiling import FrameProgram
-from glab.effects.export.linking import linked, module_text
-from glab.effects.export.merging import can_merge, merged
+from glab.effects.export.hosts import Host
+from glab.effects.export.linking import linked
 from glab.effects.export.pointwise import suits_any_ratio
-from glab.effects.export.properties import HOSTS, effect_name, literal, options_of, properties
+from glab.effects.export.properties import literal, options_of, properties
 from glab.effects.export.suppliers import from_scene_pass, needs_of
 from glab.effects.export.text import block, indented, inline, listed, tabbed, template
 from glab.effects.inputs import PREVIOUS
@@ -87,36 +87,18 @@ class Shaders(dict[str, str]):
         return {}
 
 
-def module(name: str, effect: FrameProgram, host: str) -> str:
-    """For a composer."""
-    merges = host == "pmndrs" and can_merge(effect)
-    imported = "BlendFunction, Effect, EffectAttribute, Pass" if merges else "Pass"
-    imports = f'import * as THREE from "three";\nimport {{ {imported} }} from "{HOSTS[host]}";'
-    unfiltered = any(needs_nearest(each.shader) for each in effect.program.with_setup.passes)
-    heads = ["HOST", *["unfiltered"] * unfiltered, "ExportedPass"]
-    code = assembled(name, effect, host, imports, Shaders(), heads)
-    own, example = properties(effect), ["scene", "camera"] if effect.reads_scene else []
-    example += [f"{key}: {own[key].value}" for key in list(effect.parameters)[:1]]
-    options = f"{{ {', '.join(example)} }}" if example else ""
-    usage = f"/** `composer.addPass(new {name}({options}))`. The .d.ts file has its options. */"
-    before, head, after = code.rpartition("export default class ")
-    code = f"{before}{usage}\n{head}{name}{after.removeprefix('ExportedPass')}"
-    return code + _effect_class(name, effect) if merges else code
-
-
-def _effect_class(name: str, effect: FrameProgram) -> str:
-    code = module_text("export/pmndrs/effect").replace("ExportedPass", name)
-    code = code.replace("class ExportedEffect", f"export class {effect_name(name)}")
-    return tabbed(f"\nconst MERGED = {merged(effect)};\n\n{code}\n", 2)
-
-
 def assembled(
-    name: str, effect: FrameProgram, host: str, imports: str, shaders: Shaders, heads: Sequence[str]
+    name: str,
+    effect: FrameProgram,
+    host: Host,
+    imports: str,
+    shaders: Shaders,
+    heads: Sequence[str],
 ) -> str:
     """The effect's own tables, and then the modules that export the `heads`, and all they need."""
     named, own = name_effect(effect, _fields(effect)), properties(effect)
     constants = {key: _constant(*each) for key, each in constants_of(effect, named).items()}
-    supplied = [*from_scene_pass(effect, host), *["shadow_map"] * (host == "webgpu")]
+    supplied = [*from_scene_pass(effect, host), *host.supplied]
     read = (each.name for each in effect.read if each.name not in supplied)
     readers = {name: f"read{name.title().replace('_', '')}" for name in read}
     suppliers = _suppliers(effect, host, bool(constants), bool(readers))
@@ -149,7 +131,7 @@ def assembled(
     helpers += ["checkRange"] if effect.limits else []
     helpers += ["once"] if named.setup else []
     helpers += ["repeat"] if effect.program.repeats else []
-    return tabbed(tables + linked([*heads, *suppliers, *readers.values(), *helpers], host), 2)
+    return tabbed(tables + linked([*heads, *suppliers, *readers.values(), *helpers], host.name), 2)
 
 
 def _fields(effect: FrameProgram) -> dict[str, str]:
@@ -158,14 +140,20 @@ def _fields(effect: FrameProgram) -> dict[str, str]:
     return {name: fields[kind] for name, kind in effect.kinds.items() if kind in fields}
 
 
-def _suppliers(effect: FrameProgram, host: str, has_constants: bool, reads: bool) -> list[str]:
+def _suppliers(effect: FrameProgram, host: Host, has_constants: bool, reads: bool) -> list[str]:
     found = [] if suits_any_ratio(effect) else ["supplyInterleaving"]
+    drawn = [
+        *effect.pictures,
+        *effect.tables,
+        *(x for x in effect.read if x.channels or x.own_size),
+    ]
+    found += host.drawing if drawn or _filters_frame(effect) else []
     found += ["supplyCamera"] if effect.reads_scene else []
     found += [name for needs in needs_of(effect, host).values() for name in needs.suppliers]
-    found += ["supplyDrawing", "supplyFiltering"] if _filters_frame(effect) else []
+    found += ["supplyFiltering"] if _filters_frame(effect) else []
     found += ["supplyRequired"] if effect.left_out else []
     found += ["supplyConstants"] if has_constants else []
-    found += ["supplyDrawing", "supplyImages"] if effect.pictures or effect.tables else []
+    found += ["supplyImages"] if effect.pictures or effect.tables else []
     found += ["supplyTextures"] if effect.textures.keys() & effect.kinds else []
     found += ["supplyInputs"] if reads else []
     found += ["supplyNextJitter"] if effect.needs("jitter") else []
@@ -204,7 +192,7 @@ def _constants(textures: Mapping[str, str]) -> str:
     return f"\n{comment}\nconst CONSTANTS = {block(textures)};\n" if textures else ""
 
 
-def _program(effect: FrameProgram, host: str, named: NamedProgram, shaders: Shaders) -> str:
+def _program(effect: FrameProgram, host: Host, named: NamedProgram, shaders: Shaders) -> str:
     """The body of `programFor`."""
     textures = {name: _format(slot) for name, slot in named.textures.items()} | {RESULT: _FRAME}
     textures |= {name: _format(effect.program.slots[t.slot]) for name, t in effect.tables.items()}

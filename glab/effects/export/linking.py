@@ -12,7 +12,6 @@ plain JavaScript in `export.json`, so that exporting needs no Node. Such a modul
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from glab.io import files
 
@@ -21,7 +20,9 @@ STATIC = Path(__file__).parents[2] / "widgets" / "static"
 
 def linked(names: Iterable[str], host: str) -> str:
     """The modules that export these names, each after those that it imports."""
-    modules, folders = _modules(), ("runner", "inputs", "export", f"export/{host}")
+    with files.naming(STATIC / "export.json"):
+        modules = json.loads((STATIC / "export.json").read_bytes())
+    folders = ("runner", "inputs", "export", f"export/{host}")
     homes = {  # the host's own folder has the last word
         name: path
         for folder in folders
@@ -39,13 +40,3 @@ def linked(names: Iterable[str], host: str) -> str:
     for name in names:
         include(homes[name])
     return "\n\n".join(code.values()) + "\n"
-
-
-def module_text(path: str) -> str:
-    """One module, whose imports have been linked already."""
-    return str(_modules()[path]["code"])
-
-
-def _modules() -> Any:
-    with files.naming(STATIC / "export.json"):
-        return json.loads((STATIC / "export.json").read_bytes())

@@ -3,33 +3,32 @@
 from __future__ import annotations
 
 import json
-import re
 from dataclasses import replace
 
-from glab.compiler import Pass, Slot, Target
+from glab.compiler import Pass, Slot
 from glab.compiler.glsl.printer import to_glsl_function
 from glab.compiler.printing import scalar_of
 from glab.compiler.wgsl.printer import to_wgsl_function
 from glab.compiler.wgsl.words import RESERVED
 from glab.effects.compiling import WEBGL2, FrameProgram
 from glab.effects.export import javascript
+from glab.effects.export.hosts import Host
 from glab.effects.export.properties import POINTER, Property, options_of, properties
 from glab.effects.export.suppliers import from_scene_pass
 from glab.effects.export.text import inline, template
 
 _DECLARED = "fragColor object render texture"  # by three.js, or used, in the shaders it builds
 # It takes every texture of bytes for a normalised one.
-TARGET: Target = replace(
+_TARGET = replace(
     WEBGL2, max_targets=1, byte_textures=False, reserved=RESERVED | {*_DECLARED.split()}
 )
 # What three.js reads on a node, and the methods that its own nodes call on their input.
-MEMBERS = re.compile(
+_MEMBERS = (
     r"[xyzw]{1,4}|[rgba]{1,4}|[stpq]{1,4}|(generate|get|is|on|to|update)[A-Z]\w*|add|analyze|"
     r"assignable|before|build|constructor|context|convert|customCacheKey|dispose|div|generate|global|"
     r"id|inputNodes|mul|name|nodeType|needsUpdate|parents|reset|sample|setup|stackTrace|sub|traverse|"
     r"type|uniforms|update|uuid|value|version"
 )
-_IMPORTS = 'import * as TSL from "three/tsl";\nimport * as THREE from "three/webgpu";'
 _MOST_INLINED = 8  # textures, of the 16 that a shader may have; the rest are for other nodes
 _UNIFORMS = {"number": "float", "boolean": "bool", "THREE.Color": "color"}
 _UNIFORMS |= {f"THREE.Vector{n}": f"vec{n}" for n in (2, 3, 4)}
@@ -92,7 +91,7 @@ class _Shaders(javascript.Shaders):
         return {f"...{name}": f"...{name}"}
 
     def extras(self) -> dict[str, str]:
-        inputs = from_scene_pass(self.effect, "webgpu")
+        inputs = from_scene_pass(self.effect, WEBGPU)
         return {"INLINED": self.inlined, "SCENE_INPUTS": json.dumps(inputs)}
 
 
@@ -101,16 +100,15 @@ def _kind(slot: Slot, is_filtered: bool) -> str:
     return json.dumps(kind + "[]" * slot.mapping.layered)
 
 
-def module(name: str, effect: FrameProgram) -> str:
-    code = javascript.assembled(
-        name, effect, "webgpu", _IMPORTS, _Shaders(effect), ["ExportedNode"]
-    )
+def _module(name: str, effect: FrameProgram, host: Host) -> str:
+    imports = f'import * as TSL from "three/tsl";\nimport * as THREE from "{host.package}";'
+    code = javascript.assembled(name, effect, host, imports, _Shaders(effect), ["ExportedNode"])
     before, _, after = code.rpartition("class ExportedNode")
     return f"{before}export class {name}{after}{_DEFAULT.format(name=name)}"
 
 
-def declarations(name: str, effect: FrameProgram) -> str:
-    own, added = properties(effect), options_of(effect, "webgpu")
+def _declarations(name: str, effect: FrameProgram, host: Host) -> str:
+    own, added = properties(effect), options_of(effect, host)
     options = [
         f"  /** {each.doc} */\n  {each.name}{'?' * (not each.is_required)}: {each.type};\n"
         for each in added
@@ -122,7 +120,7 @@ def declarations(name: str, effect: FrameProgram) -> str:
     members = [
         f"  {each.name}{'?' * (not each.has_default and not each.is_required)}: {each.type};\n"
         for each in added
-        if each.name not in from_scene_pass(effect, "webgpu")
+        if each.name not in from_scene_pass(effect, host)
     ]
     members += [f"  readonly {key}: {_uniform(each)};\n" for key, each in own.items()]
     return _DECLARATIONS.format(
@@ -138,3 +136,18 @@ def _uniform(each: Property, is_given: bool = False) -> str:
     if each.gives in _UNIFORMS:
         return f'THREE.UniformNode<"{_UNIFORMS[each.gives]}">'
     return "THREE.TextureNode" if is_given else f"{{ value: {each.gives} }}"
+
+
+WEBGPU = Host(
+    name="webgpu",
+    kind="Node",
+    package="three/webgpu",
+    members=_MEMBERS,
+    target=_TARGET,
+    module=_module,
+    declarations=_declarations,
+    demo="webgpu",
+    has_camera=False,
+    draws_surfaces=True,
+    supplied=("shadow_map",),
+)

@@ -8,13 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from glab.effects.compiling import FrameProgram
+from glab.effects.export.hosts import Host
 from glab.effects.export.suppliers import Option, needs_of
 from glab.effects.inputs import Number
 
-HOSTS = {  # where `Pass` comes from
-    "three": "three/addons/postprocessing/Pass.js",
-    "pmndrs": "postprocessing",
-}
 _SCENE = Option(
     "scene",
     "THREE.Scene",
@@ -122,11 +119,11 @@ def literal(value: Number | np.generic) -> str:
     return json.dumps(np.asarray(value).item())  # it writes NaN and Infinity as JavaScript does
 
 
-def options_of(effect: FrameProgram, host: str = "three") -> list[Option]:
+def options_of(effect: FrameProgram, host: Host) -> list[Option]:
     """Those that its inputs bring, and `pixelRatio`."""
     every = (needs.option for needs in needs_of(effect, host).values() if needs.option)
     options = list(dict.fromkeys(every))
-    if host == "webgpu":  # a pass has this option anyway
+    if not host.has_camera:
         options.append(_CAMERA._replace(is_required=effect.reads_scene))
     return [*options, _PIXEL_RATIO]
 
@@ -135,9 +132,9 @@ def effect_name(name: str) -> str:
     return name.removesuffix("Pass") + "Effect"
 
 
-def declarations(name: str, effect: FrameProgram, host: str, merges: bool) -> str:
-    own, added = properties(effect), options_of(effect)
-    required = {"camera"} if host == "three" and effect.reads_scene else set()  # pmndrs hands it on
+def declarations(name: str, effect: FrameProgram, host: Host) -> str:
+    own, added = properties(effect), options_of(effect, host)
+    required = {"camera"} if effect.reads_scene and not host.sets_scene else set()
     options = [
         f"  /** {each.doc} */\n  {each.name}{'?' * (each.name not in required)}: {each.type};\n"
         for each in (_SCENE, _CAMERA, _DEPTH, *added, _CONVERT)
@@ -145,17 +142,17 @@ def declarations(name: str, effect: FrameProgram, host: str, merges: bool) -> st
     options += [
         f"  /** @default {p.value} */\n  {n}?: {p.gives}{p.takes};\n" for n, p in own.items()
     ]
-    kept = (_SCENE, _CAMERA, _DEPTH) if host == "three" else (_DEPTH,)  # pmndrs protects the others
+    kept = (_DEPTH,) if host.sets_scene else (_SCENE, _CAMERA, _DEPTH)  # it protects what it sets
     members = [
         f"  {each.name}{'?' * (not each.has_default)}: {each.type};\n" for each in (*kept, *added)
     ]
     members += [_member(key, each) for key, each in own.items()]
     subclass = _EFFECT.format(effect=effect_name(name), name=name, members="".join(members[1:]))
     return _DECLARATIONS.format(
-        imported="type BlendFunction, Effect, Pass" if merges else "Pass",
-        effect=subclass if merges else "",
+        imported="type BlendFunction, Effect, Pass" if host.merges else "Pass",
+        effect=subclass if host.merges else "",
         name=name,
-        host=HOSTS[host],
+        host=host.package,
         pointer=POINTER if effect.needs("pointer") else "",
         options="".join(options),
         optional="" if required else "?",

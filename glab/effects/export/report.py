@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from glab.compiler import Pass
 from glab.effects.compiling import FrameProgram
+from glab.effects.export.hosts import Host
 from glab.effects.export.suppliers import needs_of
 from glab.effects.export.trial import measured, trial_size
 
@@ -13,7 +14,7 @@ _LARGEST_SIDE = 16384  # of a texture, on most GPUs
 _MANY_DRAWS, _MANY_MEGABYTES = 100, 500
 
 
-def report(name: str, effect: FrameProgram, host: str) -> str:
+def report(name: str, effect: FrameProgram, host: Host) -> str:
     program = effect.program.at(height=1080, width=1920)
     summary, result = program.summary(), program.slots[program.outputs[-1]]
     rows = dict(zip(program.setup + program.passes, summary.rows, strict=True))

@@ -7,6 +7,7 @@ count, `dt` or the camera needs no row here.
 from typing import NamedTuple
 
 from glab.effects.compiling import FrameProgram
+from glab.effects.export.hosts import Host
 from glab.effects.inputs import NAMED, Input
 
 
@@ -28,20 +29,20 @@ class Needs(NamedTuple):
     frames: float = 0  # the memory that it takes, in float32 frames
 
 
-_SURFACE = Needs(("supplyDrawing", "supplySurfaces"), frames=1.25)
+_SURFACE = Needs(("supplySurfaces",), frames=1.25)
 _LIGHT = Option(
     "lightSource",
     "THREE.DirectionalLight | THREE.SpotLight",
     "The light that the effect reads. By default, the `scene`'s first that casts a shadow.",
     has_default=False,
 )
-_DRAWN = Needs(("supplyDrawing",), frames=1)
+_DRAWN = Needs(frames=1)
 # In the order that they run. The jitter comes off before a scene is drawn. Surfaces are drawn
 # only when they are read, and depth is looked for before any draw can hide how fresh it is.
 _NEEDS = {
     "jitter": Needs(("supplyJitter",)),
     "normal": _SURFACE._replace(
-        suppliers=("supplyDrawing", "supplySurfaces", "supplyNormal"),
+        suppliers=("supplySurfaces", "supplyNormal"),
         option=Option(
             "normalTexture",
             "THREE.Texture",
@@ -61,14 +62,14 @@ _NEEDS = {
     "roughness": _SURFACE,
     "metalness": _SURFACE,
     "depth": Needs(
-        ("supplyDrawing", "supplyDepth"),
+        ("supplyDepth",),
         members=("needsDepthTexture", "setDepthTexture", "getDepthTexture"),
         texture={"format": "THREE.RedFormat"},
         frames=0.75,
     ),
     "previous_camera": Needs(("supplyPreviousCamera",)),
     "light": Needs(("supplyLight",), _LIGHT),
-    "shadow_map": Needs(("supplyDrawing", "supplyLight", "supplyShadow"), _LIGHT),
+    "shadow_map": Needs(("supplyLight", "supplyShadow"), _LIGHT),
     "pointer": Needs(
         ("supplyPointer",),
         Option(
@@ -82,16 +83,16 @@ _NEEDS = {
 }
 
 
-def needs_of(effect: FrameProgram, host: str = "three") -> dict[str, Needs]:
+def needs_of(effect: FrameProgram, host: Host) -> dict[str, Needs]:
     """For each input but the frame, in the order that their suppliers run."""
     found = {name: needs for name, needs in _NEEDS.items() if effect.needs(name)}
     found |= {name: _output(name) for name in from_scene_pass(effect, host)}
     return found | {each.name: _usual(each) for each in effect.inputs[1:] if each.name not in found}
 
 
-def from_scene_pass(effect: FrameProgram, host: str) -> list[str]:
+def from_scene_pass(effect: FrameProgram, host: Host) -> list[str]:
     """The inputs that the application hands over as nodes, since its scene's pass draws them."""
-    return [each.name for each in effect.images if each.of_scene and host == "webgpu"]
+    return [each.name for each in effect.images if each.of_scene and host.draws_surfaces]
 
 
 def _output(name: str) -> Needs:

@@ -7,7 +7,6 @@ import re
 import traceback
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +14,13 @@ import numpy as np
 from glab.compiler import Target
 from glab.core.dispatch import FUNCTIONS
 from glab.effects.chains import Chain, Live, Stage, Values, chain_of
-from glab.effects.compiling import WEBGL2, FrameProgram, compile_effect, with_precision
-from glab.effects.export import javascript, merging, node
+from glab.effects.compiling import FrameProgram, compile_effect, with_precision
+from glab.effects.export.composer import PMNDRS, THREE
 from glab.effects.export.demo import page
-from glab.effects.export.properties import HOSTS, declarations, effect_name, options_of, properties
+from glab.effects.export.hosts import Host
+from glab.effects.export.merging import can_merge
+from glab.effects.export.node import WEBGPU
+from glab.effects.export.properties import effect_name, options_of, properties
 from glab.effects.export.report import kernels_report, report
 from glab.effects.export.suppliers import needs_of
 from glab.effects.export.verifying import verify
@@ -33,22 +35,10 @@ from glab.effects.parameters import (
 from glab.errors import GlabError, GlabValueError, SizeError
 from glab.io import files
 
-_DECLARED = (  # by three.js, at the top of every fragment shader
-    "cameraPosition isOrthographic linearToOutputTexel luminance texture2D textureCube toneMapping "
-    "toneMappingExposure viewMatrix"
-)
-_RESERVED = frozenset(f"{_DECLARED} {merging.RESERVED}".split())
-# A render target of three.js can have only one of its layers drawn to at a time.
-_THREE = replace(WEBGL2, max_targets=1, samples=True, reserved=_RESERVED)
+HOSTS = {host.name: host for host in (THREE, PMNDRS, WEBGPU)}
 _MOST_EMBEDDED = 1 << 16  # texels in a default: a 256x256 image, or a colour table of 40 a side
 _PACKAGE = Path(__file__).parents[2]
 _LIBRARIES = {_PACKAGE, Path(np.__file__).parent}
-_MEMBERS = {  # the names that a pass has for itself, in either host and in pmndrs's
-    "three": "camera clear constructor convert depthTexture dispose enabled isPass needsSwap "
-    "render renderToScreen scene setSize uniforms compileAsync",
-    "pmndrs": "initialize isEnabled mainCamera mainScene name needsDepthBlit renderer rtt screen "
-    "fullscreenMaterial needsDepthTexture setDepthTexture getDepthTexture setEnabled setRenderer",
-}
 _ADVICE = (
     "An export serves every size: write width // 4 for int(width / 4), glab.where for if, and "
     "glab's functions for min, max, math and NumPy. Crop or pad before reshaping into blocks."
@@ -127,23 +117,19 @@ def export_threejs(
     True
     """
     destination = files.as_path(path)
-    if not isinstance(host, str) or host not in (*HOSTS, "webgpu"):
+    if not isinstance(host, str) or host not in HOSTS:
         raise GlabValueError(f"host is 'three', 'pmndrs' or 'webgpu', not {host!r}")
-    is_node = host == "webgpu"
-    chain = chain_of(function, values)
+    into, chain = HOSTS[host], chain_of(function, values)
     whole = chain.joined(values or {})
-    target = node.TARGET if is_node else _THREE
-    target = with_precision(target, whole.precision if precision is _ITS_OWN else precision)
+    target = with_precision(into.target, whole.precision if precision is _ITS_OWN else precision)
     effect = _compile(whole, target)
-    _check_names(effect, host)
+    _check_names(effect, into)
+    into = into._replace(merges=into.merges and can_merge(effect))
     named = () if isinstance(values, Values) else values or ()
     shipped = effect.without([name for name in _placeholders(whole) if name not in named])
     words = re.findall(r"[A-Za-z][A-Za-z0-9]*", function_name(whole.function))
-    name = "".join(word[0].upper() + word[1:] for word in words) or "Effect"
-    merges = host == "pmndrs" and merging.can_merge(effect)
-    name += "Node" if is_node else "Pass"
-    module = _module(chain, name, shipped, host)
-    types = node.declarations(name, effect) if is_node else declarations(name, effect, host, merges)
+    name = ("".join(word[0].upper() + word[1:] for word in words) or "Effect") + into.kind
+    module, types = _module(chain, name, shipped, into), into.declarations(name, effect, into)
     types_path = destination.with_suffix(".d.mts" if destination.suffix == ".mjs" else ".d.ts")
     written = {destination: module, types_path: types}
     if demo:
@@ -152,22 +138,20 @@ def export_threejs(
             raise GlabValueError(f"the module and its demo would both be {page_path}; name it .js")
         settings = settings_of(whole.function, whole.values)
         controls = [whole.controls.get(key, each) for key, (each, _) in settings.items()]
-        shown = "webgpu" if is_node else "three"  # a page has no pmndrs composer
-        code = _module(chain, name, effect, shown)
-        written[page_path] = page(name, code, shown, effect, controls, chain.scene)
-    more = kernels_report(effect) + f"; an EffectPass can merge {effect_name(name)}" * merges
+        code = _module(chain, name, effect, HOSTS[into.demo])
+        written[page_path] = page(name, code, into.demo, effect, controls, chain.scene)
+    more = kernels_report(effect) + f"; an EffectPass can merge {effect_name(name)}" * into.merges
     files.write_all({file: content.encode() for file, content in written.items()})
-    print(report(name, shipped, host) + more)
+    print(report(name, shipped, into) + more)
     return destination
 
 
-def _check_names(effect: FrameProgram, host: str) -> None:
-    kind = "node" if host == "webgpu" else "pass"
-    members = {*_MEMBERS["three"].split(), *_MEMBERS[host].split()} if kind == "pass" else set()
-    members |= {name for needs in needs_of(effect, host).values() for name in needs.members}
+def _check_names(effect: FrameProgram, host: Host) -> None:
+    members = {name for needs in needs_of(effect, host).values() for name in needs.members}
     members |= {option.name for option in options_of(effect, host)}
     for name in properties(effect):
-        if name in members or name[0] == "_" or (kind == "node" and node.MEMBERS.fullmatch(name)):
+        if name in members or name[0] == "_" or re.fullmatch(host.members, name):
+            kind = host.kind.lower()
             raise GlabValueError(f"a three.js {kind} has its own {name!r}; rename that parameter")
 
 
@@ -213,13 +197,11 @@ def _place(error: Exception) -> str:
     return f"\n{within}at line {line.lineno} of {line.name}: {line.line}"
 
 
-def _module(chain: Chain, name: str, effect: FrameProgram, host: str) -> str:
+def _module(chain: Chain, name: str, effect: FrameProgram, host: Host) -> str:
     """The JavaScript, under a comment that quotes the Python."""
     heading = [f"{name}, exported by glab. Change the Python and export again; do not edit this."]
     for stage in chain.stages:
         with suppress(OSError, TypeError):  # typed at a prompt, or not a plain function
             heading += ["", *(f"  {line}" for line in source_of(stage.function).splitlines())]
     comment = "".join(f"// {line}".rstrip() + "\n" for line in heading)
-    if host == "webgpu":
-        return comment + node.module(name, effect)
-    return comment + javascript.module(name, effect, host)
+    return comment + host.module(name, effect, host)

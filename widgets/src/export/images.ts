@@ -1,5 +1,6 @@
 import type { ThreeDevice } from "./device";
-import { IMAGES, NAME } from "./effect";
+import { IMAGES } from "./effect";
+import { checkImage } from "./image";
 import { isEncoded, readable, reading } from "./sampling";
 import type { Settings, Supply } from "./supplier";
 
@@ -32,10 +33,7 @@ export function supplyImages({ uniforms }: Settings, device: ThreeDevice): Suppl
     for (const [name, volume] of Object.entries(IMAGES)) {
       const map = uniforms[name].value;
       if (!map) continue;
-      if (!map.isTexture || map.isCubeTexture || Boolean(map.isData3DTexture) !== Boolean(volume)) {
-        const kind = volume ? "Data3DTexture" : "2D texture";
-        throw new Error(`${NAME}'s ${name} must be a ${kind}, or null`);
-      }
+      checkImage(name, map);
       const values = { map: readable(name, map), encoded: isEncoded(map), ...volume };
       given[name] = reading(device, values.map, () => draw(name, volume ? VOLUME : IMAGE, values));
     }

@@ -19,9 +19,11 @@ export function interleaving(pass: Settings, device: ThreeDevice, ...shaders: Sh
   return (frame) => {
     const ratio = pass.pixelRatio ?? ratioOf(frame);
     const [n, width, height] = [ratio, frame.width / ratio, frame.height / ratio].map(Math.ceil);
-    if (key !== String([n, width, height])) dispose();
-    if (key !== String([n, width, height])) frame.count = 0;
-    key = String([n, width, height]);
+    const wanted = String([n, width, height]);
+    if (key !== wanted) {
+      dispose();
+      [key, frame.count] = [wanted, 0];
+    }
     if (ratio === 1) return;
     while (runners.length < n * n) {
       const { textures, steps } = programFor(width, height);

@@ -1,5 +1,6 @@
 import * as THREE from "three";
-import { type Given, Runner } from "../runner/runner";
+import type { Runner } from "../runner/runner";
+import { beginFrame } from "./begin";
 import { COPY } from "./copy";
 import { type Format, type Texture, ThreeDevice } from "./device";
 import { HOST, NAME, OPTIONS, SHADERS } from "./effect";
@@ -16,11 +17,11 @@ type Options = Partial<Settings> & { convert?: boolean; [parameter: string]: unk
 export default class ExportedPass extends Pass {
   [property: string]: unknown;
   readonly uniforms = parameters();
-  declare private readonly _device: ThreeDevice;
+  declare readonly _device: ThreeDevice;
   declare readonly _supplies: Supply[];
-  declare private _program?: ReturnType<typeof programFor>;
-  declare private _runner?: Runner<Format, Texture>;
-  declare private _count: number;
+  declare _program?: ReturnType<typeof programFor>;
+  declare _runner?: Runner<Format, Texture>;
+  declare _count: number;
   // What was drawn goes with a lost context, so the pass starts afresh in the restored one.
   private readonly _lost = () => this.dispose();
 
@@ -44,12 +45,12 @@ export default class ExportedPass extends Pass {
     this._supplies = SUPPLIERS.map((supplier) => supplier(this, this._device));
   }
 
+  /** What three.js compiles depends on whether the target is the screen. */
   async compileAsync(renderer: THREE.WebGLRenderer): Promise<void> {
     const [before, target] = [renderer.getRenderTarget(), new THREE.WebGLRenderTarget()];
     this._device.renderer = renderer;
     this._device.probe();
     const compiling = [...this._device.meshes].map(([glsl, mesh]) => {
-      // What three.js compiles depends on whether the target is the screen.
       renderer.setRenderTarget(this.renderToScreen && glsl.includes("CONVERT") ? null : target);
       return renderer.compileAsync(mesh, this._device.camera);
     });
@@ -62,29 +63,19 @@ export default class ExportedPass extends Pass {
     this._count = 0;
   }
 
+  /** The size is read here, and not in setSize, so that it is always that of the real frame. */
   render(renderer: THREE.WebGLRenderer, output: Target, input: Target, dt = 0): void {
     if (HOST.inputFirst) [input, output] = [output, input];
-    // The size is read here, and not in setSize, so that it is always that of the real frame.
     const [width, height] = [input.width, input.height].map(Math.floor);
     if (width < 1 || height < 1 || renderer.getContext().isContextLost()) return;
-    const size = this._program?.textures.$result;
-    if (size?.width !== width || size.height !== height) {
-      this._program = programFor(width, height);
-      this._runner?.dispose();
-      this._runner = new Runner(this._device, this._program);
-      this._count = 0;
-      renderer.domElement.addEventListener("webglcontextlost", this._lost);
-    }
-    const runner = this._runner as Runner<Format, Texture>;
-    const given: Given<Texture> = { $frame: input };
-    for (const name in this.uniforms) given[name] = this.uniforms[name].value;
+    renderer.domElement.addEventListener("webglcontextlost", this._lost);
+    const frame = beginFrame(this, programFor, input, width, height) as PassFrame;
+    const { runner, given } = Object.assign(frame, { renderer, input, output, dt });
     // The last pass draws straight to the output, unless it must be kept, stretched or tiled.
     const target = this.renderToScreen ? null : output;
     const fits = target !== null || fitsScreen(renderer, width, height);
     const direct = fits && this._program?.direct;
     if (direct) given.$result = target;
-    const frame = { renderer, input, output, runner, given, width, height, dt } as PassFrame;
-    Object.assign(frame, { count: this._count, runners: [runner], run: runner.run.bind(runner) });
     const { autoClear } = renderer;
     this._device.renderer = renderer;
     renderer.autoClear = false;

@@ -1,6 +1,7 @@
 import * as TSL from "three/tsl";
 import type * as THREE from "three/webgpu";
-import { IMAGES, NAME } from "../effect";
+import { IMAGES } from "../effect";
+import { checkImage } from "../image";
 import { asStored, fromBottom, type NodeDevice } from "./device";
 import type { NodeSettings, NodeSupply } from "./parts";
 
@@ -32,10 +33,7 @@ export function supplyImages({ uniforms }: NodeSettings, device: NodeDevice): No
         if (!given[name]) delete given[name];
         continue;
       }
-      if (!map.isTexture || map.isCubeTexture || Boolean(map.isData3DTexture) !== Boolean(volume)) {
-        const kind = volume ? "Data3DTexture" : "2D texture";
-        throw new Error(`${NAME}'s ${name} must be a ${kind}, or null`);
-      }
+      checkImage(name, map);
       const [isTable, target] = [given[name] !== map, runner.texture(name)];
       const { width, height, depth } = map.image;
       if (volume) device.draw(unstacked, { map, ...volume, width, height, depth }, target);

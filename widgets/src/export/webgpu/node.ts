@@ -1,6 +1,7 @@
 import * as TSL from "three/tsl";
 import * as THREE from "three/webgpu";
-import { type Given, Runner } from "../../runner/runner";
+import type { Runner } from "../../runner/runner";
+import { beginFrame } from "../begin";
 import { NAME, OPTIONS } from "../effect";
 import { parameters } from "../parts";
 import { PassCall, standIn } from "./call";
@@ -14,6 +15,14 @@ type Holder = { value: unknown };
 // It marks a shader that has a pass in it. A second one would declare the same names.
 const HAS_PASS = Symbol.for("glab.pass");
 
+// Other nodes sample the result, which changes places with `previous` after each frame.
+function withFilteredResult(width: number, height: number) {
+  const program = programFor(width, height);
+  const { $result, previous = {} } = program.textures;
+  for (const each of [$result, previous]) Object.assign(each, { magFilter: THREE.LinearFilter });
+  return program;
+}
+
 /**
  * Each export gives this class its own name. Parameters become properties, so its own members
  * start with an underscore.
@@ -22,17 +31,17 @@ export class ExportedNode extends THREE.Node {
   [property: string]: unknown;
   declare readonly inputNodes: Record<string, THREE.Node>;
   readonly uniforms = parameters();
-  private readonly _device = new NodeDevice();
+  readonly _device = new NodeDevice();
   private readonly _size = TSL.uniform(new THREE.Vector2());
   private readonly _isDirect = TSL.uniform(false);
   private readonly _blank = standIn("filtered");
   private readonly _result = TSL.passTexture(this as never, this._blank);
   declare private readonly _supplies: NodeSupply[];
   declare private _isTexture: boolean;
-  declare private _program?: ReturnType<typeof programFor>;
-  declare private _runner?: Runner<Format, Texture>;
+  declare _program?: ReturnType<typeof programFor>;
+  declare _runner?: Runner<Format, Texture>;
   declare private _state: THREE.RendererUtils.RendererState;
-  declare private _count: number;
+  declare _count: number;
 
   constructor(colour: Colour, options: Record<string, unknown> = {}) {
     super("vec4");
@@ -75,28 +84,15 @@ export class ExportedNode extends THREE.Node {
     if (!renderer) return;
     const colours = (this.inputNodes.$frame as THREE.TextureNode).value;
     const { width, height } = colours;
-    const size = this._program?.textures.$result;
-    if (size?.width !== width || size.height !== height) {
-      this._program = programFor(width, height);
-      const { $result, previous = {} } = this._program.textures;
-      for (const each of [$result, previous])
-        Object.assign(each, { magFilter: THREE.LinearFilter });
-      this._runner?.dispose();
-      this._runner = new Runner(this._device, this._program);
-      this._count = 0;
-    }
-    const [runner, device] = [this._runner as Runner<Format, Texture>, this._device];
-    const given: Given<Texture> = { $frame: colours };
     for (const [name, uniform] of Object.entries(this.uniforms)) {
       uniform.value = (this[name] as Holder).value;
-      given[name] = uniform.value;
     }
-    const frame = { renderer, runner, given, width, height, dt, count: this._count } as NodeFrame;
-    Object.assign(frame, { runners: [runner], run: runner.run.bind(runner) });
+    const frame = beginFrame(this, withFilteredResult, colours, width, height) as NodeFrame;
+    const { runner, given } = Object.assign(frame, { renderer, dt });
     // A frame of another size than the canvas is drawn at its own, and then stretched.
     const canvas = renderer.getDrawingBufferSize(this._size.value);
     const fits = canvas.x === width && canvas.y === height && Boolean(this._program?.direct);
-    device.renderer = renderer;
+    this._device.renderer = renderer;
     this._state = THREE.RendererUtils.resetRendererState(renderer, this._state);
     renderer.autoClear = false;
     try {
