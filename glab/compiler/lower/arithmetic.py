@@ -107,6 +107,8 @@ def _folded(op: str, operands: list[list[Value]], dtype: np.dtype) -> list[Value
             results = _FOLDS[op](*arrays).astype(scalar_type(dtype))
     except FloatingPointError:
         return None
+    if not np.isfinite(results).all():  # WebAssembly has no floating-point flags
+        return None
     return [Literal.of(number, scalar_type(dtype)) for number in results.tolist()]
 
 
