@@ -24,7 +24,7 @@ const IDLE = 3000; // ms with no view and no capture, after which GL objects are
 const MOST_REMEMBERED = 8; // effects that keep their state between captures with no view
 const STEP = 1 / 60; // s; a frame of the usual display, as `Effect.step` promises
 const CLOSED = "the widget, or its source, has been closed";
-const NO_KERNEL = "the kernel has stopped, so this is the last frame; run the cell again";
+const NO_KERNEL = "the kernel has stopped, so this no longer plays; run the cell again";
 
 const players = new WeakMap<Model, Promise<Player>>();
 const remembered = new Set<Player>(); // the least recently used first
