@@ -85,8 +85,10 @@ def surface():
         found = lookup(path)
         if inspect.isclass(found) or path[0] == "<":
             names = _members(found) if inspect.isclass(found) else set(dir(found))
+            kind = found if inspect.isclass(found) else type(found)
             special = {n for n in names if path == "glab.Tensor" and callable(getattr(found, n))}
-            public = {n for n in names - set(dir(())) if n in documented and n[0] != "_"}
+            shown = documented | {n for n in _members(kind) if inspect.getdoc(getattr(kind, n))}
+            public = {n for n in names - set(dir(())) if n in shown and n[0] != "_"}
             paths += [f"{path}.{n}" for n in public | {n for n in special if n.endswith("__")}]
     return {path: describe(lookup(path)) for path in sorted(paths)}
 
