@@ -274,7 +274,10 @@ def _covers(better: _Scored, other: _Scored) -> bool:
     Layouts that happen to agree for this shape are all named, unless the dump is a plain array.
     """
     a, b = better.explanation, other.explanation
-    is_alias = a.conversion == b.conversion and (a.geometry.is_plain or a.name == b.name)
+    # Bytes that stand for 0..1 are both "8-bit precision" and "0..255 for 0..1".
+    first, second = (replace(e.conversion, scale=e.conversion.scale * e.unit) for e in (a, b))
+    is_alike = a.conversion == b.conversion or first == second
+    is_alias = is_alike and (a.geometry.is_plain or a.name == b.name)
     return is_alias or better.complexity < other.complexity
 
 

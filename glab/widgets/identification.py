@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glab.core import Tensor
-from glab.errors import GlabTypeError, GlabValueError
+from glab.errors import FileError, GlabTypeError, GlabValueError, MissingFileError
 from glab.gl import Texture
 from glab.interop.dumps import known_layouts, rank_explanations
 from glab.interop.explanations import Explanation
 from glab.interop.geometries import Dump
 from glab.interop.textures import from_texture
 from glab.interop.tolerance import Loss, Tolerance, is_constant
+from glab.io import files
 from glab.layout import Layout
 from glab.views import choices, sheets
 from glab.views.colours import Statistics
@@ -28,6 +29,8 @@ from glab.widgets.view import Setting, Shown, ViewWidget
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_RAW = (".raw", ".bin")  # any bytes may look like a header, so the content cannot decide
 
 
 class Identification(ViewWidget[np.ndarray]):
@@ -179,10 +182,12 @@ def identify(
     """Works out how raw `texels` hold `expected`, and gives the code that undoes it.
 
     texels: The dump is an array of `(layers, height, width, lanes)`, `(height, width, lanes)`,
-        `(height, width)` or one dimension. It can also be raw bytes, a file that `glab.load` reads,
-        a texture, or a tensor, whose texels are taken. The data may lie in any corner of a larger
-        texture.
-    expected: This is the array that the dump should hold.
+        `(height, width)` or one dimension. It can also be raw bytes, a texture, or a tensor, whose
+        texels are taken. A path that ends in `.raw` or `.bin` is read as raw bytes, and any other
+        as `glab.load` reads it. The data may lie in any corner of a larger texture, but you must
+        cut off a header yourself.
+    expected: This is the array that the dump should hold, or the path of a picture or a `.npy`
+        file. A picture's values run from 0 to 1.
     layouts: These are tried as well as row-major order and every layout that has a name.
     rtol, atol: Values match if they agree within these tolerances.
 
@@ -265,15 +270,20 @@ def _numbers(given: object, name: str) -> np.ndarray:
 def _dumps(texels: Any) -> list[Dump]:
     """Each way to read the dump's bytes as numbers."""
     if isinstance(texels, bytes | bytearray | memoryview):
-        raw = _numbers(np.frombuffer(bytes(texels), np.uint8), "texels")
-        types = map(np.dtype, (np.float32, np.float16, np.int32, np.uint8))
-        return [
-            Dump(raw.view(t), f"np.frombuffer(bytes(dump), np.{t})", f"Its bytes are read as {t}.")
-            for t in types
-            if raw.size % t.itemsize == 0
-        ]
-    code = "glab.load(dump).numpy()" if isinstance(texels, str | os.PathLike) else Dump.code
-    if isinstance(texels, Tensor):
+        return _raw_dumps(bytes(texels), "np.frombuffer(bytes(dump), np.{})")
+    code = Dump.code
+    if isinstance(texels, str | os.PathLike):
+        if files.as_path(texels).suffix.lower() in _RAW:
+            with files.reading(texels) as stream:
+                return _raw_dumps(stream.read(), "np.fromfile(dump, np.{})")
+        try:
+            texels, code = drawable(texels), "glab.load(dump).numpy()"
+        except MissingFileError:
+            raise
+        except FileError as error:
+            advice = "If it holds raw bytes, pass pathlib.Path(path).read_bytes()"
+            raise FileError(f"{error}. {advice}") from error.__cause__
+    elif isinstance(texels, Tensor):
         texels, code = texels.texels(), "dump.texels()"
     elif isinstance(texels, Texture):
         texels, code = texels.read(), "dump.read()"
@@ -288,6 +298,17 @@ def _dumps(texels: Any) -> list[Dump]:
         assumes = "Its integers are the bits of half floats."
         dumps.append(Dump(values.view(np.float16), f"{code}.view(np.float16)", assumes))
     return dumps
+
+
+def _raw_dumps(content: bytes, code: str) -> list[Dump]:
+    """`code` reads the content, given the name of a dtype."""
+    raw = _numbers(np.frombuffer(content, np.uint8), "texels")
+    types = map(np.dtype, (np.float32, np.float16, np.int32, np.uint8))
+    return [
+        Dump(raw.view(t), code.format(t), f"Its bytes are read as {t}.")
+        for t in types
+        if raw.size % t.itemsize == 0
+    ]
 
 
 def _step(name: str, expr: object) -> dict[str, Any]:

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 import glab
+from glab.errors import FileError
 from tests.widgets.test_identify import evaluated, packed, undone
 
 RGBA = np.random.default_rng(0).uniform(0.1, 1, (6, 7, 4)).astype(np.float32)
@@ -168,6 +170,19 @@ def test_blank_lanes_do_not_outrank_a_near_miss():
     dump[2, 3, 0] = 9
     found = glab.identify(dump, RGB[..., 0] * 1e-5)
     assert found.differences.tolist() == [[2, 3]]
+
+
+@pytest.mark.parametrize("name", ["dump.raw", "dump.BIN"])
+def test_a_raw_file_has_one_explanation_against_a_png(name, tmp_path):
+    pixels = np.random.default_rng(0).integers(256, size=(7, 9, 3), dtype=np.uint8)
+    Image.fromarray(pixels).save(png := tmp_path / "expected.png")
+    rows = np.pad(pixels[::-1, :, ::-1].reshape(7, -1), ((0, 0), (0, 1)))
+    rows.tofile(path := tmp_path / name)
+    found = glab.identify(str(path), png)
+    assert [each.mismatches for each in found.explanations].count(0) == 1
+    np.testing.assert_allclose(undone(found.best, str(path)), pixels / 255)
+    with pytest.raises(FileError, match=r"raw bytes, pass .*read_bytes"):
+        glab.identify(path.rename(tmp_path / "dump.pixels"), png)
 
 
 def test_the_code_takes_what_identify_was_given(tmp_path):
