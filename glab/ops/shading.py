@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple, Protocol, TypeAlias
 from glab.compiler.graph import FLOAT32, INT32, UINT8
 from glab.core import Operand, Tensor, TensorLike
 from glab.core.operation import operation
-from glab.errors import GlabValueError
+from glab.errors import GlabTypeError, GlabValueError, TraceError
 from glab.ops import shapes
 from glab.ops.creation import arange, asarray
 from glab.ops.elementwise import astype, clip, floor, maximum, sqrt, where
@@ -16,6 +16,7 @@ from glab.ops.image import sample
 from glab.ops.manipulation import broadcast_arrays, broadcast_to, concat, pad, stack
 from glab.ops.marks import mark
 from glab.ops.textures import CubeMap, Texture
+from glab.symbolic import Index
 
 __all__ = [
     "Camera", "Color", "CubeMap", "DevicePixels", "Image", "Light", "Matrix", "Pointer",
@@ -379,16 +380,28 @@ def grid(image: Tensor) -> tuple[Tensor, Tensor]:
     return rows[:, None], columns[None]
 
 
-@operation
 def shift(x: TensorLike, rows: int, columns: int, mode: str = "edge") -> Tensor:
     """Each pixel's neighbour: `x[i + rows, j + columns]`. `mode` is that of `glab.pad`.
+
+    The distances are fixed whole numbers. For a fraction or a slider, use `glab.image.sample`.
 
     >>> shift([[1, 2, 3]], 0, 1).tolist()
     [[2, 3, 3]]
     """
+    try:
+        down, right = (shapes.integer(n, "a shift") for n in (rows, columns))
+    except (GlabTypeError, TraceError) as error:
+        raise type(error)(
+            "shift takes fixed whole numbers. For a fraction or a slider, write row, column = "
+            "glab.shading.grid(x), and then glab.image.sample(x, row + rows, column + columns)"
+        ) from None
+    return _shifted(x, down, right, mode)
+
+
+@operation
+def _shifted(x: TensorLike, down: Index, right: Index, mode: str) -> Tensor:
     if x.ndim < 2:
         raise GlabValueError(f"shift takes an image, not shape {x.shape}")
-    down, right = (shapes.integer(n, "a shift (for others, image.sample)") for n in (rows, columns))
     margins = [(max(-n, 0), max(n, 0)) for n in (down, right)] + [(0, 0)] * (x.ndim - 2)
     top, left, (height, width) = max(down, 0), max(right, 0), x.shape[:2]
     return pad(x, margins, mode)[top : top + height, left : left + width]

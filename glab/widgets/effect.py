@@ -14,6 +14,7 @@ import numpy as np
 import pythreejs
 import traitlets
 
+from glab.compiler.summary import Summary
 from glab.effects import description
 from glab.effects.chains import Chain, Stage, Values
 from glab.effects.checking import Comparison, compare, first_frame, needed
@@ -45,14 +46,31 @@ def _plain(values: Mapping[str, object], effect: Effect) -> dict[str, object]:
     return {name: value for name, value in values.items() if kinds.get(name) not in IMAGES}
 
 
+class _LiveValues(Values):
+    """`effect.values` itself, as against a copy. Changing an entry moves its control."""
+
+    effect: Effect
+
+    def update(self, *args: Any, **values: Any) -> None:
+        self.effect.values = dict(*args, **values)
+        super().update(self.effect.values)
+
+    def __setitem__(self, name: str, value: object) -> None:
+        self.update({name: value})
+
+    def __ior__(self, other: Any) -> Any:
+        self.update(other)
+        return self
+
+
 class Effect(LiveWidget):
     """Run `function(frame, ...)` in the browser, on every frame of a source.
 
     `source` is a `Scene`, `Canvas`, `Picture`, `Video`, `Camera` or `Effect`, a pythreejs
-    `Renderer`, a built-in scene's name, an image or a tensor. For a name, `width=` and `height=`
-    set the size. The frame is `(height, width, 4)`, in linear light, with the top row first. The
-    function returns 4 channels, or 1 or 3 to keep the frame's alpha. A uint8 result is scaled to
-    0..1.
+    `Renderer`, an image, a tensor, or the name of a built-in scene: "shapes", "columns" or "neon".
+    For a name, `width=` and `height=` set the size. The frame is `(height, width, 4)`, in linear
+    light, with the top row first. The function returns 4 channels, or 1 or 3 to keep the frame's
+    alpha. A uint8 result is scaled to 0..1.
 
     The function is traced once, so whatever it reads from outside keeps its value until
     `refresh()`, and it cannot write to a tensor from outside. An `Effect` that is the source of
@@ -91,15 +109,17 @@ class Effect(LiveWidget):
     taken to be sRGB, and one effect cannot read both a pythreejs `Renderer` and a `Scene`.
 
     **Parameters.** Each number with a default gets a slider, and `glab.shading` has types for
-    colours, vectors, matrices and images. Any other value, and a `static` one, is compiled in.
-    Setting a string, a table or a texture compiles the effect again, which resets its state. As
-    with `interact`, a keyword gives a parameter its first value, a range `(low, high[, step])`, a
-    list of strings to choose from, or a widget whose `value` it follows.
+    colours, vectors, matrices and images. Any other value is compiled in, and so is one that is
+    named in `glab.fuse(function, static=...)`. Setting a string, a table or a texture compiles the
+    effect again, which resets its state. As with `ipywidgets.interact`, a keyword gives a parameter
+    its first value, a range `(low, high[, step])`, a list of strings to choose from, or a widget
+    whose `value` it follows.
 
     **Traits.** You can pass these as keywords, or set them later.
 
     function: The effect. If a new one has an error, setting it raises, and the old one runs on.
-    values: The parameters' values, as a dict. Those that a new dict leaves out stay as they are.
+    values: The parameters' values, as a dict. Assign to an entry, or assign a dict of the ones to
+        change.
     precision: "exact", or "fast" for the GPU's own filtering and functions, and half floats.
     wipe: The fraction of the picture, on the left, that shows the source unchanged.
     view: The name of a mark, the index of a pass, or None for the result. A tensor that is not an
@@ -222,6 +242,17 @@ class Effect(LiveWidget):
             raise BrowserError("the effect changed while it was being checked; try again")
         given |= {name: self._controls[name].checked(given[name]) for name in compiled.parameters}
         return compare(function, compiled, values, given, arrays)
+
+    def summary(self) -> Summary:
+        """A table of the passes that draw one frame, at the effect's size and present values.
+
+        It leaves out the source, and the renders of the scene that give inputs such as `depth`.
+        If the function returns no alpha, the last pass also lists the ops that copy the frame's.
+
+        >>> Effect("shapes", lambda frame, depth: frame / depth[..., None]).summary().passes
+        1
+        """
+        return self._compile_at(self.size).program.summary()
 
     def refresh(self) -> None:
         """Trace the function again, so that it sees the present values of what it reads outside."""
@@ -393,7 +424,7 @@ class Effect(LiveWidget):
         elif "picture" in changed:
             self._show_pictures({k: v for k, v in values.items() if controls[k].kind == "picture"})
         self._values = values
-        return Values(values, self)
+        return _LiveValues(values, self)
 
     @traitlets.validate("selection")
     def _check_selection(self, proposal: traitlets.Bunch) -> list[object] | None:

@@ -11,7 +11,7 @@ import pytest
 
 import glab
 from glab import effects, shading
-from glab.errors import BrowserError
+from glab.errors import BrowserError, TraceError
 from glab.widgets import Camera, Canvas, Effect, Gallery, Picture, Scene, TensorTexture, Video
 from glab.widgets.runtime import runtime
 
@@ -44,6 +44,38 @@ def test_a_widget_given_for_a_parameter_is_followed_both_ways():
     assert effect.values["gain"] == 3
     effect.set_state({"values": {"gain": 2}})
     assert control.value == 2
+
+
+def test_changing_an_entry_of_values_moves_its_control_and_changing_a_copy_does_not():
+    effect, heard = Effect(IMAGE, scaled), []
+    effect.observe(lambda change: heard.append(change.new["gain"]), "values")
+    held = effect.values
+    held["gain"] = 3
+    held.update(gain=4)
+    effect.values |= {"gain": 5}
+    effect.values.copy()["gain"] = 6
+    assert heard == [3, 4, 5]
+    assert effect.values["gain"] == 5
+    with pytest.raises(ValueError, match="no slider 'gian'"):
+        effect.values["gian"] = 1
+
+
+def test_the_summary_is_of_the_effect_with_its_inputs_and_present_values():
+    def spread(frame, depth, tint: shading.Color = "#ff8800", steps=20):
+        blurred = glab.fori_loop(0, steps, lambda i, x: x + shading.shift(x, 1, 1), frame[..., :3])
+        return blurred * tint / depth[..., None]
+
+    effect = Effect("shapes", spread, steps=(1, 40), width=128, height=96)
+    before = effect.summary()
+    effect.values = {"steps": 30}
+    assert effect.summary().passes == before.passes + 10
+    assert effect.summary().fetches == before.fetches + 10 * 2 * 128 * 96
+
+
+@pytest.mark.parametrize(("by", "error"), [(1, TraceError), (1.0, TypeError)])
+def test_a_slider_as_a_shift_is_sent_to_sample(by, error):
+    with pytest.raises(error, match=r"glab\.image\.sample"):
+        Effect(IMAGE, lambda frame, by=by: shading.shift(frame, 0, by))
 
 
 def test_a_swap_keeps_the_sliders_whose_defaults_stand():
