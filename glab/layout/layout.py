@@ -27,7 +27,9 @@ class Layout:
     A pattern takes tensors of its own rank. With `...`, which stands for any further axes, it takes
     every rank, and a tensor of too low a rank gets leading axes of size 1.
 
-    To the right of `->`, give each part to exactly one of these targets:
+    To the right of `->`, give each part to exactly one of the targets below. Brackets give a target
+    several parts, most significant first, so `y=(n h)` means `y = n * H + h`, where `H` is the size
+    of `h`.
 
     x, y: These are the texel's position.
     layer: This is the texel's layer. Using it makes the texture a 2-D array.
@@ -62,13 +64,14 @@ class Layout:
     ) -> Layout:
         """Makes a layout from a function that gives each index its texel.
 
-        locate: `locate(*index)` returns `(x, y)` or `(x, y, layer, lane)`.
+        locate: `locate(*index)` returns `(x, y)`, `(x, y, layer)` or `(x, y, layer, lane)`.
         index_at: This is the inverse, which takes those numbers and returns the index. You can
             leave it out for tilings, transposes, flips, gaps, shears, rotations and XORs of bits.
         name: This labels the layout in widgets and messages.
 
         Either function may also take a `shape` keyword. Both are turned into shader code, so they
-        may use `+ - * // % & | ^`, shifts by constants and comparisons, but no `if`.
+        may use `+ - * // % & | ^`, shifts by constants and comparisons, but no `if` or
+        `glab.where`. A comparison gives 0 or 1, so choose with `b + (r < 2) * (a - b)`.
 
         For each new shape, glab checks that every index comes back from its texel, which takes time
         in proportion to the size. The layout can be pickled only if its functions can.
@@ -122,7 +125,7 @@ class Layout:
 
     @property
     def sizes(self) -> dict[str, int]:
-        """The sizes given to the pattern's digits."""
+        """The sizes given to the pattern's parts."""
         return dict(self._source.sizes) if isinstance(self._source, Pattern) else {}
 
     @property

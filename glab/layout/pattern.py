@@ -12,6 +12,7 @@ from glab.errors import LayoutError
 ELLIPSIS = "..."
 MAX_PATTERN_LENGTH = 500
 TARGETS = ("layer", "y", "x", "texel", "lane", "flat")
+_SEVERAL = "Several parts go in brackets, so write y=(a b) for y = a * B + b"
 _EXCLUDES = {"texel": ("x", "y", "flat"), "flat": ("x", "y", "texel", "lane")}
 _TOKEN = re.compile(r"\.\.\.|->|[A-Za-z][A-Za-z0-9_]*|[0-9]+|\S")
 _SIZE = re.compile("[0-9]+")
@@ -92,9 +93,9 @@ class _Parser:
             target, span = self.tokens.pop()
             if target not in TARGETS:
                 choices = ", ".join(f"{t}=" for t in TARGETS)
-                self.fail(f"{target!r} is not a target; use one of {choices}", span)
+                self.fail(f"{target!r} is not a target; use one of {choices}. {_SEVERAL}", span)
             if target in targets:
-                self.fail(f"{target}= is given twice; group its digits, as in {target}=(a b)", span)
+                self.fail(f"{target}= is given twice; group its parts, as in {target}=(a b)", span)
             for other in targets:
                 if other in _EXCLUDES.get(target, ()) or target in _EXCLUDES.get(other, ()):
                     self.fail(f"{target}= and {other}= set the same thing; keep one", span)
@@ -118,7 +119,7 @@ class _Parser:
             clause = [self.tokens.pop() for _ in range(min(3, len(self.tokens) - 1))]
             name, span = clause[0].text, (clause[0].span[0], clause[-1].span[1])
             if len(clause) < 3 or clause[1].text != "=" or not _SIZE.fullmatch(clause[2].text):
-                self.fail("only the digits' sizes, such as c=4, may follow the targets", span)
+                self.fail("only the parts' sizes, such as c=4, may follow the targets", span)
             if name in sizes:
                 self.fail(f"{name!r} is sized twice; keep one", span)
             if name not in digits:
@@ -162,7 +163,7 @@ def parse(pattern: str, sizes: Mapping[str, int]) -> Pattern:
             parser.fail("'...' cannot be split; move it out of the brackets", left[ELLIPSIS].span)
         if len(unsized) > 1:
             name, span = unsized[-1]
-            parser.fail(f"only one digit of an axis may lack a size; pass {name}=<size>", span)
+            parser.fail(f"only one part of an axis may lack a size; pass {name}=<size>", span)
     lane = targets.get("lane", [])
     if (lanes := math.prod(sizes.get(token.text, 1) for token in lane)) > 4:
         span = (lane[0].span[0], lane[-1].span[1])

@@ -89,6 +89,9 @@ class Model:
     def weights(self) -> Weights:
         """The weights by name, with their axes in the order that glab's ops take them.
 
+        Where that is not the file's order, the name says so: "w (axes 2310)" is the file's `w`
+        transposed by `(2, 3, 1, 0)`.
+
         Assigning a weight, or changing it in place, changes the model from the next call on.
         """
         return Weights(self)
@@ -105,7 +108,11 @@ class Model:
 
     @property
     def layers(self) -> tuple[Layer, ...]:
-        """The layers, in the order in which they run. Each has a `name` and an `op`."""
+        """The layers, in the order in which they run. Each has a `name` and an `op`.
+
+        An ONNX layer has the name of its node's output, and not of the node. glab adds layers that
+        move the channels last for its convolutions, and back again.
+        """
         return self.network.layers
 
     def __repr__(self) -> str:
@@ -197,10 +204,7 @@ class Model:
         if x.ndim != len(free) or not all(
             n is None or (type(m) is int and m == n) for n, m in sizes
         ):
-            advice = ""
-            if len(free) == 4 and None not in free[1:]:
-                advice = f"; for a picture, use glab.image.resize(x[..., :{free[3]}], {free[1:3]})"
-            raise GlabValueError(f"{wanted}, not shape {given}{advice}")
+            raise GlabValueError(f"{wanted}, not shape {given}{_advice_for_picture(free)}")
 
     def snapshot(self, tensors: dict[str, Tensor]) -> Frozen:
         """The model compiled for inputs like these, which come from `bind`."""
@@ -293,3 +297,16 @@ def _in_words(port: Port) -> str:
     if port.shape is None:
         return str(port.dtype)
     return f"{port.dtype} ({', '.join('any' if n is None else str(n) for n in port.shape)})"
+
+
+def _advice_for_picture(shape: tuple[int | None, ...]) -> str:
+    """How to fit a (height, width, channels) picture to an input, if that looks like one."""
+    if len(shape) != 4:
+        return ""
+    is_last = shape[3] in range(1, 5)
+    channels, size = (shape[3], shape[1:3]) if is_last else (shape[1], shape[2:])
+    if channels not in range(1, 5):
+        return ""
+    code = f"x[..., :{channels}]"
+    code = code if None in size else f"glab.image.resize({code}, {size})"
+    return f"; for a picture, use {code if is_last else f'glab.moveaxis({code}, -1, -3)'}"

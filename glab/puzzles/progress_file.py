@@ -125,9 +125,10 @@ def _parsed(text: bytes) -> dict[str, Any]:
     try:
         content = files.parsed_json(text, object_pairs_hook=_entries)
     except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")  # the place would follow
         raise DamagedError(
             f"it is truncated or damaged: at line {error.lineno}, column {error.colno}, it is not "
-            f"JSON ({error.msg}); mend it there"
+            f"JSON ({cause}); mend it there"
         ) from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise FileError("it was not written by puzzles.save_progress")

@@ -211,7 +211,7 @@ def differences(
     """Where `found` is not `wanted`, if anywhere. With `held` they are texels, padding apart."""
     found = _numbers(found)
     if found.shape != wanted.shape:
-        message = f"{case}, the result has shape {found.shape}, and should have {wanted.shape}."
+        message = f"{case}, the shape is {found.shape}, and should be {wanted.shape}."
         yours = [panel("yours", found, wrong=np.ones(found.shape, bool))] if found.size else []
         return Verdict("wrong", message, [panel("wanted", wanted), *yours])
     wrong = ~np.isclose(found, wanted, rtol=rtol, atol=atol, equal_nan=True) & (

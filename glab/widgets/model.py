@@ -33,11 +33,13 @@ if TYPE_CHECKING:
 class ModelExplorer(ViewWidget[Readback | None]):
     """List the layers of `model(x)`, with their times, their memory and the error of half floats.
 
+    After the model, pass its inputs as you would to the model itself. The traits are:
+
     layer: The name of the layer that is open in the texel explorer, or None.
     part: What is shown of that layer: "activations", "half floats", "error", "weights" or "bias".
         After `compare`, it may also be "theirs" or "difference".
     tensor: That part, as a tensor. `texel_layout` and `selection` are as in `glab.show`.
-    keep: The layers that stay in float32 while the rest use half floats.
+    keep: The names of the layers that stay in float32 while the rest use half floats.
     topic: Which columns are shown: "time", "memory", "precision" or "comparison".
     sort_by, descending: The order of the rows. `sort_by` is any key of the rows of `table`, except
         "reads" and "fused_into".
@@ -144,7 +146,11 @@ class ModelExplorer(ViewWidget[Readback | None]):
         return self._found.keep
 
     def mixed_model(self) -> Model:
-        """`model.with_half_floats(keep)`, to call, fuse or export."""
+        """The model with half floats in every layer but those in `keep`.
+
+        You can call it, fuse it, or use it in an effect and export that. glab does not write it
+        back to a model file.
+        """
         return self._found.profile.mixed_model(self._found.keep)
 
     def compare(

@@ -331,3 +331,14 @@ def test_a_damaged_file(tmp_path_factory, opset, data):
         content[at] = byte
     path.write_bytes(content[: data.draw(st.none() | places)])
     loads_or_is_named(path)
+
+
+@pytest.mark.parametrize("shape", [(1, 3, 8, 6), (1, 8, 6, 3), ("n", 1, 8, 6), (1, 3, "h", "w")])
+def test_the_advice_for_a_picture_of_the_wrong_shape_works(shape, tmp_path):
+    graph = Graph(shape)
+    model = glab.load_model(graph.save(tmp_path / "model.onnx", graph.op("Relu", "x")))
+    x = glab.ones((10, 12, 4))
+    with pytest.raises(GlabValueError, match="for a picture, use ") as caught:
+        model(x)
+    fitted = eval(str(caught.value).partition("for a picture, use ")[2])
+    assert model(fitted).shape == tuple({"h": 10, "w": 12}.get(n, n) for n in shape[1:])

@@ -22,7 +22,7 @@ NEAR_MISSES = [
     ("name_the_element", "(1, 1, 3)", "(1, 1, 2)", "is in texel (x=1, y=2).B"),
     ("waste_half", "(1, 18)", "(2, 3, 3)", "% padding"),
     ("pick_the_channels", '"AR"', '"RA"', "at [0, 0]: 0 in place of 3"),
-    ("pick_the_channels", "(3, 4)", "(2, 6)", "has shape (2, 6), and should have (3, 4)"),
+    ("pick_the_channels", "(3, 4)", "(2, 6)", "shape is (2, 6), and should be (3, 4)"),
     ("write_dense", "shape[1]", "6", "For shape (3, 5), 10 of 15 elements"),
     ("write_packed", "(shape[1] + 1)", "shape[1]", "answer(2, 0, (3, 5), 3) gave (2, 0, 0)"),
     ("write_packed", "(shape[1] + 1) // 2", "width", "For shape (3, 9)"),
