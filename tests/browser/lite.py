@@ -22,6 +22,8 @@ PREFIX = "/some/where/try"
 FIRST = "01-tensors-in-textures.ipynb"
 ENGINE = ["numpy", "packaging", "lazy-loader", "glab-tensor"]
 _TOOLS = ["pytest", "hypothesis", "array-api-compat", "einops", "tensor-layouts"]
+_PROJECT = ["tests/**/*", "benchmarks/*.py", "examples/*.py", "notebooks/*.ipynb", "*.md"]
+_PROJECT += ["docs/**/*.md"]
 _RUN = """({ packages, code }) => {
   window.python ??= new Worker("worker.js", { type: "module" });
   window.reply = { output: "" };
@@ -149,7 +151,7 @@ class Python:
             (extra / wheel.name).write_bytes(wheel.read_bytes())
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w") as archive:
-            for pattern in "tests/**/*", "benchmarks/*.py", "examples/*.py", "*.md", "docs/*.md":
+            for pattern in _PROJECT:
                 for path in wheels.ROOT.glob(pattern):
                     if "__pycache__" not in path.parts:
                         archive.write(path, path.relative_to(wheels.ROOT))

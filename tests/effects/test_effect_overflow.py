@@ -35,7 +35,8 @@ def test_a_masked_hash_is_proved_right():
 
 def test_a_hash_that_needs_high_bits_draws_numpys_answer(tmp_path):
     def hashed(xp, height, width):
-        h = xp.arange(width) * 374761393 + xp.arange(height)[:, None] * 668265263
+        row, column = (xp.arange(n, dtype=np.int64) for n in (height, width))
+        h = column * 374761393 + row[:, None] * 668265263
         h = (h ^ (h >> 13)) * 1274126177
         return ((h ^ (h >> 16)) & 0xFFFF) / 65536
 
