@@ -72,7 +72,7 @@ def _rows(node: Reduce, views: Views, varying: Axes, plan: Plan) -> Tiled | None
     shared = [axis for axis in long if any(axis not in axes for axes in varying)]
     costs = plan.target.costs
     rows = min((LANES, 2 * LANES), key=lambda n: _tile_cost(node, n, costs))
-    is_busy = node.size / (rows * LANES) >= 2 * costs.width  # with fragments to spare
+    is_busy = node.size / (rows * LANES) >= costs.width  # even with the larger tile
     rows = min(rows if is_busy else LANES, plan.target.max_targets)
     literal = any(map(_is_known, views)) and expr.typical(node.shape[-1]) <= 4
     if not shared or (not plan.loops(node) and (rows == 1 or literal)):  # there is no fetch to save
