@@ -23,7 +23,13 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Summary(Tabular):
-    """The counts are those of a run in which no loop ends early."""
+    """A table with a row for each pass. It counts a run in which no loop ends early.
+
+    A row gives the function and line that the pass comes from, its ops, why its result needs a
+    texture, and that result's shape. It then says how often the pass is drawn in each run, where
+    "once" means only before the first. Last come the texels that one draw fetches, and the bytes of
+    its texture.
+    """
 
     _words, _last_tag = 4, "th"
     rows: tuple[Row, ...]

@@ -128,7 +128,7 @@ class Passes:
             ways = (False, True) if layout == DENSE and expr.same(node.shape[-1], 3) else (False,)
             least, in_pairs = min((self.time(node, slot, way), way) for way in ways)
             if node not in self.stored and self.time(node, self.working(node)) + copying < least:
-                self.store(node, self.working(node), "it is computed in whole rows")
+                self.store(node, self.working(node), "it is quicker with its rows padded")
                 in_pairs = ways[-1]
         number = self.keep(node, slot, "the result", in_pairs)
         self.stored.setdefault(node, slot)

@@ -77,7 +77,7 @@ class Walk:
         if isinstance(node, Input):
             self._repack(node, self.reads[node])
         elif node in survey.outputs and self._is_better_copied(node):
-            self.plan.stored.setdefault(node, "each pixel gets a fragment")
+            self.plan.stored.setdefault(node, "it is quicker pixel by pixel")
         is_root = node in self.plan.stored or node in survey.roots
         self._visit([node], self._draft([node]) if is_root else None)
 
