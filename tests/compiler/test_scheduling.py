@@ -166,3 +166,13 @@ def test_a_hint_changes_no_value_and_is_no_view(hint, dtype):
         held, given = call(glab.asarray(x))
         assert held.tolist() == [[1] * 4, *x[::-1][1:].tolist()]
         assert (given.tolist(), held.dtype) == (x.tolist(), given.dtype)
+
+
+def test_the_lanes_of_a_row_share_a_gather_that_is_the_same_for_all_of_them():
+    table, rows = sample((1000, 64)), np.arange(40_000, dtype=np.int32).reshape(2000, 20) % 1000
+    bags = glab.fuse(lambda table, rows: table[rows].sum(axis=1))
+    check(bags(table, rows), table[rows].sum(axis=1), atol=1e-4)
+    assert bags.program(table, rows).summary().fetches < 1.5 * rows.size * 64 / 4
+
+    counts = glab.fuse(lambda x: np.histogram(x, 256, (-1, 1))[0])
+    assert counts.program(glab.zeros(2**20)).summary().fetches < 8 * 2**20

@@ -136,6 +136,11 @@ class View(Node):
         """Whether the index is more than a weighted sum. Chains of such grow long."""
         return any(term.height for i in self.index for term, _ in expr.linear(i)[1])
 
+    def axes_in(self, index: Iterable[Index]) -> set[int]:
+        """Its own axes on which these parts of its index depend."""
+        leaves = {leaf for i in index for leaf in expr.leaves(i)}
+        return {axis for axis, variable in enumerate(self.own_index) if variable in leaves}
+
 
 class Select(Node):
     """The first source where `condition` holds for the index, and the second elsewhere."""

@@ -1,11 +1,12 @@
 """What is known of a graph before any choice is weighed, and the textures that it must have."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from glab.compiler import graph
 from glab.compiler.graph import (
     Carry,
+    Final,
     Hint,
     Input,
     Kernel,
@@ -54,7 +55,7 @@ class Survey:
         # Of each node with all that is behind it, as far as what has a texture:
         self.times: dict[Node, float] = {}  # for one element, if nothing were shared
         self.depths: dict[Node, float] = {}  # of its longest chain
-        self.scattered: set[Node] = set()  # it gathers or loops, so lanes share little
+        self.scattered: dict[Node, set[int]] = {}  # axes along which its gathers or loops differ
         self.shared: dict[Node, int] = {}  # a bit for each costly node that others read too
         self.constants: dict[Node, int] = {}  # the size of the largest constant input
         self._bits = 0
@@ -153,9 +154,7 @@ class Survey:
             behind *= node.most if isinstance(node, Loop) else node.corners
         self.times[node] = min(own.time + behind, _UNBOUNDED)
         self.depths[node] = own.depth + max(map(self.depths.__getitem__, inline), default=0)
-        gathers = isinstance(node, Tap | Loop) or (isinstance(node, View) and bool(node.lookups))
-        if gathers or not self.scattered.isdisjoint(inline):
-            self.scattered.add(node)
+        self.scattered[node] = _scattered(node, {each: self.scattered[each] for each in inline})
         shared = 0
         for source in _in_place(node):
             shared |= self.shared[source] if source in inline else 0
@@ -170,6 +169,22 @@ def roots_of(nodes: Collection[Node], outputs: Collection[Node]) -> set[Node]:
     """Those that have a pass of their own, whatever is decided."""
     repeated = (node for node in nodes if isinstance(node, Loop) and node.pixels is None)
     return {*outputs, *(root for loop in repeated for root in loop.sources[2:])}
+
+
+def _scattered(node: Node, behind: Mapping[Node, set[int]]) -> set[int]:
+    """The axes along which neighbours share no gather or loop, given those of inline sources."""
+    if isinstance(node, Tap | Final):
+        return set(node.long_axes)
+    if not isinstance(node, View):
+        return set(node.long_axes) & set().union(*behind.values())
+    source, *tables = node.sources
+    found = node.axes_in(node.index[axis] for axis in behind.get(source, ()))
+    for table in tables:
+        if isinstance(table, View) and not table.lookups:
+            found |= table.axes_in(table.index)
+        else:
+            found.update(table.long_axes)
+    return found & set(node.long_axes)
 
 
 def _in_place(node: Node) -> Sequence[Node]:

@@ -30,7 +30,7 @@ def plan_contraction(node: Reduce, last: Node, is_result: bool, plan: Plan) -> l
     if not isinstance(product, Map) or not _tile_pays(node, is_result, plan.target.costs):
         return []
     views = [source for source in product.sources if isinstance(source, View)]
-    varying = [_axes_in(view, view.index) & set(node.long_axes) for view in views]
+    varying = [view.axes_in(view.index) & set(node.long_axes) for view in views]
     if len(views) < 2 or not all(varying):  # a filter's few weights are read well as they are
         return []
     if any(view.sources[0].size > plan.target.max_stored_elements for view in views):
@@ -84,11 +84,6 @@ def _is_known(view: View) -> bool:
     return isinstance(source := view.sources[0], Input) and source.known is not None
 
 
-def _axes_in(view: View, index: Sequence[Index]) -> set[int]:
-    leaves = {leaf for i in index for leaf in expr.leaves(i)}
-    return {axis for axis, variable in enumerate(view.own_index) if variable in leaves}
-
-
 def _is_worth_a_copy(view: View, plan: Plan) -> bool:
     """Whether an input should be copied to whole texels. The walk decides on other operands."""
     operand, costs = view.sources[0], plan.target.costs
@@ -99,8 +94,8 @@ def _is_worth_a_copy(view: View, plan: Plan) -> bool:
 
 def _steps(node: Reduce, views: Views, tiled: int) -> Shape:
     """An iteration takes a texel's four terms, and a whole window along the rows that share it."""
-    slid = [axes for view in views for i in view.index if tiled in (axes := _axes_in(view, [i]))]
-    lanes = set().union(*(_axes_in(view, view.index[-1:]) for view in views))
+    slid = [axes for view in views for i in view.index if tiled in (axes := view.axes_in([i]))]
+    lanes = set().union(*(view.axes_in(view.index[-1:]) for view in views))
 
     def step(axis: int, n: Index) -> int:
         if not isinstance(n, int):

@@ -138,9 +138,9 @@ class Walk:
     def _is_better_copied(self, output: Node) -> bool:
         """In its own layout, each lane may be another pixel, which shares no gather or loop."""
         axes, time = output.long_axes, self.survey.times[output]
-        if output not in self.survey.scattered or not axes or self._is_pixels(output):
+        if not self.survey.scattered[output] or self._is_pixels(output):
             return False
-        if is_plane(output):
+        if is_plane(output) and axes[-1] in self.survey.scattered[output]:
             saving = self.costs.of_code((LANES - 1) * time, output.size / LANES)
             return saving > self.costs.of_pass(output.size)
         is_aligned = expr.same(output.shape[axes[-1]] % LANES, 0)
@@ -254,11 +254,11 @@ class Walk:
             return True
         if not is_plane(node) or isinstance(node, Input) or node in self.plan.tiles:
             return False
-        if node in self.survey.scattered and self.survey.times[node] > self.costs.store:
+        last, sets = node.long_axes[-1], self.reads[node].values()
+        if last in self.survey.scattered[node] and self.survey.times[node] > self.costs.store:
             return True
         if isinstance(node, Reduce) and self.plan.loops(node):
             return False
-        last, sets = node.long_axes[-1], self.reads[node].values()
         picked = [not isinstance(element[last] % LANES, int) for each in sets for element in each]
         return bool(picked) and all(picked)
 
