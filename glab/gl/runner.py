@@ -88,8 +88,6 @@ class Runner:
         target = held[pass_.writes] = self.pool.take(format_of(program.slots[pass_.writes]))
         sources = [held[slot] for slot in pass_.reads.values()]
         self.draw(shader, sources, target, pass_.targets, pass_.draw_side)
-        if pass_.target.software and len(program.passes) > 1:
-            self.gl.Flush()  # or llvmpipe's threads would idle until the next draw is ready
 
     def draw(
         self,
