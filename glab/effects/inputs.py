@@ -23,7 +23,7 @@ import numpy as np
 
 from glab.core import Tensor
 from glab.ops import stack
-from glab.ops.shading import Camera, Light, Pointer
+from glab.ops.parameter_types import Camera, Light, Pointer
 
 Number: TypeAlias = bool | int | float
 Numbers: TypeAlias = Sequence[Any]  # Python's, or traced ones

@@ -26,6 +26,7 @@ from glab.errors import GlabTypeError, GlabValueError
 from glab.io.cube import load_cube
 from glab.io.images import codec, from_image, is_pil_image
 from glab.ops import shading
+from glab.ops.parameter_types import Marker
 
 Function: TypeAlias = Callable[..., object]  # of a frame, other inputs and parameters
 Bounds: TypeAlias = tuple[float, ...]  # (low, high) or (low, high, step)
@@ -197,7 +198,7 @@ def _evaluated(parameter: inspect.Parameter, scope: Mapping[str, object]) -> ins
 def frame_markers(function: Function) -> frozenset[str]:
     """What the annotation of its frame asks for: "premultiplied", and "device pixels"."""
     notes = getattr(signature_of(function)[0].annotation, "__metadata__", ())
-    return frozenset(note.kind for note in notes if isinstance(note, shading.Marker))
+    return frozenset(note.kind for note in notes if isinstance(note, Marker))
 
 
 def parameters_of(function: Function, required: Iterable[str] = ()) -> dict[str, inspect.Parameter]:
@@ -241,7 +242,7 @@ def marker_of(parameter: inspect.Parameter) -> str:
             if annotation is each:
                 return kind
         for note in getattr(annotation, "__metadata__", ()):
-            if isinstance(note, shading.Marker):
+            if isinstance(note, Marker):
                 return note.kind
     return ""
 
