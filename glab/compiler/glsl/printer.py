@@ -71,7 +71,9 @@ def needs_nearest(shader: Shader) -> bool:
     def is_hosts(statement: Statement) -> bool:
         return isinstance(statement, Load) and statement.slot.filtered
 
-    return not shader.filters and counting.total(shader.main, is_hosts, {}) > _FEW_LOADS
+    if not any(slot.filtered for slot in shader.reads) or shader.filters:
+        return False
+    return counting.total(shader.main, is_hosts, {}) > _FEW_LOADS
 
 
 def to_glsl_function(

@@ -11,7 +11,7 @@ from glab.compiler.slot import Slot
 from glab.compiler.statements import Lane, Literal, Lookup, Table, Value, Variable
 from glab.compiler.target import Costs
 from glab.layout import mapping
-from glab.symbolic import expr
+from glab.symbolic import Index, expr
 
 
 class Constants:
@@ -24,7 +24,8 @@ class Constants:
         if node.known is None:
             return None
         if node.is_literal:
-            return [self._chosen(node, node.known.ravel(), element) for element in elements]
+            literals = [self._builder.literal(each, node.dtype) for each in node.known.ravel()]
+            return [self._chosen(expr.ravel(e, node.shape), literals) for e in elements]
         moving = [e for e in elements if not all(isinstance(i, int) for i in e)]
         texels = {mapping.locate(slot.mapping, element)[:3] for element in moving}
         if len(moving) * self._costs.lookup > len(texels) * self._costs.fetch:
@@ -33,10 +34,9 @@ class Constants:
             return None
         return [self._value(node, node.known.ravel(), element) for element in elements]
 
-    def _chosen(self, node: Input, values: np.ndarray, element: Element) -> Value:
-        literals = [self._builder.literal(each, node.dtype) for each in values]
-        value = self._builder.choose(expr.ravel(element, node.shape), literals)
-        if isinstance(value, Lane):
+    def _chosen(self, at: Index, literals: list[Value]) -> Value:
+        value = self._builder.choose(at, literals)
+        if isinstance(value, Lane):  # the driver can see a zero in it
             value.variable.constant = True
         return value
 

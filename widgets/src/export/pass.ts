@@ -68,8 +68,8 @@ export default class ExportedPass extends Pass {
     if (HOST.inputFirst) [input, output] = [output, input];
     const [width, height] = [input.width, input.height].map(Math.floor);
     if (width < 1 || height < 1 || renderer.getContext().isContextLost()) return;
-    renderer.domElement.addEventListener("webglcontextlost", this._lost);
     const frame = beginFrame(this, programFor, input, width, height) as PassFrame;
+    if (!frame.count) renderer.domElement.addEventListener("webglcontextlost", this._lost);
     const { runner, given } = Object.assign(frame, { renderer, input, output, dt });
     // The last pass draws straight to the output, unless it must be kept, stretched or tiled.
     const target = this.renderToScreen ? null : output;
