@@ -193,10 +193,13 @@ def _in_block(x: Tensor, values: Tensor, key: list[Any], op: str) -> Tensor:
         rules.append(rule)
 
     def index(*i: Index) -> list[Index]:
-        # Named sizes do not show that a whole axis needs no clamp, which would hide the pixel.
-        steps = (((k - start) // step, n) for k, (start, step, n) in zip(i, rules, strict=True))
-        pairs = zip(steps, x.shape, strict=True)
-        return [k if expr.same(n, whole) else expr.clamp(k, n) for (k, n), whole in pairs]
+        found = []
+        for k, (start, step, n), whole in zip(i, rules, x.shape, strict=True):
+            at = (k - start) // step
+            # A whole axis needs no clamp. With named sizes one would stay, and hide from a loop
+            # that each pixel reads only its own carry.
+            found.append(at if expr.same(n, whole) else expr.clamp(at, n))
+        return found
 
     block = node_of(reshape(values, [length for _, _, length in rules]))
     new = _applied(op, x, Traced(graph.view(block, x.shape, index)))

@@ -302,6 +302,10 @@ def changes_kind(node: Node) -> bool:
     return is_either and not isinstance(node, Hint)
 
 
+def is_store(node: Node) -> bool:
+    return isinstance(node, Hint) and node.store
+
+
 def is_inline(node: Node) -> bool:
     return isinstance(node, Hint) and not node.store
 

@@ -7,7 +7,6 @@ from collections import defaultdict
 from glab.compiler import graph
 from glab.compiler.graph import (
     Element,
-    Hint,
     Input,
     Kernel,
     Loop,
@@ -59,9 +58,8 @@ def in_shader(loop: Loop, target: Target) -> Loop | None:
 
 
 def _needs_a_pass(node: Node) -> bool:
-    if isinstance(node, Hint):
-        return node.store
-    return isinstance(node, Kernel) or (isinstance(node, Loop) and node.pixels is None)
+    repeats = isinstance(node, Loop) and node.pixels is None
+    return repeats or isinstance(node, Kernel) or graph.is_store(node)
 
 
 def _is_cheaper(loop: Loop, pixel: Effort, most: int, target: Target) -> bool:

@@ -14,7 +14,6 @@ from glab.compiler.graph import (
     Carry,
     Constant,
     Final,
-    Hint,
     Input,
     Kernel,
     Loop,
@@ -63,7 +62,7 @@ class _Unroller:
 
     def note(self, node: Node) -> None:
         is_texture = isinstance(node, Input | Carry) and getattr(node, "known", None) is None
-        is_texture |= isinstance(node, Hint) and node.store
+        is_texture |= graph.is_store(node)
         if not is_texture and self.untextured.issuperset(node.sources):
             self.untextured.add(node)
         if isinstance(node, Input):
@@ -200,7 +199,7 @@ class _Unroller:
 
 
 def _is_stored(node: Node) -> bool:
-    return isinstance(node, Final | Kernel) or (isinstance(node, Hint) and node.store)
+    return isinstance(node, Final | Kernel) or graph.is_store(node)
 
 
 def _is_read(node: Node) -> bool:

@@ -1,5 +1,4 @@
 import * as THREE from "three";
-import { compares } from "./depths";
 import type { Texture, ThreeDevice } from "./device";
 import { NAME } from "./effect";
 import { withNearest } from "./nearest";
@@ -20,7 +19,8 @@ export function isEncoded(map: THREE.Texture): boolean {
   return "isVideoTexture" in map && map.colorSpace === THREE.SRGBColorSpace;
 }
 
+// A shadow map's texture is set up to compare depths, and here they are to be read.
 export function reading<T>({ renderer }: ThreeDevice, map: Texture, draw: () => T): T {
-  if (!compares(map)) return draw();
+  if (!(map as THREE.DepthTexture | null)?.compareFunction) return draw();
   return withNearest(renderer.getContext() as WebGL2RenderingContext, 1, draw);
 }
