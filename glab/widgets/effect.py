@@ -89,8 +89,8 @@ class Effect(LiveWidget):
         `ShaderMaterial` that moves vertices without three.js's chunks gets its triangles' normals.
     velocity: The rows and columns moved since the last frame, as `(height, width, 2)`. It follows
         objects, the camera, bones, morphs, instances, the `position` attribute and a vertex
-        shader's float uniforms. It does not follow the background, other attributes, or a texture
-        that a vertex shader reads.
+        shader's uniforms. It does not follow the background, other attributes, a `UniformsGroup`,
+        or a texture that a vertex shader reads.
     mask: 1 where a selected object or one of its children is visible, as `(height, width)`.
     base_color: The material's colour before lighting, with its map and vertex colours, as `(height,
         width, 3)`.

@@ -20,6 +20,16 @@ const WHITE = "void main() { gl_FragColor = vec4(1.0); }";
 /** The object, moved as a whole. */
 const carried = (object) => [object, (time) => (object.position.x = SPEED * time)];
 
+/** A square that its own shader shifts by the GLSL in `shift`. `set` changes the uniforms. */
+function shiftedBy(shift, declarations, uniforms, set, defines = {}) {
+  const vertexShader = `${declarations}
+    void main() {
+      gl_Position = projectionMatrix * modelViewMatrix * vec4(position + vec3(${shift}, 0, 0), 1.0);
+    }`;
+  const options = { uniforms, defines, vertexShader, fragmentShader: WHITE };
+  return [mesh(new THREE.ShaderMaterial(options)), (time) => set(uniforms, SPEED * time)];
+}
+
 function morphing() {
   const geometry = square();
   geometry.morphAttributes.position = [square().translate(1, 0, 0).attributes.position];
@@ -127,6 +137,29 @@ export const CASES = {
       }`;
     const material = new THREE.ShaderMaterial({ uniforms, vertexShader, fragmentShader: WHITE });
     return [mesh(material), (time) => (uniforms.x.value = SPEED * time)];
+  },
+  "uniform that only a define reads": () =>
+    shiftedBy("SHIFT(1.0)", "uniform float x;", { x: {} }, (u, by) => (u.x.value = by), {
+      "SHIFT(gain)": "(x * gain)",
+    }),
+  "uniform in a chunk of the application's": () => {
+    THREE.ShaderChunk.inner = "uniform float a; // uniform float b;\nfloat shift() { return a; }";
+    THREE.ShaderChunk.outer = "#include <inner>";
+    return shiftedBy("shift()", "#include <outer>", { a: {} }, (u, by) => (u.a.value = by));
+  },
+  "integer uniform": () =>
+    shiftedBy("float(n) / 8.0", "uniform int n;", { n: {} }, (u, by) => (u.n.value = 8 * by)),
+  "array of structs": () => {
+    const declarations = `struct Wave { vec2 way; float gain; }; struct Sea { sampler2D map; };
+      uniform Wave waves[NUM_WAVES]; uniform Sea sea; uniform float gain;`;
+    const wave = { way: new THREE.Vector2(), gain: 0.5 };
+    const uniforms = {
+      waves: { value: [wave] },
+      sea: { value: { map: null } },
+      gain: { value: 2 },
+    };
+    const shift = "gain * waves[0].gain * waves[0].way.x";
+    return shiftedBy(shift, declarations, uniforms, (_, by) => wave.way.setX(by), { NUM_WAVES: 1 });
   },
   "raw shader": () => {
     const vertexShader = `attribute vec3 position; uniform mat4 projectionMatrix, modelViewMatrix;

@@ -4,7 +4,7 @@ import type { Packing } from "./packing";
 import { type Drawing, Surfaces } from "./surfaces";
 
 export class GBuffer {
-  readonly surfaces = new Surfaces(THREE.DataTexture);
+  readonly surfaces = new Surfaces(THREE.DataTexture, THREE.ShaderChunk);
   private _targets: THREE.WebGLRenderTarget[] = [];
   private _key = "";
 

@@ -8,11 +8,13 @@ const DECLARED = {
   mat3: "normalMatrix",
   vec3: "cameraPosition",
 };
-const UNIFORM = /\buniform\s+(?:\w+p\s+)?(float|vec[234]|mat[234])\s+([^;]+);/g;
+const NUMBERS = "float|u?int|bool|[iub]?vec[234]|mat[234]";
+const STRUCT = /\bstruct\s+(\w+)\s*{([^}]*)}/g;
 const SWIZZLE = /^([xyzw]{1,4}|[rgba]{1,4})$/;
 // A word, or else a declaration or a member, which is matched whole so that it is not renamed.
 const GLSL_WORD = /\buniform\b[^;]*;|\bstruct\b[^}]*}|\.\s*\w+|\w+/g;
 const IN_CHUNKS = /^(bindMatrix|morphTarget|displacement(Scale|Bias)$)/;
+const OF_LIGHTS = /NUM_(DIR|POINT|SPOT|HEMI|RECT_AREA)_LIGHT/; // the sizes of three.js's own arrays
 
 // Lists of numbers come in textures. Each has a flag, since most lists do not change.
 const LISTS = /* glsl */ `
@@ -38,19 +40,35 @@ if (glabBefore && glabMorphsMove) {
 }
 #endif`;
 
-// A macro named `x` would also rename the swizzle in `p.x`.
-const macroFor = (name: string) => (SWIZZLE.test(name) ? `glabOwn_${name}` : name);
+// Matches the uniforms that can be copied: numbers, and structs that hold nothing else.
+function uniformsIn(text: string): RegExp {
+  let types = NUMBERS;
+  const typed = () => `(?:(?:low|medium|high)p\\s+)?(${types})\\s+([^;]+);`;
+  for (const [, name, members] of text.matchAll(STRUCT)) {
+    if (new RegExp(`^(\\s*${typed()})+\\s*$`).test(members)) types += `|${name}`;
+  }
+  return new RegExp(`\\buniform\\s+${typed()}`, "g");
+}
 
 function movingIn(declarators: string): { name: string; size: string }[] {
   return declarators.split(",").flatMap((each) => {
     const [, name, size = ""] = each.match(/(\w+)\s*(\[.*\])?/) as string[];
-    return IN_CHUNKS.test(name) || size.includes("NUM_") ? [] : [{ name, size }];
+    return IN_CHUNKS.test(name) || OF_LIGHTS.test(size) ? [] : [{ name, size }];
   });
 }
 
+export interface Motion {
+  follows(uniform: string): boolean; // whether its value in the last frame can be had
+  inFull(text: string): string; // with the chunks and the defines that three.js would add
+}
+
 /** Gives the new text, and the statements that run it for the last frame. */
-export function withMotion(own: string, isRaw: boolean, follows: (uniform: string) => boolean) {
-  const names = new Set<string>();
+export function withMotion(source: string, isRaw: boolean, { follows, inFull }: Motion) {
+  const own = inFull(source.replace(/#include <morphinstance_vertex>/, INSTANCED_MORPHS));
+  const [declarations, names] = [uniformsIn(own), new Set<string>()];
+  // A macro named `x` would also rename the swizzle or the member in `p.x`.
+  const macroFor = (name: string) =>
+    SWIZZLE.test(name) || new RegExp(`\\.\\s*${name}\\b`).test(own) ? `glabOwn_${name}` : name;
   const renamed = (type: string, name: string, earlier: string, when = "glabBefore") => {
     names.add(name);
     return `
@@ -70,10 +88,10 @@ void glabChoose_${name}() { glab_${name} = ${name}; if (${when}) glab_${name} = 
   const given = (chunk: RegExp, condition: string, text: () => string) =>
     chunk.test(own) ? `\n#if ${condition}\n${text()}\n#endif\n` : "";
 
-  const moving = [...own.matchAll(UNIFORM)].flatMap(([, , list]) => movingIn(list));
+  const moving = [...own.matchAll(declarations)].flatMap(([, , list]) => movingIn(list));
   const followed = moving.map(({ name }) => name).filter(follows);
   const apart = own.replace(GLSL_WORD, (name) => (followed.includes(name) ? macroFor(name) : name));
-  const itsOwn = apart.replace(UNIFORM, (declaration, type: string, list: string) => {
+  const itsOwn = apart.replace(declarations, (declaration, type: string, list: string) => {
     const twins = movingIn(list).map(({ name, size }) => uniform(type + size, name));
     return declaration + twins.join("");
   });
@@ -90,8 +108,10 @@ void glabChoose_${name}() { glab_${name} = ${name}; if (${when}) glab_${name} = 
       () => `${uniform("float[morphTargetInfluences.length()]", "morphTargetInfluences")}
 #ifdef MORPHTARGETS_COUNT${uniform("float", "morphTargetBaseInfluence")}\n#endif`,
     ),
-    given(/<displacementmap_pars_vertex>/, "defined(USE_DISPLACEMENTMAP)", () =>
-      [uniform("float", "displacementScale"), uniform("float", "displacementBias")].join(""),
+    given(
+      /<displacementmap_pars_vertex>|uniform float displacementScale/,
+      "defined(USE_DISPLACEMENTMAP)",
+      () => [uniform("float", "displacementScale"), uniform("float", "displacementBias")].join(""),
     ),
   ];
   const ofThree = () => [
@@ -108,9 +128,7 @@ void glabChoose_${name}() { glab_${name} = ${name}; if (${when}) glab_${name} = 
     ),
     "#endif",
   ];
-  const body = itsOwn
-    .replace(/void\s+\w*main\w*\s*\(/i, (main) => ofChunks.join("") + main)
-    .replace(/#include <morphinstance_vertex>/, INSTANCED_MORPHS);
+  const body = itsOwn.replace(/void\s+\w*main\w*\s*\(/i, (main) => ofChunks.join("") + main);
   const text = [LISTS, ...(isRaw ? [] : ofThree()), body].join("\n");
   const choices = [...names].map(
     (name) => `#ifdef ${macroFor(name)}\nglabChoose_${name}();\n#endif`,

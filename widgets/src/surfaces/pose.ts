@@ -107,6 +107,9 @@ export class Pose {
 
 function snapshotOf(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(snapshotOf);
+  if (value?.constructor === Object) {
+    return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, snapshotOf(each)]));
+  }
   return (value as THREE.Matrix4)?.clone?.() ?? (value as Float32Array)?.slice?.() ?? value;
 }
 

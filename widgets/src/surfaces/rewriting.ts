@@ -1,5 +1,5 @@
 /** Wraps a material's own shaders, so that they write surfaces in place of a colour. */
-import { withMotion } from "./motion";
+import { type Motion, withMotion } from "./motion";
 import { lanesOf, type Packing } from "./packing";
 
 /** What `onBeforeCompile` is given. Its `#include` lines have not been resolved yet. */
@@ -7,11 +7,13 @@ export interface Sources {
   vertexShader: string;
   fragmentShader: string;
   glslVersion?: string;
+  defines?: Record<string, unknown>;
 }
 
 export interface Dialect {
   isRaw: boolean; // three.js declares nothing for it
   isLegacy: boolean; // r97, which has one output and converts no colours
+  chunks: Record<string, string>; // `ShaderChunk`, to which an application may add its own
 }
 
 // Where three.js's chunks declare a value, and how to keep it once their block has run.
@@ -80,13 +82,27 @@ export function rewrite(
     const bare = text.replace(COMMENT, " ");
     return dialect.isRaw ? bare.replace(/#extension.*/g, "") : bare; // which GLSL 3 has built in
   });
+  const inFull = (text: string) => redefined(sources.defines) + included(text, dialect.chunks);
   const moves = packing.flat().includes("velocity");
   sources.glslVersion = "300 es";
-  sources.vertexShader = wrapVertex(vertex, dialect, moves ? follows : undefined);
+  sources.vertexShader = wrapVertex(vertex, dialect, moves ? { follows, inFull } : undefined);
   sources.fragmentShader = wrapFragment(fragment, packing, dialect);
 }
 
-function wrapVertex(own: string, dialect: Dialect, follows?: (uniform: string) => boolean) {
+function included(text: string, chunks: Dialect["chunks"]): string {
+  return text.replace(/^[ \t]*#include +<([\w./]+)>/gm, (line, name: string) =>
+    name in chunks ? included(chunks[name].replace(COMMENT, " "), chunks) : line,
+  );
+}
+
+function redefined(defines: Sources["defines"]): string {
+  const texts = Object.entries(defines ?? {}).filter(([, value]) => typeof value === "string");
+  return texts
+    .map(([head, text]) => `#undef ${head.split("(")[0]}\n#define ${head} ${text}\n`)
+    .join("");
+}
+
+function wrapVertex(own: string, dialect: Dialect, motion?: Motion) {
   // An unlit material works out its normals only for an environment map.
   const lit = own.replace(/#if.*USE_ENVMAP.*(?=\s*#include <beginnormal_vertex>)/, "#if 1");
   const kept = atEndOfBlock(
@@ -94,7 +110,7 @@ function wrapVertex(own: string, dialect: Dialect, follows?: (uniform: string) =
     /<defaultnormal_vertex>/,
     "glabFacing = vec4(transformedNormal, 1.0);",
   );
-  const [text, before] = follows ? withMotion(kept, dialect.isRaw, follows) : [kept, ""];
+  const [text, before] = motion ? withMotion(kept, dialect.isRaw, motion) : [kept, ""];
   return `${heading(dialect, "#define attribute in\n#define varying out")}
 uniform mat4 glabUnproject;
 #define main glabMain

@@ -35,6 +35,7 @@ interface Imitation {
 // material does to its vertices, its fragments and its depth, the surfaces agree with the frame.
 export class Surfaces {
   declare private readonly _DataTexture: typeof THREE.DataTexture;
+  declare private readonly _chunks: Record<string, string>;
   declare private readonly _isLegacy: boolean;
   declare private _call: Call & { pose?: Pose };
   private readonly _imitations = new Map<THREE.Material, Imitation>();
@@ -51,8 +52,12 @@ export class Surfaces {
   };
 
   /** `isLegacy` is for three.js r97. */
-  constructor(DataTexture: typeof THREE.DataTexture, isLegacy = false) {
-    Object.assign(this, { _DataTexture: DataTexture, _isLegacy: isLegacy });
+  constructor(
+    DataTexture: typeof THREE.DataTexture,
+    chunks: Record<string, string>,
+    isLegacy = false,
+  ) {
+    Object.assign(this, { _DataTexture: DataTexture, _chunks: chunks, _isLegacy: isLegacy });
     for (const name of ["Unproject", "HasArea", "Chosen", "Cutoff", "Size"]) {
       this._uniforms[`glab${name}`] = { value: null };
     }
@@ -174,7 +179,7 @@ export class Surfaces {
     }
     Object.assign(uniforms, this._uniforms);
     const isRaw = "isRawShaderMaterial" in material;
-    rewrite(shader, packing, { isRaw, isLegacy: this._isLegacy }, follows);
+    rewrite(shader, packing, { isRaw, isLegacy: this._isLegacy, chunks: this._chunks }, follows);
   }
 
   private _poseFor(poses: Map<Drawn, Pose>, step: boolean): Pose {

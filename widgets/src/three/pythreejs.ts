@@ -79,7 +79,7 @@ export class PythreejsSource extends FrameSource {
     const made = (antialias: boolean) => host.raw(() => new Target(host, width, height, antialias));
     const target = made(this.theirs.get("_antialias"));
     const others: Target[] = []; // r97 draws to one texture at a time
-    const surfaces = new Surfaces(this.classes.DataTexture, true);
+    const surfaces = new Surfaces(this.classes.DataTexture, {}, true);
     const drawTo = (drawn: Target) => {
       this.render(renderer, drawn, drawn !== target);
       host.raw(() => drawn.resolve());
