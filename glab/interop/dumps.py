@@ -15,7 +15,7 @@ import numpy as np
 
 from glab.interop.explanations import BLOCK, Explanation, unit_of
 from glab.interop.geometries import Dump, Geometry, plain_geometries, texture_geometries
-from glab.interop.mistakes import Arrangement, Conversion, arrangements, conversions
+from glab.interop.mistakes import Arrangement, Conversion, arrangements, conversions, transpositions
 from glab.interop.tolerance import Tolerance, demerit
 from glab.layout import BUILT_IN, NAMED, Layout
 
@@ -52,6 +52,11 @@ class _Scored(NamedTuple):
 
     def key(self) -> tuple[float, ...]:
         return self.demerit, self.complexity, self.precedence
+
+    @property
+    def is_vacuous(self) -> bool:
+        """Whether it takes most values for lost, as it can of any blank lane."""
+        return self.demerit > self.explanation.mismatches
 
 
 def known_layouts(rank: int) -> dict[str, Layout]:
@@ -92,7 +97,7 @@ def rank_explanations(
         telling = np.random.default_rng(0).choice(wrong, min(len(wrong), PROBE // 4), False)
         again = search(np.concatenate([telling, sample[~np.isin(sample, telling)]]))
         ranked = again if again[0].key() < ranked[0].key() else ranked
-    return [each.explanation for each in ranked]
+    return [each.explanation for each in ranked if ranked[0].is_vacuous or not each.is_vacuous]
 
 
 def _sample(flat: np.ndarray) -> np.ndarray:
@@ -124,6 +129,8 @@ def _families(
         textures = (texture_geometries(dump, stored, *named) for named in layouts.items())
         usual = [each for each in group if each.channels in _USUAL_SWAPS]
         yield _Family(usual, list(itertools.chain(*textures)))
+    for each in transpositions(shape) if mistakes else ():
+        yield _Family([each], list(plain_geometries(dump, each.stored_shape, False)))
 
 
 def _variants(geometry: Geometry) -> tuple[list[_Variant], np.ndarray]:
@@ -169,6 +176,7 @@ def _gathered(
     One has the values at the probe. The other has the pair, the mistakes that may still be added,
     twice the complexity, and the precedence.
     """
+    first = family.arrangements[0]
     moves = np.array([len(each.words) for each in family.arrangements])
     unlikely = np.array([not each.is_likely for each in family.arrangements])
     index = [
@@ -184,8 +192,10 @@ def _gathered(
         y = row + np.where(flip, geometry.placement.height - 1 - y, y)
         slots = ((layer * height + y) * width + column + x) * lanes + table[v[:, None], 4 + lane]
         count = count[:, 0] + moves[a]
-        complexity = 2 * count + 3 * unlikely[a] + int(2 * geometry.doubt)
-        precedence = _precedence(geometry) * (MOST_IN_ARRAY + 1) + moves[a]
+        # The dump's own shape may show that the axes have moved, however unlikely that was.
+        is_shown = geometry.dump.values.shape == first.stored_shape != first.shape
+        complexity = 2 * count + 3 * unlikely[a] * (not is_shown) + int(2 * geometry.doubt)
+        precedence = 2 * (_precedence(geometry) * (MOST_IN_ARRAY + 1) + moves[a]) + unlikely[a]
         about = np.stack([a, v, most - count, complexity, precedence], axis=1)
         yield geometry, geometry.texels.reshape(-1)[slots], about
 

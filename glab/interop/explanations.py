@@ -158,6 +158,10 @@ class Explanation:
         constant = is_constant(self._held()) and not is_constant(expected)
         return Loss(saturated, flushed, constant, nonzero - saturated - flushed)
 
+    def leaves_data_unread(self) -> bool:
+        """Whether the rest of the dump holds more than a filler for each lane."""
+        return len(np.unique(self.texels)) > len(np.unique(self._held())) + self.geometry.size[3]
+
     def _read(self, slots: np.ndarray) -> np.ndarray:
         values = self.texels.reshape(-1)[slots]
         return np.asarray(values if self.unit == 1 else values / np.float32(self.unit))
@@ -181,7 +185,7 @@ class Explanation:
                 used, pitch = placement.width * lanes, width * lanes
                 size = f"{pitch:,} values ({pitch * self.texels.itemsize:,} bytes)"
                 yield f"Its row pitch is {size}, of which {used:,} are used."
-            yield f"Its values are reshaped to {placement.shape}." * geometry.reshaped
+            yield f"Its values are reshaped to {geometry.array_shape}." * geometry.reshaped
         else:
             if geometry.reshaped:
                 yield f"It is reshaped to (layers, height, width, lanes) = {geometry.size}."
@@ -223,7 +227,7 @@ class Explanation:
 
     def _unpadding(self) -> Iterator[str]:
         """The lines that give the stored array from a dump that is no texture."""
-        shape = self.placement.shape
+        shape = self.geometry.array_shape
         if self.geometry.has_room:
             yield from (*self._reshaping(), *self._cropping())
         if self.geometry.has_room or self.geometry.reshaped:
@@ -231,7 +235,7 @@ class Explanation:
         if self.flip_y:
             rows = len(shape) - 2 - self.arrangement.channels_last
             yield f"x = {subscript(len(shape), {rows: '::-1'})}"
-        if self.lanes != sorted(self.lanes):
+        if self.lanes != list(range(self.geometry.size[3])):
             yield f"x = x[..., {self.lanes}]"
 
     def _unpacking(self, layout: str) -> Iterator[str]:

@@ -71,6 +71,12 @@ class Geometry:
         return _lanes_used(self.placement)
 
     @property
+    def array_shape(self) -> Shape:
+        """Of a plain array, with any lane that is not used."""
+        shape = self.placement.shape
+        return (*shape[:-1], self.size[3]) if self.placement.layout == _PIXELS else shape
+
+    @property
     def has_room(self) -> bool:
         return self.placement.texel_shape[:3] != self.size[:3]
 
@@ -83,30 +89,32 @@ class Geometry:
     def doubt(self) -> float:
         """What it takes for granted, where a mistake counts 1."""
         is_rgb = self.size[3] == 3 and not self.is_plain  # as pictures are, and few textures
-        return is_rgb + (self.has_room + (self.reshaped and self.dump.values.ndim > 1)) / 2
+        return is_rgb + (self.reshaped and self.dump.values.ndim > 1) + self.has_room / 2
 
 
 def plain_geometries(dump: Dump, shape: Shape, channels_last: bool) -> Iterator[Geometry]:
-    """The array in row-major order, perhaps with padding after each row."""
+    """The array in row-major order, perhaps with padding after each row, or after each RGB."""
     given, inner = dump.values.shape, 2 + channels_last
     *outer, height, width = (1, 1, *shape)[: len(shape) + 2 - channels_last]
     layers, channels = math.prod(outer), shape[-1] if channels_last else 1
-    rows, length = layers * height, width * channels
-    sizes = {}  # for a height and a pitch, whether the dump has to be reshaped
-    if len(given) == len(shape) >= 2 and given[:-inner] == shape[:-inner]:
-        own_height, *own_row = given[-inner:]
-        if own_height >= height and own_row[0] >= width and math.prod(own_row[1:]) == channels:
-            sizes[own_height, math.prod(own_row)] = False
-    # The last row may have its padding or not.
-    for count, total in ((rows, dump.values.size), (rows - 1, dump.values.size - length)):
-        if count and total % count == 0 and total // count >= length:
-            sizes.setdefault((height, total // count), given != shape)
-    for (own_height, pitch), reshaped in sizes.items():
-        in_lanes = channels_last and channels <= 4 and pitch % channels == 0
-        layout = _PIXELS if in_lanes else _SCANLINES if channels_last else _MATRICES
-        lanes = channels if in_lanes else 1
-        size = (layers, own_height, pitch // lanes, lanes)
-        yield Geometry(ROW_MAJOR, dump, _unlimited(shape, layout), size, reshaped)
+    for step in (3, 4) if channels == 3 else (channels,):  # from one pixel to the next
+        rows, length = layers * height, width * step
+        sizes = {}  # for a height and a pitch, whether the dump has to be reshaped
+        if len(given) == len(shape) >= 2 and given[:-inner] == shape[:-inner]:
+            own_height, *own_row = given[-inner:]
+            if own_height >= height and own_row[0] >= width and math.prod(own_row[1:]) == step:
+                sizes[own_height, math.prod(own_row)] = False
+        # The last row may have its padding or not.
+        for count, total in ((rows, dump.values.size), (rows - 1, dump.values.size - length)):
+            if count and total % count == 0 and total // count >= length:
+                sizes.setdefault((height, total // count), given != shape)
+        for (own_height, pitch), reshaped in sizes.items():
+            in_lanes = channels_last and step <= 4 and pitch % step == 0
+            layout = _PIXELS if in_lanes else _SCANLINES if channels_last else _MATRICES
+            lanes = step if in_lanes else 1
+            size = (layers, own_height, pitch // lanes, lanes)
+            if in_lanes or step == channels:
+                yield Geometry(ROW_MAJOR, dump, _unlimited(shape, layout), size, reshaped)
 
 
 def texture_geometries(dump: Dump, shape: Shape, name: str, layout: Layout) -> Iterator[Geometry]:

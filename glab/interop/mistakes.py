@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 MOST_CHANNELS = 4  # of a picture
+MOST_PERMUTED = 5  # axes, which have 120 orders
 
 # By name: whether the rows are reversed, whether the columns are, and whether they then swap.
 _ORIENTATIONS = {
@@ -120,6 +121,14 @@ def arrangements(shape: tuple[int, ...]) -> Iterator[Arrangement]:
                 channels,
                 tuple(filter(None, words)),
             )
+
+
+def transpositions(shape: tuple[int, ...]) -> Iterator[Arrangement]:
+    """The orders of the axes for which `arrangements` has no name, as in weights of a network."""
+    named = {each.order for each in arrangements(shape)}
+    for order in itertools.permutations(range(len(shape))) if len(shape) <= MOST_PERMUTED else ():
+        if order not in named:
+            yield Arrangement(shape, None, order, words=(f"axes transposed to {order}",))
 
 
 class _Change(NamedTuple):

@@ -105,10 +105,10 @@ class Identification(ViewWidget[np.ndarray]):
         if blank and not self.fits:
             return f"No explanation fits. {blank}"
         if best is None:
-            return (
-                f"No explanation fits: the dump has too few values for shape "
-                f"{self._expected.shape} in any layout tried."
-            )
+            shape = self._expected.shape
+            advice = " If it has no alpha, pass expected[..., :3]." * (shape[2:] == (4,))
+            few = f"the dump has too few values for shape {shape} in any layout tried"
+            return f"No explanation fits: {few}.{advice}"
         assumed = "".join(f" {each}" for each in best.assumptions)
         if loss and not self._within.forgiving:
             gone = (
@@ -195,14 +195,14 @@ def identify(
 
     - The picture is mirrored, flipped, turned or transposed.
     - The channels are planar (CHW) instead of interleaved (HWC), or the other way round.
-    - The channels are in another order.
+    - The channels are in another order, or the axes of an array of up to five are.
     - The values are scaled between 0..1 and 0..255, converted between sRGB and linear, or converted
       between premultiplied and straight alpha.
 
-    On top of those, the rows may be padded, and the values may be rounded to half floats, bytes or
-    whole numbers. Raw bytes are read as float32, float16, int32 and uint8, and a uint16 array is
-    also read as the bits of half floats. Explanations are shortlisted on a sample of the elements,
-    but the counts that you see are exact.
+    On top of those, the rows may be padded, RGB may have a fourth lane, and the values may be
+    rounded to half floats, bytes or whole numbers. Raw bytes are read as floats of each size, int32
+    and uint8. A uint16 array is also read as the bits of half floats, and a uint32 array as bytes.
+    Explanations are shortlisted on a sample of the elements, but the counts that you see are exact.
 
     >>> import glab
     >>> expected = np.arange(24.0).reshape(4, 6) + 0.1
@@ -231,6 +231,8 @@ def identify(
     if loss and loss.grave and ranked[0].mismatches < wanted.size / 2:
         within = Tolerance(rtol, atol, forgiving=False)  # so that what is gone counts as wrong
         ranked = [replace(e, mismatches=len(e.differences(wanted, within))) for e in ranked]
+        if ranked[0].leaves_data_unread():  # so it found a blank lane, and no loss
+            ranked, loss = sorted(ranked, key=lambda each: each.mismatches), None
     return Identification(ranked, wanted, within, loss, _blank(dumps) if ranked else "")
 
 
@@ -297,13 +299,17 @@ def _dumps(texels: Any) -> list[Dump]:
     if values.dtype == np.uint16:  # as WebGL gives halves
         assumes = "Its integers are the bits of half floats."
         dumps.append(Dump(values.view(np.float16), f"{code}.view(np.float16)", assumes))
+    if values.dtype == np.uint32 and values.ndim:  # as a canvas's pixels are often read
+        channels = values[..., None].view(np.uint8)
+        assumes = "Each of its integers is four bytes, the lowest first."
+        dumps.append(Dump(channels, f"{code}[..., None].view(np.uint8)", assumes))
     return dumps
 
 
 def _raw_dumps(content: bytes, code: str) -> list[Dump]:
     """`code` reads the content, given the name of a dtype."""
     raw = _numbers(np.frombuffer(content, np.uint8), "texels")
-    types = map(np.dtype, (np.float32, np.float16, np.int32, np.uint8))
+    types = map(np.dtype, (np.float32, np.float16, np.float64, np.int32, np.uint8))
     return [
         Dump(raw.view(t), code.format(t), f"Its bytes are read as {t}.")
         for t in types

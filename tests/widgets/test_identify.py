@@ -54,7 +54,7 @@ FORMS = {
     "screenshot": (
         (OPAQUE[::-1] * 255).round().astype("u1"),
         IMAGE,
-        "dhwc4, rows flipped, 8-bit precision",
+        "row-major, rows flipped, 8-bit precision",
     ),
     "specials": (
         [np.nan, np.inf, -np.inf, 0, np.inf, 0, np.float16(0.1), 0],

@@ -103,7 +103,21 @@ def test_a_mirrored_picture_is_called_mirrored_and_nothing_else():
 
 
 SCANLINES = np.pad(BYTES.reshape(6, 21), ((0, 0), (0, 11)))
+BGRX = np.dstack([BYTES[..., ::-1], np.full((6, 7), 255, "u1")])
+WEIGHTS = np.random.default_rng(3).normal(size=(3, 3, 8, 6))
+PLANES = np.random.default_rng(3).normal(size=(2, 8, 6, 5))
 CASES = {
+    "a fourth lane": (BGRX, BYTES, ["channels BGR"]),
+    "a fourth lane and a pitch": (
+        np.pad(BGRX[:, ::-1], ((0, 0), (0, 9), (0, 0))).tobytes(),
+        BYTES,
+        ["mirrored", "channels BGR", "rows padded"],
+    ),
+    "a word for each pixel": (BGRX.view("u4")[..., 0], BYTES, ["channels BGR"]),
+    "doubles": (RGB[::-1].astype(float).tobytes(), RGB, ["flipped"]),
+    "HWIO as OIHW": (WEIGHTS.transpose(3, 2, 0, 1), WEIGHTS, ["transposed to (3, 2, 0, 1)"]),
+    "Fortran order": (WEIGHTS.ravel("F"), WEIGHTS, ["transposed to (3, 2, 1, 0)"]),
+    "eight channels": (PLANES.transpose(0, 2, 3, 1), PLANES, ["interleaved"]),
     "planar": (RGB.transpose(2, 0, 1), RGB, ["planar"]),
     "interleaved": (RGB, RGB.transpose(2, 0, 1), ["interleaved"]),
     "transposed": (RGB.swapaxes(0, 1), RGB, ["transposed"]),
@@ -128,7 +142,7 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_dumps_as_people_make_them(case):
-    check(*CASES[case], tolerance=4e-3)
+    assert check(*CASES[case], tolerance=4e-3).best.name == "row-major"
 
 
 def test_every_assumption_is_stated():
@@ -163,6 +177,19 @@ def test_a_few_translucent_pixels_show_that_alpha_is_premultiplied():
     picture[..., 3] = 1
     picture[77, 5:7, 3] = 0.5
     check(ALPHA["premultiplied alpha"](picture)[:, ::-1], picture, ["premultiplied", "mirrored"])
+
+
+def test_a_blank_lane_beside_data_is_no_sign_that_values_were_lost():
+    other = np.random.default_rng(4).random(RGB.shape)
+    found = glab.identify(np.stack([other, 0 * other], axis=-1).ravel(), RGB)
+    assert found.verdict.startswith("No explanation fits. Even the closest")
+    found = glab.identify(np.stack([RGB, 0 * RGB], axis=-1).ravel(), RGB)
+    assert all(each.decode().any() for each in found.explanations)
+
+
+def test_a_dump_without_alpha_gets_advice_that_works():
+    assert "pass expected[..., :3]" in glab.identify(RGB, RGBA).verdict
+    assert glab.identify(RGB, RGBA[..., :3]).fits
 
 
 def test_blank_lanes_do_not_outrank_a_near_miss():
