@@ -29,6 +29,7 @@ def compile_graph(
     `pack_constants`, the caller will pack those inputs as their slots in the program say. The last
     stage, printing, waits until a pass is asked for its text.
     """
+    assert len({node.slot for node in inputs}) == len(inputs), "a slot stands for one texture"
     roots = integers.in_32_bits([node for node, _ in outputs])
     roots, plan = schedule(roots, target, hoist, repack)
     outputs = [(root, layout) for root, (_, layout) in zip(roots, outputs, strict=True)]

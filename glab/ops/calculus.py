@@ -139,9 +139,9 @@ def _on_lines(
     at = searchsorted(xp, x, "right") - 1
     x0, x1, f0, f1 = (picked(table, k) for table in (xp, fp) for k in (at, at + 1))
     slope = difference(f1, f0) / difference(x1, x0)
-    line = slope * difference(x, x0) + f0
+    line = difference(x, x0) * slope + f0
     # From the other end, if one is infinite.
-    line = where(isnan(line), slope * difference(x, x1) + f1, line)
+    line = where(isnan(line), difference(x, x1) * slope + f1, line)
     line = where((x == x0) | ((f0 == f1) & ~isnan(x)), f0, line)
     line = where(x < xp[0], fp[0] if left is None else left, line)
     return where(x > xp[-1], fp[-1] if right is None else right, line)

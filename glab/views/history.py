@@ -91,7 +91,7 @@ def nan_trail(
         story = f"{first}, as far as glab can follow it: an earlier iteration may have made it."
     elif not (nan := cause.path[-1].node).sources:
         story = f"{first}. " * bool(stage.glsl) + f"It was in {_named(nan)} already."
-    elif isinstance(nan, Final | Kernel):
+    elif isinstance(nan, Final | Kernel) or getattr(nan, "op", "") == "from_bits":
         story = f"{first}. It comes from {named(nan)}, which made it or was given it."
     elif cause.infinity is None:
         story = f"{first}. It comes from {named(nan)}."

@@ -60,6 +60,11 @@ def test_the_first_nan_is_found_before_the_pass_that_spreads_it():
         (lambda x: repeated(900, lambda v: glab.sqrt(v - 1) / 2, x), r"a loop too long to follow"),
         (lambda x: repeated(3, lambda v: v * 2, glab.log(x)), r"comes from log \([^)]*\)\.$"),
         (lambda x: repeated(9, lambda v: v * v, x) * 0, r"infinity in multiply .* 6 of 9; mul"),
+        (lambda x: glab.sort(glab.sqrt(x), None), r"comes from sqrt "),
+        (lambda x: glab.median(glab.sqrt(x)), r"comes from sqrt "),
+        (lambda x: glab.interp(glab.sqrt(x), [0, 1], [1, 2]), r"comes from sqrt "),
+        (lambda x: glab.where(x > 3, np.nan, x), r"was in a constant "),
+        (lambda x: glab.zeros(2).at[[0, 1, 1, 0]].add(glab.sqrt(x[:, 0])), r"comes from sqrt "),
     ],
 )
 def test_a_nan_is_followed_to_the_op_that_made_it(function, story):
@@ -157,6 +162,23 @@ def test_reads_are_the_elements_that_numpy_feels(steps):
     history = glab.fuse(function).history(X)
     for index in np.ndindex(4, 6):
         assert history.reads(index)[0].tolist() == np.argwhere(felt[(..., *index)]).tolist()
+
+
+@settings(max_examples=8, deadline=None, derandomize=True)
+@given(st.lists(st.sampled_from(STEPS), min_size=1, max_size=3), st.permutations(range(24)))
+def test_of_two_nans_in_like_arguments_the_one_that_numpy_carries_there_is_blamed(steps, places):
+    def moved(x, xp=glab):
+        for step in steps:
+            x = step(xp, x)
+        return x
+
+    a, b = (1 - 2 * np.eye(24, dtype="f4")[place].reshape(4, 6) for place in places[:2])
+    history = PixelHistory(lambda a, b: moved(glab.log(a) + glab.sqrt(b)), a, b)
+    by_log, by_sqrt = (np.isnan(moved(np.where(x < 0, np.nan, 1), np)) for x in (a, b))
+    for op, alone in (("log", by_log & ~by_sqrt), ("sqrt", by_sqrt & ~by_log)):
+        for history.selection in map(tuple, np.argwhere(alone)[:2].tolist()):
+            assert f"comes from {op}" in history.nan_cause
+    assert (history.nan_cause is not None) == (by_log | by_sqrt).any()
 
 
 @pytest.mark.parametrize("step", STEPS[1:4] + STEPS[5:6])

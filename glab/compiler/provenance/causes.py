@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from glab.compiler import graph
-from glab.compiler.graph import Final, Kernel, Map, Node, View
+from glab.compiler.graph import Constant, Final, Kernel, Map, Node, View
 from glab.compiler.provenance.loops import Unrolling, ValuesOf
-from glab.compiler.provenance.reads import reads_of, shape_of
+from glab.compiler.provenance.reads import reads_of, shape_of, trace_reads
 from glab.compiler.provenance.regions import Region
 from glab.errors import UnsupportedError
 
@@ -52,7 +52,11 @@ def _source(place: Place, test: _Test, loops: Unrolling) -> Place | None:
     regions = reads_of(node, Region.at(shape_of(node), element.tolist()), values_of)
     reads = list(zip(node.sources, regions, strict=True))
     if isinstance(node, Map) and node.op == "where":
-        reads = [reads[1 if _values_at(*reads[0], values_of)[1][0] else 2]]
+        chosen = reads[1 if _values_at(*reads[0], values_of)[1][0] else 2]
+        is_flagged = test is np.isnan and _is_constant(chosen[0])
+        reads = [*(_encoded(*reads[0], loops) if is_flagged else ()), chosen]
+    if test is np.isnan and getattr(node, "op", "") == "from_bits":
+        reads = _encoded(*reads[0], loops)
     if test is np.isinf and getattr(node, "op", "") in ("maximum", "minimum"):
         own = _values_at(node, Region.at(shape_of(node), element.tolist()), values_of)[1][0]
         test = np.isposinf if own > 0 else np.isneginf if own < 0 else test  # the one it chose
@@ -64,6 +68,24 @@ def _source(place: Place, test: _Test, loops: Unrolling) -> Place | None:
             if (passes := test(values)).any():
                 return Place(source, rows[passes.argmax()])
     return None
+
+
+def _is_constant(node: Node) -> bool:
+    return all(isinstance(each, Constant | View) for each in graph.ordered([node]))
+
+
+def _encoded(node: Node, region: Region, loops: Unrolling) -> list[tuple[Node, Region]]:
+    """The floats that one integer stands for. A sort carries NaN as a key, a median as a flag."""
+
+    def is_float(each: Node) -> bool:
+        return each.dtype.kind == "f"
+
+    with suppress(UnsupportedError):
+        order = graph.ordered([node], is_float, sources=loops.sources)
+        tests = [each for each in order if getattr(each, "op", "") in ("isnan", "float_bits")]
+        found = trace_reads(node, tuple(region.indices()[0].tolist()), tests, loops, is_float)
+        return [(each.sources[0], read) for each, read in found.items()]
+    return []
 
 
 def _values_at(node: Node, region: Region, values_of: ValuesOf) -> tuple[np.ndarray, np.ndarray]:

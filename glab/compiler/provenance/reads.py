@@ -3,7 +3,7 @@
 import functools
 import itertools
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -16,13 +16,18 @@ from glab.symbolic import Expr, Index, expr
 
 
 def trace_reads(
-    root: Node, index: tuple[int, ...], wanted: Iterable[Node], loops: Unrolling
+    root: Node,
+    index: tuple[int, ...],
+    wanted: Iterable[Node],
+    loops: Unrolling,
+    stop: Callable[[Node], bool] = lambda _: False,
 ) -> dict[Node, Region]:
     """For each wanted node that `root[index]` reads, the indices read.
 
-    For a node in a loop's body, they are those read in the last iteration.
+    For a node in a loop's body, they are those read in the last iteration. It goes no further back
+    than a node for which `stop` holds.
     """
-    order = graph.ordered([root], sources=loops.sources)
+    order = graph.ordered([root], stop, sources=loops.sources)
     met = set(order)
     copies = {node: node if node in met else loops.last_copy(node) for node in wanted}
     pending, found, kept = {root: Region.at(shape_of(root), index)}, {}, {*copies.values()}
@@ -31,6 +36,8 @@ def trace_reads(
             continue
         if node in kept:
             found[node] = region
+        if stop(node):
+            continue
         reads = reads_of(node, region, loops.values_of)
         for source, read in zip(loops.sources(node), reads, strict=True):
             if read:
