@@ -35,6 +35,7 @@ class Summary(Tabular):
     rows: tuple[Row, ...]
     nbytes: int  # of all that the passes write, where those that can share a texture do
     _fetches: int | None
+    counted_on: str = ""  # the data that kernels were run on, if it was not the caller's
 
     @property
     def passes(self) -> int:
@@ -58,7 +59,8 @@ class Summary(Tabular):
             size = "×".join(map(str, shape)) or "scalar"
             cells.append([label, ops, why, size, drawn, _number(fetches), _number(nbytes)])
         total = f"{self.passes:,} pass{'es' * (self.passes != 1)}"
-        return [*cells, [total, "", "", "", "", _number(self._fetches), _number(self.nbytes)]]
+        note = self.counted_on and f"fetches counted on {self.counted_on}"
+        return [*cells, [total, note, "", "", "", _number(self._fetches), _number(self.nbytes)]]
 
 
 def _number(count: int | None) -> str:

@@ -6,6 +6,7 @@ import numbers
 import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,7 @@ from glab.effects.parameters import (
     parameters_of,
     settings_of,
 )
+from glab.effects.trial import measured
 from glab.errors import BrowserError, GlabTypeError, GlabValueError
 from glab.views.sheets import Reply
 from glab.widgets.live import LiveWidget, Read, Size
@@ -248,11 +250,15 @@ class Effect(LiveWidget):
 
         It leaves out the source, and the renders of the scene that give inputs such as `depth`.
         If the function returns no alpha, the last pass also lists the ops that copy the frame's.
+        A `glab.kernel`'s fetches are counted by running the effect on a frame of noise.
 
         >>> Effect("shapes", lambda frame, depth: frame / depth[..., None]).summary().passes
         1
         """
-        return self._compile_at(self.size).program.summary()
+        effect = self._compile_at(self.size)
+        if not effect.program.has_kernels:
+            return effect.program.summary()
+        return replace(measured(effect, *self.size).summary(), counted_on="a frame of noise")
 
     def refresh(self) -> None:
         """Trace the function again, so that it sees the present values of what it reads outside."""

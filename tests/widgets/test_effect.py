@@ -72,6 +72,20 @@ def test_the_summary_is_of_the_effect_with_its_inputs_and_present_values():
     assert effect.summary().fetches == before.fetches + 10 * 2 * 128 * 96
 
 
+def test_the_summary_counts_the_loop_in_a_kernel_and_says_on_what():
+    body = "float s = 0.0; for (int k = 0; k < taps; k++) s += x(row, col + k); return s;"
+    streak = glab.kernel(body, axes="row col")
+
+    def streaked(frame, taps=3):
+        return streak(x=frame[..., 0], taps=taps)
+
+    effect = Effect("shapes", streaked, taps=(1, 20), width=40, height=30)
+    before = effect.summary()
+    effect.values = {"taps": 13}
+    assert effect.summary().fetches == before.fetches + 10 * 40 * 30
+    assert "counted on a frame of noise" in repr(before)
+
+
 @pytest.mark.parametrize(("by", "error"), [(1, TraceError), (1.0, TypeError)])
 def test_a_slider_as_a_shift_is_sent_to_sample(by, error):
     with pytest.raises(error, match=r"glab\.image\.sample"):

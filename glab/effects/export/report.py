@@ -8,7 +8,7 @@ from glab.compiler import Pass
 from glab.effects.compiling import FrameProgram
 from glab.effects.export.hosts import Host
 from glab.effects.export.suppliers import needs_of
-from glab.effects.export.trial import measured, trial_size
+from glab.effects.trial import measured, trial_size
 
 _LARGEST_SIDE = 16384  # of a texture, on most GPUs
 _MANY_DRAWS, _MANY_MEGABYTES = 100, 500

@@ -11,8 +11,8 @@ from glab.compiler import Target, graph
 from glab.core.progress import progress
 from glab.effects.checking import require_32_bits
 from glab.effects.compiling import FrameProgram, compile_effect
-from glab.effects.export.trial import result, trial_size
 from glab.effects.parameters import Function
+from glab.effects.trial import result, trial_size
 from glab.errors import SizeError
 from glab.ops import asarray
 

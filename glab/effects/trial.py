@@ -1,4 +1,4 @@
-"""Runs an exported program in the kernel, on a small frame of noise."""
+"""Runs an effect's program in the kernel, on a frame of noise."""
 
 from dataclasses import replace
 
