@@ -34,15 +34,14 @@ class Dump:
     def precisions(self) -> list[str]:
         """Those that could have given these values."""
         values = self.values
-        if values.dtype == np.float16:
-            return ["half"]
         if values.dtype.kind != "f":
             return ["full", *["byte"] * (values.dtype == np.uint8), "whole"]
         with np.errstate(all="ignore"):
             levels = values * 255
             is_byte = (abs(levels - levels.round().clip(0, 255)) < 1e-3).all()
             is_whole = (values % 1 == 0).all()
-        return ["full", "half", *["byte"] * bool(is_byte), *["whole"] * bool(is_whole)]
+        finer = ["full", "half", *["byte"] * bool(is_byte)] if values.itemsize > 2 else ["half"]
+        return [*finer, *["whole"] * bool(is_whole)]
 
 
 @dataclass(frozen=True, eq=False)

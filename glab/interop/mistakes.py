@@ -181,6 +181,7 @@ class Conversion:
     white: int = 1  # in the expected array
     axis: int | None = None  # of the channels, if the last of them is alpha
     whole: bool = False  # whether the expected array holds integers
+    via_bytes: bool = False  # whether the colours were rounded to bytes between two changes
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -191,7 +192,8 @@ class Conversion:
     @property
     def assumptions(self) -> Iterator[str]:
         if self.changes:
-            done = ", and then ".join(_CHANGES[name].assumes for name in self.changes)
+            then = f", {'rounded to bytes, ' * self.via_bytes}and then "
+            done = then.join(_CHANGES[name].assumes for name in self.changes)
             alpha = " The last channel is alpha, and is left as it is." * (self.axis is not None)
             yield f"The expected colours, with {self.white} for white, were {done}.{alpha}"
 
@@ -199,14 +201,14 @@ class Conversion:
         """What becomes of the elements at these offsets."""
         if not self.words:
             return np.asarray(array.reshape(-1)[elements])
-        values = self._changed(array, elements, self.changes, self.white, self.halved)
+        values = self._changed(array, elements, self.changes, self.white, rounds=True)
         return np.asarray(values * (self.white * self.scale))
 
     def undone(self, array: np.ndarray, elements: np.ndarray) -> np.ndarray:
         """What the elements at these offsets were."""
         if not self.words:
             return np.asarray(array.reshape(-1)[elements])
-        values = self._changed(array, elements, self._inverses, self.white * self.scale, False)
+        values = self._changed(array, elements, self._inverses, self.white * self.scale)
         return np.asarray(np.rint(values * self.white) if self.whole else values * self.white)
 
     def undoing(self, shape: tuple[int, ...]) -> Iterator[str]:
@@ -230,15 +232,19 @@ class Conversion:
         return [_CHANGES[name].inverse for name in reversed(self.changes)]
 
     def _changed(
-        self, array: np.ndarray, at: np.ndarray, changes: Sequence[str], white: float, halved: bool
+        self,
+        array: np.ndarray,
+        at: np.ndarray,
+        changes: Sequence[str],
+        white: float,
+        rounds: bool = False,
     ) -> np.ndarray:
         """From 0 to 1."""
 
         def read(offsets: np.ndarray) -> np.ndarray:
             values = array.reshape(-1)[offsets]
-            return np.asarray(
-                (values.astype(np.float16) if halved else values).astype(float) / white
-            )
+            values = values.astype(np.float16) if rounds and self.halved else values
+            return np.asarray(values.astype(float) / white)
 
         with np.errstate(all="ignore"):
             values, alpha, before_alpha = read(at), np.ones(()), np.ones((), int)
@@ -246,7 +252,8 @@ class Conversion:
                 stride, count = math.prod(array.shape[self.axis + 1 :]), array.shape[self.axis]
                 before_alpha = count - 1 - at // stride % count
                 alpha = read(at + before_alpha * stride)
-            for name in changes:
+            for k, name in enumerate(changes):
+                values = np.rint(values * 255) / 255 if k and rounds and self.via_bytes else values
                 values = np.where(before_alpha, _CHANGES[name].apply(values, alpha), values)
         return values
 
@@ -271,4 +278,5 @@ def conversions(expected: np.ndarray) -> Iterator[Conversion]:
         yield Conversion(halved, (), 1 / 255, 255, None, whole)
         for white, chain in itertools.product(whites, changes):
             for scale in (1, 255 if white == 1 else 1 / 255):
-                yield Conversion(halved, chain, scale, white, axis, whole)
+                for via_bytes in (False, True)[: 1 if halved else len(chain)]:
+                    yield Conversion(halved, chain, scale, white, axis, whole, via_bytes)

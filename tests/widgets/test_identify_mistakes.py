@@ -145,6 +145,18 @@ def test_dumps_as_people_make_them(case):
     assert check(*CASES[case], tolerance=4e-3).best.name == "row-major"
 
 
+def test_bytes_may_be_rounded_after_each_mistake():
+    def in_bytes(make, x):
+        return (make(x / 255) * 255).round().astype("u1")
+
+    picture = (RGBA * 255).round().astype("u1")
+    once = in_bytes(ALPHA["premultiplied alpha"], picture)
+    twice = in_bytes(CURVES["sRGB for linear"], once)
+    found = check(twice, picture, ["premultiplied", "sRGB for linear", "whole"], tolerance=9)
+    assert "rounded to bytes, and then encoded" in found.verdict
+    check(once.astype("f2"), picture, ["premultiplied", "whole"], tolerance=5)
+
+
 def test_every_assumption_is_stated():
     assert "pitch is 32 values (32 bytes), of which 21" in glab.identify(SCANLINES, BYTES).verdict
     assert "reshaped to (6, 7, 3)" in glab.identify(RGB.reshape(7, 6, 3), RGB).verdict
@@ -223,15 +235,22 @@ def test_the_code_takes_what_identify_was_given(tmp_path):
     np.testing.assert_array_equal(undone(best, dump, own), RGB[:4, :4, 0])
 
 
-def test_the_browser_is_told_of_every_move():
-    dump = np.rot90(RGB)[..., [1, 2, 0]].transpose(2, 0, 1)
-    told = glab.identify(dump, RGB)._data["placement"]
+@pytest.mark.parametrize(
+    "dump",
+    [
+        np.rot90(RGB)[..., [1, 2, 0]].transpose(2, 0, 1)[..., None],
+        RGB.transpose(0, 2, 1)[..., None],
+        RGBA[None, :, ::-1, [3, 0, 1, 2]],
+    ],
+)
+def test_the_browser_is_told_of_every_move(dump):
+    told = glab.identify(dump.squeeze(), RGB)._data["placement"]
     for index in np.ndindex(RGB.shape):
         names = dict(zip(told["axes"], index, strict=True))
         for step in told["forward"]:
             names[step["name"]] = evaluated(step["expr"], names)
         at = {name: names[name] for name in ("layer", "y", "x", "lane")}
-        assert dump[..., None][tuple(at.values())] == RGB[index]
+        assert dump[tuple(at.values())] == RGB[index]
         for step in told["backward"]:
             at[step["name"]] = evaluated(step["expr"], at)
         assert tuple(at[axis] for axis in told["axes"]) == index
