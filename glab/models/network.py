@@ -17,6 +17,11 @@ MAX_LAYERS = 10_000
 CHANNELS_LAST = " (channels last)"  # ends the name of a value whose second axis glab has moved last
 
 
+def moved_axis(axis: int, rank: int) -> int:
+    """Where an axis of the file's lies once the second one is moved last."""
+    return [0, rank - 1, *range(1, rank - 1)][axis]
+
+
 class Port(NamedTuple):
     """What a model takes as one input. A size that is free is None."""
 
@@ -69,6 +74,7 @@ class Draft:
     inputs: dict[str, Port] = field(default_factory=dict)
     constants: dict[str, np.ndarray] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)  # values that are another, unchanged
+    moved: dict[str, str] = field(default_factory=dict)  # or another with its axes in a new order
     signature: dict[str, str] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)  # the value that each one is
     layers: list[Layer] = field(default_factory=list)
@@ -134,6 +140,7 @@ class Draft:
             self.constants[new] = self.constants[source].transpose(order)
         elif not any(layer.name == new for layer in self.layers):
             self.add(new, "transpose", [source], order=tuple(order))
+            self.moved[new] = source
         return new
 
     def finish(self, wanted: Sequence[str] | None = None) -> Network:
@@ -141,14 +148,16 @@ class Draft:
 
         `wanted` names other outputs than the file's: some of those, or any inner values.
         """
-        outputs = self.outputs if wanted is None else {k: self.outputs.get(k, k) for k in wanted}
+        makers = {value: layer for layer in self.layers for value in layer.outputs}
+        named = {x.name: value for value, x in reversed(makers.items()) if x.name not in makers}
+        named |= self.outputs
+        outputs = self.outputs if wanted is None else {k: named.get(k, k) for k in wanted}
         if not outputs or not self.inputs:
             raise FileError(f"the model has no {'inputs' if outputs else 'outputs'}")
-        makers = {value: layer for layer in self.layers for value in layer.outputs}
         given = self.inputs.keys() | self.constants.keys()
         if len(makers) < sum(len(layer.outputs) for layer in self.layers) or given & makers.keys():
             raise FileError("two of its values have one name")
-        for name in (name for name in wanted or () if name not in self.outputs):
+        for name in (name for name in wanted or () if name not in named):
             if self.resolved(name) not in makers:
                 like = difflib.get_close_matches(name, [*self.outputs, *makers], 3, 0.3)
                 raise GlabValueError(f"it has no layer {name!r}; the most like it are {like}")
@@ -184,7 +193,8 @@ class Draft:
                 ends += read
             elif layer.op != "shape" and not computed.isdisjoint(read):
                 computed.update(layer.outputs)
-        return [k for k in dict.fromkeys(ends) if k in computed and k not in self.inputs]
+        in_file = (self.resolved(self.moved.get(k, k)) for k in ends if k in computed)
+        return [k for k in dict.fromkeys(in_file) if k not in self.inputs]
 
     def _known(self, name: str, known: set[str]) -> str:
         if (source := self.resolved(name)) not in known:

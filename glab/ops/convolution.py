@@ -117,6 +117,8 @@ def _same_border(n: Index, reach: Index, stride: Index) -> Shape:
 
 
 def _check_filter(x: Tensor, w: Tensor, rank: int, groups: int = 1) -> None:
+    if shapes.integer(groups, "groups") < 1 or (w.ndim and w.shape[-1] % groups):
+        raise GlabValueError(f"groups must divide the last size of filter {w.shape}, not {groups}")
     if w.ndim != rank + 2 or not x.ndim or w.shape[-2] * groups != x.shape[-1]:
         window = "height, width" if rank == 2 else "depth, height, width"
         share = f" divided by the {groups} groups" if groups > 1 else ""
@@ -157,8 +159,6 @@ def conv2d(
     >>> conv2d([[[1, 2, 30, 40]]], glab.ones((1, 1, 2, 2), dtype="int32"), groups=2).tolist()
     [[[3, 70]]]
     """
-    if shapes.integer(groups, "groups") < 1 or (w.ndim and w.shape[-1] % groups):
-        raise GlabValueError(f"groups must divide the last size of filter {w.shape}, not {groups}")
     _check_filter(x, w, 2, groups)
     return _convolve(x, w, _Windows(x, w.shape[:2], strides, padding, dilations), groups)
 
@@ -181,37 +181,47 @@ def conv2d_transpose(
     >>> conv2d_transpose([[[1.0], [2.0]]], glab.ones((1, 3, 1, 1)), (1, 2))[0, :, 0].tolist()
     [1.0, 1.0, 3.0, 2.0, 2.0]
     """
-    _check_rank(x, 2)
-    if w.ndim != 4 or w.shape[-1] != x.shape[-1]:
+    return convolve_transposed(x, w, 2, strides, padding, size)
+
+
+def convolve_transposed(
+    x: Tensor, w: Tensor, rank: int, strides: ShapeLike, padding: Padding, size: ShapeLike | None,
+    groups: int = 1,
+) -> Tensor:  # fmt: skip
+    """`conv2d_transpose` on `rank` axes. With `groups`, the filter's `out` is that of one group."""
+    _check_rank(x, rank)
+    if w.ndim != rank + 2 or w.shape[-1] != x.shape[-1] or groups < 1 or w.shape[-1] % groups:
         raise GlabValueError(
             "a transposed filter is (height, width, out, in), and `in` is the input's last size; "
-            f"got filter {w.shape} for input {x.shape}"
+            f"got filter {w.shape} for input {x.shape}" + f" in {groups} groups" * (groups != 1)
         )
-    steps, window = _per_axis(strides, 2, "strides"), _per_axis(w.shape[:2], 2, "the window")
-    wanted = (None, None) if size is None else _per_axis(size, 2, "size")
-    axes = zip(
-        x.shape[-3:-1], window, steps, _borders(padding, 2) or (None, None), wanted, strict=True
-    )
+    first, outs, ins = x.ndim - rank - 1, w.shape[-2], w.shape[-1] // groups
+    steps, window = _per_axis(strides, rank, "strides"), _per_axis(w.shape[:-2], rank, "the window")
+    wanted = [None] * rank if size is None else _per_axis(size, rank, "size")
+    sizes = x.shape[first:-1]
+    axes = zip(sizes, window, steps, _borders(padding, rank) or [None] * rank, wanted, strict=True)
     lengths, starts = zip(*(_spread(*axis) for axis in axes), strict=True)
     # A pixel of the result meets only every `strides`-th element of the filter.
     taps = [expr.ceil_divide(k, s) for k, s in zip(window, steps, strict=True)]
-    ends = [(t * s - k) for t, s, k in zip(taps, steps, window, strict=True)]
+    ends = [(0, t * s - k) for t, s, k in zip(taps, steps, window, strict=True)]
     borders = [
         (t - 1, expr.maximum((length - 1 + start) // s + 1 - n, 0))
-        for t, length, start, s, n in zip(taps, lengths, starts, steps, x.shape[-3:], strict=False)
+        for t, length, start, s, n in zip(taps, lengths, starts, steps, sizes, strict=True)
     ]
 
     def index(i: Shape, k: Shape) -> tuple[list[Index], list[Index]]:
-        at = [i[axis - 3] + starts[axis] for axis in (0, 1)]
-        pixel = [at[axis] // steps[axis] + k[axis] for axis in (0, 1)]
-        tap = [at[axis] % steps[axis] + (taps[axis] - 1 - k[axis]) * steps[axis] for axis in (0, 1)]
-        return [*i[:-3], *pixel, k[2]], [*tap, i[-1], k[2]]
+        at = [i[first + axis] + start for axis, start in enumerate(starts)]
+        pixel = [at[axis] // s + k[axis] for axis, s in enumerate(steps)]
+        tap = [at[axis] % s + (taps[axis] - 1 - k[axis]) * s for axis, s in enumerate(steps)]
+        group, out = (0, i[-1]) if groups == 1 else (i[-1] // outs, i[-1] % outs)
+        channel = group * ins + k[-1]
+        return [*i[:first], *pixel, channel], [*tap, out, channel]
 
     return contract(
-        pad(x, [(0, 0)] * (x.ndim - 3) + borders + [(0, 0)]),
-        pad(w, [(0, ends[0]), (0, ends[1]), (0, 0), (0, 0)]),
-        (*x.shape[:-3], *lengths, w.shape[2]),
-        (*taps, w.shape[3]),
+        pad(x, [(0, 0)] * first + borders + [(0, 0)]),
+        pad(w, [*ends, (0, 0), (0, 0)]),
+        (*x.shape[:first], *lengths, outs * groups),
+        (*taps, ins),
         index,
     )
 
@@ -236,6 +246,7 @@ def conv3d(
     strides: ShapeLike = 1,
     padding: Padding = "valid",
     dilations: ShapeLike = 1,
+    groups: int = 1,
 ) -> Tensor:
     """As `conv2d`, with a depth axis before the height in both `x` and `w`.
 
@@ -243,8 +254,8 @@ def conv3d(
     >>> conv3d(glab.ones((1, 4, 5, 6, 3)), glab.ones((2, 3, 3, 3, 8)), padding="same").shape
     (1, 4, 5, 6, 8)
     """
-    _check_filter(x, w, 3)
-    return _convolve(x, w, _Windows(x, w.shape[:3], strides, padding, dilations))
+    _check_filter(x, w, 3, groups)
+    return _convolve(x, w, _Windows(x, w.shape[:3], strides, padding, dilations), groups)
 
 
 @operation

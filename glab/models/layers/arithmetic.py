@@ -106,9 +106,9 @@ def _relu(
 # The layers that are NumPy's function of the same name.
 _AS_IN_NUMPY = (  # noqa: SIM905
     "abs arccos arcsin arctan arctan2 ceil cos cosh equal exp expm1 floor floor_divide fmod "
-    "greater greater_equal isfinite less less_equal log log10 log1p log2 logical_and logical_not "
-    "logical_or logical_xor negative not_equal pow remainder round sign sin sinh sqrt square tan "
-    "tanh where"
+    "greater greater_equal isfinite isnan less less_equal log log10 log1p log2 logical_and "
+    "logical_not logical_or logical_xor negative not_equal pow remainder round sign sin sinh sqrt "
+    "square tan tanh where"
 ).split()
 
 LAYERS: dict[str, Op] = {
@@ -120,6 +120,7 @@ LAYERS: dict[str, Op] = {
     "average": Op(_average),
     "divide": both(_divide, None),
     "power": both(lambda x, y: (x**y).astype(x.dtype), None),
+    "isinf": Op(lambda x, above, below: ops.isinf(x) & ops.where(x > 0, above, below)),
     "select": Op(_select),
     "zeros_like": Op(ops.zeros_like, None, np.zeros_like),
     "ones_like": Op(ops.ones_like, None, np.ones_like),
@@ -143,6 +144,7 @@ LAYERS: dict[str, Op] = {
     "prelu": Op(nn.prelu),
     "leaky_relu": Op(lambda x, slope=0.2: nn.prelu(x, slope)),
     "elu": Op(nn.elu),
+    "celu": Op(lambda x, alpha: ops.where(x > 0, x, alpha * ops.expm1(x / alpha))),
     "selu": Op(
         lambda x, alpha=1.6732632423543772, gamma=1.0507009873554805: gamma * nn.elu(x, alpha)
     ),

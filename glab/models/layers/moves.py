@@ -159,6 +159,17 @@ def _gather(x: Tensor, indices: Operand, axis: int = 0) -> Tensor:
     return x[(slice(None),) * range(x.ndim)[axis] + (indices,)]
 
 
+def _gather_elements(x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
+    """`take_along_axis`, where the indices may cover only the start of the other axes."""
+    spans = [slice(n) for n in indices.shape]
+    spans[axis] = slice(None)
+    return ops.take_along_axis(x[tuple(spans)], indices, axis=axis)
+
+
+def _places(indices: Tensor) -> tuple[Any, ...]:
+    return tuple(indices[..., k] for k in range(indices.shape[-1]))
+
+
 def _expand_dims(x: Tensor, axis: int | Sizes) -> Tensor:
     return ops.expand_dims(x, axis=tuple(np.ravel(axis).tolist()))
 
@@ -190,6 +201,7 @@ LAYERS: dict[str, Op] = {
     "reshape": both(_reshape),
     "flatten": Op(_flatten),
     "squeeze": both(_squeeze),
+    "squeeze_if": both(lambda x, wanted, axes: _squeeze(x, axes) if np.all(wanted) else x),
     "expand_dims": Op(_expand_dims, 1, np.expand_dims),
     "transpose": both(lambda x, order: x.transpose(order)),
     "moveaxis": Op(ops.moveaxis),
@@ -207,7 +219,11 @@ LAYERS: dict[str, Op] = {
     "expand": Op(_expand, 1, _expand_sizes),
     "range": Op(lambda *numbers: ops.arange(*numbers), 0, _range_of_sizes),
     "gather": both(_gather, 2),
-    "gather_nd": Op(lambda x, indices: x[tuple(ops.unstack(indices, axis=-1))]),
+    "gather_nd": both(lambda x, indices: x[_places(indices)], 2),
+    "gather_elements": Op(_gather_elements),
+    "scatter_nd": Op(lambda x, indices, values: x.at[_places(indices)].set(values)),
+    "tril": Op(lambda x, k=None: ops.tril(x, k=np.ravel(k or 0).item()), 1),
+    "triu": Op(lambda x, k=None: ops.triu(x, k=np.ravel(k or 0).item()), 1),
     **MEASURES,
     "identity": both(lambda x: x),
 }

@@ -124,6 +124,13 @@ def _softmax(x: Tensor, *, axes: int | Sizes | None = -1, beta: float = 1) -> Te
     return nn.softmax(x if beta == 1 else x * beta, together)
 
 
+def _log_sum_exp(x: Tensor, *, axis: tuple[int, ...], keepdims: bool) -> Tensor:
+    most = x.max(axis, keepdims=True)
+    most = ops.where(ops.isfinite(most), most, 0)
+    total = ops.log(ops.exp(x - most).sum(axis, keepdims=True)) + most
+    return total if keepdims else total.squeeze(axis)
+
+
 def _log_softmax(x: Tensor, *, axes: int | Sizes | None = -1) -> Tensor:
     shifted = x - x.max(axes_of(x, axes), keepdims=True)
     return shifted - ops.log(ops.exp(shifted).sum(axes_of(x, axes), keepdims=True))
@@ -140,6 +147,8 @@ LAYERS: dict[str, Op] = {
     "argmax": _search(ops.argmax),
     "argmin": _search(ops.argmin),
     "norm": Op(_reduction(lambda x, **along: ops.sqrt(ops.sum(x * x, **along))), 1),
+    "sum_abs": Op(_reduction(lambda x, **along: ops.sum(abs(x), **along)), 1),
+    "log_sum_exp": Op(_reduction(_log_sum_exp), 1),
     "top_k": Op(_top_k, 1),
     "cumsum": Op(_cumsum, 1),
     "local_response_norm": Op(_local_response_norm),

@@ -9,6 +9,7 @@ from typing import Any
 
 from glab import nn, ops
 from glab.core import Tensor
+from glab.errors import UnsupportedError
 from glab.models.layers.op import Op, Sizes, biased
 
 
@@ -77,6 +78,26 @@ def _attend(weights: Tensor, v: Tensor, *, axes: Sizes) -> Tensor:
     return ops.einsum(f"{scores},{key}->{query}", weights, v)
 
 
+def _attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None = None,
+    *,
+    scale: float | None,
+    causal: bool,
+) -> Tensor:
+    """On `(batch, heads, tokens, features)`. A mask of floats is added to the scores."""
+    if q.ndim != 4 or (mask is not None and mask.shape[-1] != k.shape[-2]):
+        raise UnsupportedError("its heads share an axis with the features, or its mask is short")
+    k, v = (ops.repeat(x, q.shape[1] // x.shape[1], 1) for x in (k, v))
+    scores = q @ k.mT * (1 / math.sqrt(q.shape[-1]) if scale is None else scale)
+    if mask is not None and mask.dtype != bool:
+        scores, mask = scores + mask, mask > -math.inf
+    mask = None if mask is None else ops.broadcast_to(mask, scores.shape)
+    return _attention_weights(scores, mask, rank=1, causal=causal, masked_are_zero=True) @ v
+
+
 LAYERS: dict[str, Op] = {
     "dense": Op(_dense),
     "einsum_dense": Op(lambda x, w, bias, equation: biased(ops.einsum(equation, x, w), bias)),
@@ -84,6 +105,7 @@ LAYERS: dict[str, Op] = {
     "matmul": Op(_matmul),
     "einsum": Op(lambda *x, equation: ops.einsum(equation, *x)),
     "dot": Op(_dot),
+    "attention": Op(_attention),
     "attention_scores": Op(_attention_scores),
     "additive_scores": Op(_additive_scores),
     "attention_weights": Op(_attention_weights),

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glab import image, ops
 from glab.core import Tensor
-from glab.errors import TooLargeError, UnsupportedError
+from glab.errors import TooLargeError
 from glab.models.layers.op import Op, Sizes, is_whole
+from glab.models.network import moved_axis
+from glab.symbolic import expr
 
 _LONGEST = 1 << 20  # axis for which the CPU makes a table of pixels
 
@@ -70,26 +72,35 @@ def _upsample(
     return x
 
 
+class Sampling(NamedTuple):
+    """The attributes of ONNX's resize."""
+
+    method: str
+    coordinates: str
+    rounding: str
+    antialias: bool
+    cubic: float  # the slope of that filter, one pixel from its centre
+    exclude_outside: bool
+
+
 def _resample(
-    x: Tensor,
-    scales: list[Any] | None,
-    sizes: Sizes | None,
-    *,
-    axes: Sizes | None,
-    method: str,
-    coordinates: str,
-    rounding: str,
+    x: Tensor, scales: list[Any] | None, sizes: Sizes | None, *, axes: Sizes | None, how: Sampling
 ) -> Tensor:
-    """ONNX's resize. Its `scales` or `sizes` are for these `axes` of a channels-first picture."""
-    given = dict(zip([axis % 4 for axis in axes or range(4)], sizes or scales or (), strict=True))
-    for axis, n in ((0, x.shape[0]), (1, x.shape[3])):
-        if axis in given and given[axis] != (n if sizes else 1):
-            raise UnsupportedError("it resizes the batch or the channels")
-    for axis in (1, 2):
-        if (wanted := given.get(axis + 1)) is not None:
-            old, scale = x.shape[axis], None if sizes else float(wanted)
-            new = wanted if scale is None else _scaled(old, scale)
-            x = _resample_axis(x, axis, new, scale, method, coordinates, rounding)
+    """ONNX's resize. Its `scales` or `sizes` are for these `axes` of a channels-first picture.
+
+    A scale that is a little over 1 leaves a size as it is. onnxruntime then still moves the pixels,
+    unless no size changes or it antialiases.
+    """
+    steps = []
+    for given, wanted in zip(axes or range(x.ndim), sizes or scales or (), strict=True):
+        axis, scale = moved_axis(given, x.ndim), None if sizes else float(wanted)
+        new = wanted if scale is None else _scaled(x.shape[axis], scale)
+        if not expr.same(new, x.shape[axis]) or not (scale in (None, 1) or how.antialias):
+            steps.append((axis, new, scale))
+    if all(expr.same(new, x.shape[axis]) for axis, new, _ in steps):
+        return x
+    for axis, new, scale in steps:
+        x = _resample_axis(x, axis, new, scale, how)
     return x
 
 
@@ -97,27 +108,21 @@ def _scaled(size: int, scale: float) -> int:
     return size * int(scale) if scale.is_integer() else math.floor(np.float32(size * scale))
 
 
-def _resample_axis(
-    x: Tensor,
-    axis: int,
-    new: int,
-    scale: float | None,
-    method: str,
-    coordinates: str,
-    rounding: str,
-) -> Tensor:
-    old, centres = x.shape[axis], "half_pixel" in coordinates
+def _resample_axis(x: Tensor, axis: int, new: int, scale: float | None, how: Sampling) -> Tensor:
+    old, coordinates, rounding = x.shape[axis], how.coordinates, how.rounding
+    centres = "half_pixel" in coordinates
     is_multiple = new % old == 0 if scale is None else scale.is_integer()
     if rounding == "by direction":
         rounding = "floor" if is_multiple or new > old else "ceil"
-    if method == "nearest":
+    if how.method == "nearest":
         floors = coordinates == "asymmetric" and rounding == "floor"
         is_plain = is_multiple and (floors or (centres and "prefer" in rounding))
     else:
-        is_plain = is_multiple or (scale in (None, new / old) and new > 1)
-    if is_plain:
+        is_plain = how.method == "bilinear" and not how.antialias
+        is_plain = is_plain and (is_multiple or (scale in (None, new / old) and new > 1))
+    if is_plain and x.ndim == 4 and axis in (1, 2):
         size = (new, x.shape[2]) if axis == 1 else (x.shape[1], new)
-        return image.resize(x, size, method, coordinates == "align_corners", centres)
+        return image.resize(x, size, how.method, coordinates == "align_corners", centres)
     i, factor = _indices(new).astype(np.float32), np.float32(scale or new / old)
     at: np.ndarray
     if coordinates == "align_corners":
@@ -125,25 +130,59 @@ def _resample_axis(
     else:
         at = (i + 0.5) / factor - 0.5 if centres else i / factor
         at *= new > 1 or coordinates != "pytorch_half_pixel"
-    at = at.clip(0, old - 1)
 
     def taken(indices: np.ndarray) -> Tensor:
-        return x[(slice(None),) * axis + (indices.astype(np.int32),)]
+        return x[(slice(None),) * axis + (indices.clip(0, old - 1).astype(np.int32),)]
 
-    if method == "nearest":
+    if how.method == "nearest":
         whole = {
             "floor": np.floor(at),
             "ceil": np.ceil(at),
             "round_prefer_ceil": np.floor(at + 0.5),
         }
         return taken(whole.get(rounding, np.ceil(at - 0.5)))
-    share = (at % 1).reshape(-1, *[1] * (3 - axis))
-    mixed: Tensor = taken(np.floor(at)) * (1 - share) + taken(np.ceil(at)) * share
-    return mixed
+    pixels, weights = _taps(at, old, max(1 / float(factor), 1) if how.antialias else 1, how)
+    return (taken(pixels) * weights[(..., *[None] * (x.ndim - axis - 1))]).sum(axis + 1)
+
+
+def _taps(at: np.ndarray, old: int, width: float, how: Sampling) -> tuple[np.ndarray, np.ndarray]:
+    """For each position, the pixels under a filter that is stretched by `width`; their weights."""
+    reach = math.ceil(width * (2 if how.method == "cubic" else 1))
+    pixels = np.floor(at)[:, None] + (_indices(2 * reach) + 1 - reach)
+    d, a = abs(pixels - at[:, None]) / width, how.cubic
+    weights = np.maximum(1 - d, 0)
+    if how.method == "cubic":
+        near, far = ((a + 2) * d - a - 3) * d * d + 1, a * (d - 1) * (d - 2) ** 2
+        weights = np.where(d < 1, near, far * (d < 2))
+    if how.exclude_outside:
+        weights *= (pixels >= 0) & (pixels < old)
+    return pixels, (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+
+
+def _grid_sample(x: Tensor, grid: Tensor, *, method: str, mode: str, corners: bool) -> Tensor:
+    """The grid's last axis has `(x, y[, z])`, each from -1 to 1. Each item has its own grid."""
+    positions = []
+    for n, at in zip(x.shape[1:-1], ops.unstack(grid, axis=-1)[::-1], strict=True):
+        at = (at + 1) / 2 * (n - 1) if corners else ((at + 1) * n - 1) / 2
+        positions.append(ops.round(at) if method == "nearest" else at)
+    items = zip(x, *positions, strict=True)
+    return ops.stack([image.sample(*item, method=method, mode=mode) for item in items])
+
+
+def _affine_grid(theta: Tensor, size: Sizes, *, corners: bool) -> Tensor:
+    """Each item's matrix, applied to the pixels' positions `(x, y[, z], 1)`."""
+    matrices = theta.reshape(theta.shape[0], *[1] * len(size[2:]), *theta.shape[1:])
+    grid = matrices[..., -1]
+    for k, n in enumerate(size[:1:-1]):
+        at = ops.linspace(-1, 1, n) if corners else (2 * ops.arange(n) + 1) / n - 1
+        grid = grid + matrices[..., k] * at[(..., *[None] * (k + 1))]
+    return grid
 
 
 LAYERS: dict[str, Op] = {
     "resize": Op(_resize, 1),
     "resample": Op(_resample, 1),
+    "grid_sample": Op(_grid_sample),
+    "affine_grid": Op(_affine_grid, 1),
     "upsample": Op(_upsample),
 }

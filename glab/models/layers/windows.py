@@ -9,7 +9,7 @@ from glab import nn, ops
 from glab.core import Tensor
 from glab.errors import GlabValueError
 from glab.models.layers.op import Op, Sizes, biased
-from glab.ops.convolution import Padding
+from glab.ops.convolution import Padding, convolve_transposed
 
 
 def _conv2d(
@@ -26,7 +26,7 @@ def _depthwise(x: Tensor, w: Tensor, bias: Tensor | None = None, **window: Any) 
     return biased(nn.depthwise_conv2d(x, w, **window), bias)
 
 
-def _conv2d_transpose(
+def _conv_transpose(
     x: Tensor,
     w: Tensor,
     bias: Tensor | None = None,
@@ -35,12 +35,13 @@ def _conv2d_transpose(
     strides: Sizes,
     padding: Padding,
     reach: Sizes | None = None,
+    groups: int = 1,
 ) -> Tensor:
     """A file gives the result's `shape`, or how far it reaches from the last pixel's place."""
-    size = None if shape is None else shape[1:3]
+    size = None if shape is None else shape[1:-1]
     if reach is not None:
-        size = [(n - 1) * s + r for n, s, r in zip(x.shape[1:3], strides, reach, strict=True)]
-    y = nn.conv2d_transpose(x, w, strides, padding, size)
+        size = [(n - 1) * s + r for n, s, r in zip(x.shape[1:-1], strides, reach, strict=True)]
+    y = convolve_transposed(x, w, len(strides), strides, padding, size, groups)
     if shape is not None and tuple(shape) != y.shape:
         raise GlabValueError(f"it gives the shape {y.shape}, where the file says {tuple(shape)}")
     return biased(y, bias)
@@ -93,8 +94,9 @@ LAYERS: dict[str, Op] = {
     "conv3d": Op(lambda x, w, bias, **window: biased(nn.conv3d(x, w, **window), bias)),
     "depthwise_conv1d": _in_1d(_depthwise),
     "depthwise_conv2d": Op(_depthwise),
-    "conv1d_transpose": _in_1d(_conv2d_transpose),
-    "conv2d_transpose": Op(_conv2d_transpose, 3),
+    "conv1d_transpose": _in_1d(_conv_transpose),
+    "conv2d_transpose": Op(_conv_transpose, 3),
+    "conv3d_transpose": Op(_conv_transpose),
     "avg_pool1d": _in_1d(_pool(nn.avg_pool)),
     "avg_pool": Op(_pool(nn.avg_pool)),
     "max_pool1d": _in_1d(_pool(nn.max_pool)),

@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from glab.errors import UnsupportedError
-from glab.models.onnx.node import Node, moved_axis
+from glab.models.network import moved_axis
+from glab.models.onnx.node import Node
 
 
 def _identity(n: Node) -> int:
@@ -84,6 +85,16 @@ def _transpose(n: Node) -> int:
     return n.result("transpose", n.inputs, order=n.options.get("perm", None))
 
 
+def _gather_nd(n: Node) -> int:
+    n.options.only("batch_dims", 0)
+    return n.result("gather_nd", n.inputs)
+
+
+def _scatter_nd(n: Node) -> int:
+    n.options.only("reduction", "none")
+    return n.result("scatter_nd", n.inputs)
+
+
 # Those whose first input may hold integers of any width, which their results then do too.
 MOVES: dict[str, Callable[[Node], int]] = {
     "Identity": _identity,
@@ -92,15 +103,21 @@ MOVES: dict[str, Callable[[Node], int]] = {
     "Expand": lambda n: n.result("expand", n.inputs),
     "Flatten": lambda n: n.result("flatten", n.inputs, axis=n.options.get("axis", 1)),
     "Gather": lambda n: n.result("gather", n.inputs, axis=n.options.get("axis", 0)),
+    "GatherElements": lambda n: n.result(
+        "gather_elements", n.inputs, axis=n.options.get("axis", 0)
+    ),
+    "GatherND": _gather_nd,
     "Pad": _pad,
     "Reshape": lambda n: n.result(
         "reshape", n.inputs, keep_zeros=not n.options.get("allowzero", 0)
     ),
+    "ScatterND": _scatter_nd,
     "Slice": lambda n: _viewed(n, n.result("slice_axes", n.inputs)),
     "Split": _split,
     "Squeeze": lambda n: n.result("squeeze", filter(None, n.inputs)),
     "Tile": lambda n: n.result("tile", n.inputs),
     "Transpose": _transpose,
+    "Trilu": lambda n: n.result("triu" if n.options.get("upper", 1) else "tril", n.inputs),
     "Unsqueeze": lambda n: n.result("expand_dims", n.inputs),
 }
 SIZES: dict[str, Callable[[Node], int]] = {

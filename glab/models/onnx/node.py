@@ -39,7 +39,6 @@ class Values:
         self.draft = draft
         self.twins: dict[str, tuple[str, int]] = {}  # with their ranks
         self.narrow: dict[str, np.dtype] = {}  # integers of under 32 bits, by their file's dtype
-        self._moved: set[str] = set()
 
     def note(self, name: str, dtype: np.dtype) -> None:
         if dtype.kind in "iu" and dtype.itemsize < 4:
@@ -72,8 +71,8 @@ class Values:
             return name
         if values is not None:
             return self.constant(moved, np.moveaxis(np.array(values, ndmin=rank or 0), 1, -1))
-        if moved not in self._moved:
-            self._moved.add(self.draft.add(moved, "channels_last", [name], rank=rank))
+        if moved not in self.draft.moved:
+            self.draft.moved[self.draft.add(moved, "channels_last", [name], rank=rank)] = name
         return moved
 
 
@@ -133,11 +132,7 @@ class Node:
         draft.add(name, op, inputs, [twin], **options)
         draft.add(f"{name} (channels first)", "moveaxis", [twin], [name], source=-1, destination=1)
         self.options.finish()  # a node that is refused must leave no twin
+        draft.moved[twin] = name
         if rank is not None:
             self.values.twins[name] = twin, rank
         return 1
-
-
-def moved_axis(axis: int, rank: int) -> int:
-    """Where an axis of the file's lies in a twin."""
-    return [0, rank - 1, *range(1, rank - 1)][axis]

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from glab.errors import UnsupportedError
+from glab.models.network import moved_axis
 from glab.models.onnx import windows
 from glab.models.onnx.moves import MOVES, SIZES
-from glab.models.onnx.node import Node, dtype_of, moved_axis
+from glab.models.onnx.node import Node, dtype_of
 
 Translator = Callable[[Node], int]  # it returns how many of the node's outputs it has made
 
@@ -105,10 +106,25 @@ def _cumsum(n: Node) -> int:
     return n.result("cumsum", n.inputs, **flags)
 
 
-def _layer_norm(n: Node) -> int:
+def _layer_norm(op: str, count: int, n: Node) -> int:
     n.options.harmless({"glab computes in float32": ("stash_type",)})
     axes, epsilon = slice(n.options.get("axis", -1), None), n.options.get("epsilon", 1e-5)
-    return n.result("layer_norm", [n.input(k) for k in range(3)], axes=axes, epsilon=epsilon)
+    return n.result(op, [n.input(k) for k in range(count)], axes=axes, epsilon=epsilon)
+
+
+def _attention(n: Node) -> int:
+    n.options.only("softcap", 0)
+    n.options.only("qk_matmul_output_mode", 0)
+    n.options.harmless({"glab computes in float32": ("softmax_precision",)})
+    if any(n.inputs[4:]):
+        raise UnsupportedError("a cache of keys and values")
+    options = {"scale": n.options.get("scale", None), "causal": bool(n.options.get("is_causal", 0))}
+    return n.result("attention", n.inputs[:4], **options)
+
+
+def _is_inf(n: Node) -> int:
+    above, below = (bool(n.options.get(f"detect_{sign}", 1)) for sign in ("positive", "negative"))
+    return n.elementwise("isinf", n.inputs, above=above, below=below)
 
 
 def _gemm(n: Node) -> int:
@@ -131,7 +147,7 @@ _ALIKE = {
     "GreaterOrEqual": "greater_equal", "HardSwish": "hard_swish", "LessOrEqual": "less_equal",
     "Max": "maximum", "Mean": "average", "Min": "minimum", "Mul": "multiply", "Neg": "negative",
     "Not": "logical_not", "Or": "logical_or", "Pow": "power", "PRelu": "prelu", "Sub": "subtract",
-    "Sum": "add", "Xor": "logical_xor",
+    "IsNaN": "isnan", "Sum": "add", "Xor": "logical_xor",
 }  # fmt: skip
 
 _ARITHMETIC: dict[str, Translator] = {
@@ -139,18 +155,24 @@ _ARITHMETIC: dict[str, Translator] = {
     "Div": lambda n: n.elementwise("divide", n.inputs, integers="truncated"),
     "Mod": lambda n: n.elementwise("fmod" if n.options.get("fmod", 0) else "remainder", n.inputs),
     "Clip": _clip,
+    "IsInf": _is_inf,
     "LeakyRelu": lambda n: n.elementwise(
         "leaky_relu", n.inputs, slope=n.options.get("alpha", 0.01)
     ),
     "Elu": _elementwise("elu", alpha=1.0),
+    "Celu": _elementwise("celu", alpha=1.0),
     "Selu": _elementwise("selu", alpha=1.6732632423543772, gamma=1.0507009873554805),
     "HardSigmoid": _elementwise("hard_sigmoid", alpha=0.2, beta=0.5),
     "Gelu": _gelu,
     "Softmax": lambda n: n.result("softmax", n.inputs, axes=n.options.get("axis", -1)),
     "LogSoftmax": lambda n: n.result("log_softmax", n.inputs, axes=n.options.get("axis", -1)),
-    "LayerNormalization": _layer_norm,
+    "LayerNormalization": partial(_layer_norm, "layer_norm", 3),
+    "RMSNormalization": partial(_layer_norm, "rms_norm", 2),
+    "Attention": _attention,
     **{f"Reduce{op.capitalize()}": partial(_reduce, op) for op in ("max", "min", "prod", "sum")},
     "ReduceMean": partial(_reduce, "mean", truncate=True),
+    "ReduceL1": partial(_reduce, "sum_abs"),
+    "ReduceLogSumExp": partial(_reduce, "log_sum_exp"),
     "ReduceL2": partial(_reduce, "norm"),
     "ArgMax": partial(_search, "argmax"),
     "ArgMin": partial(_search, "argmin"),

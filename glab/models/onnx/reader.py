@@ -14,7 +14,7 @@ from glab.errors import FileError, TooLargeError, UnsupportedError
 from glab.gl import Device
 from glab.io import files
 from glab.models.network import MAX_LAYERS, Draft, Port, held_as
-from glab.models.onnx import operators
+from glab.models.onnx import branches, operators
 from glab.models.onnx.node import Node, Values, dtype_of
 from glab.models.options import Options
 
@@ -34,6 +34,7 @@ def read_onnx(file: Path, device: Device) -> Draft:
 def _modernised(model: onnx.ModelProto, opset: int) -> onnx.ModelProto:
     if len(model.graph.node) > MAX_LAYERS:
         raise TooLargeError(f"it has more than {MAX_LAYERS:,} layers")
+    branches.set_aside(model)
     if opset >= _OLDEST:
         return model
     context = checker.C.CheckerContext()  # the converter takes each node's form on trust
@@ -104,11 +105,18 @@ class _Reader:
         self.values.note(value.name, dtype)
 
     def _node(self, given: onnx.NodeProto) -> None:
-        kind = given.op_type if given.domain in _STANDARD else f"{given.domain}.{given.op_type}"
+        is_standard = given.domain in (*_STANDARD, branches.DOMAIN)
+        kind = given.op_type if is_standard else f"{given.domain}.{given.op_type}"
         inputs, outputs = [name or None for name in given.input], [*filter(None, given.output)]
         others = []  # the outputs that a translator leaves out
         with self.draft.reading(kind, inputs, outputs):
-            if kind not in operators.KINDS:
+            if given.domain == branches.DOMAIN and given.attribute:
+                axes = list(given.attribute[0].ints)
+                self.draft.add(outputs[0], "squeeze_if", inputs[::-1], outputs, axes=axes)
+                if inputs[1] in self.values.narrow:
+                    self.values.note(outputs[0], self.values.narrow[inputs[1] or ""])
+                return
+            if kind not in operators.KINDS or given.domain == branches.DOMAIN:
                 raise UnsupportedError
             if self.opset > _NEWEST and onnx.defs.get_schema(kind).since_version > _NEWEST:
                 raise UnsupportedError(f"its meaning in opset {self.opset}")

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from glab.errors import UnsupportedError
+from glab.models.layers.resizes import Sampling
 from glab.models.onnx.node import Node
 
 
@@ -25,11 +28,11 @@ def _undilated(n: Node) -> None:
         n.options.refuse("dilations")
 
 
-def _filter(n: Node, most: int) -> tuple[str, int]:
+def _filter(n: Node) -> tuple[str, int]:
     """The weights with their window first, then their second axis and their first; its rank."""
     window, weights = n.options.get("kernel_shape", None), n.known(1)
     rank = len(window) if window else (n.values.rank(n.input(1)) or 0) - 2
-    if not 1 <= rank <= most:
+    if not 1 <= rank <= 3:
         raise UnsupportedError(f"a window of {rank} axes" if rank > 0 else "no kernel_shape")
     if window and weights is not None and list(weights.shape[2:]) != window:
         n.options.refuse("kernel_shape")
@@ -37,30 +40,27 @@ def _filter(n: Node, most: int) -> tuple[str, int]:
 
 
 def _conv(n: Node) -> int:
-    (w, rank), weights = _filter(n, 3), n.known(1)
+    (w, rank), weights = _filter(n), n.known(1)
     options = _window(n, rank, "SAME_UPPER") | {"dilations": n.options.get("dilations", [1] * rank)}
-    op, groups = (
-        f"conv{rank}d",
-        n.options.only("group", 1) if rank == 3 else n.options.get("group", 1),
-    )
-    if groups > 1 and weights is not None and weights.shape[1] == 1:
+    op, groups = f"conv{rank}d", n.options.get("group", 1)
+    if groups > 1 and rank < 3 and weights is not None and weights.shape[1] == 1:
         op = f"depthwise_{op}"
-    elif rank < 3:
+    else:
         options["groups"] = groups
     return n.spatial(op, rank + 2, [w, n.input(2)], **options)
 
 
 def _conv_transpose(n: Node) -> int:
-    w, rank = _filter(n, 2)
+    w, rank = _filter(n)
     _undilated(n)
-    n.options.only("group", 1)
     window, weights = n.options.get("kernel_shape", None), n.known(1)
     if not window and weights is None:
         raise UnsupportedError("no kernel_shape")
     options, extra = _window(n, rank), n.options.get("output_padding", [0] * rank)
     sizes = zip(window or getattr(weights, "shape", ())[2:], options["padding"], extra, strict=True)
-    reach = [k - sum(pair) + more for k, pair, more in sizes]
-    return n.spatial(f"conv{rank}d_transpose", rank + 2, [w, n.input(2)], reach=reach, **options)
+    options["reach"] = [k - sum(pair) + more for k, pair, more in sizes]
+    options["groups"] = n.options.get("group", 1)
+    return n.spatial(f"conv{rank}d_transpose", rank + 2, [w, n.input(2)], **options)
 
 
 def _pool(n: Node) -> int:
@@ -82,24 +82,38 @@ def _global_pool(n: Node) -> int:
 
 
 def _resize(n: Node) -> int:
-    a = n.options
-    a.only("antialias", 0)
+    a, methods = n.options, {"nearest": "nearest", "linear": "bilinear", "cubic": "cubic"}
     a.only("keep_aspect_ratio_policy", "stretch")
-    a.harmless({
-        "only cubic or antialiased sampling uses it": ("cubic_coeff_a", "exclude_outside"),
-        "only cropping uses it": ("extrapolation_value",),
-    })  # fmt: skip
+    a.harmless({"only cropping uses it": ("extrapolation_value",)})
     coordinates = ("half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners")
-    options = {
-        "method": {"nearest": "nearest", "linear": "bilinear"}[a.only("mode", "nearest", "linear")],
-        "coordinates": a.only("coordinate_transformation_mode", *coordinates),
-        "rounding": a.only(
-            "nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil"
-        ),
-    }
+    how = Sampling(
+        methods[a.only("mode", *methods)],
+        a.only("coordinate_transformation_mode", *coordinates),
+        a.only("nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil"),
+        bool(a.get("antialias", 0)),
+        a.get("cubic_coeff_a", -0.75),
+        bool(a.get("exclude_outside", 0)),
+    )
     if n.opset < 11:  # onnx's converter does not write down what the op then did
-        options |= {"coordinates": "asymmetric", "rounding": "by direction"}
-    return n.spatial("resample", 4, [n.input(2), n.input(3)], axes=a.get("axes", None), **options)
+        how = how._replace(coordinates="asymmetric", rounding="by direction")
+    axes, rank = a.get("axes", None), n.values.rank(n.input(0))
+    if not (rank or axes):
+        rank = max(np.size(v) if (v := n.known(k)) is not None else 0 for k in (2, 3)) or None
+    return n.spatial("resample", rank, [n.input(2), n.input(3)], axes=axes, how=how)
+
+
+def _grid_sample(n: Node) -> int:
+    a, corners = n.options, bool(n.options.get("align_corners", 0))
+    method = (
+        "nearest" if a.only("mode", "linear", "bilinear", "nearest") == "nearest" else "bilinear"
+    )
+    modes = {
+        "zeros": "constant",
+        "border": "edge",
+        "reflection": "reflect" if corners else "symmetric",
+    }
+    options = {"method": method, "mode": modes[a.only("padding_mode", *modes)], "corners": corners}
+    return n.spatial("grid_sample", n.values.rank(n.input(0)), n.inputs[1:], **options)
 
 
 def _batch_norm(n: Node) -> int:
@@ -143,6 +157,10 @@ OPERATORS: dict[str, Callable[[Node], int]] = {
     "GlobalAveragePool": _global_pool,
     "GlobalMaxPool": _global_pool,
     "Resize": _resize,
+    "GridSample": _grid_sample,
+    "AffineGrid": lambda n: n.result(
+        "affine_grid", n.inputs, corners=bool(n.options.get("align_corners", 0))
+    ),
     "BatchNormalization": _batch_norm,
     "GroupNormalization": _group_norm,
     "InstanceNormalization": _group_norm,
