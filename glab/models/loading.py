@@ -48,13 +48,14 @@ def load_model(
         also have 3-D ones.
     products: Dense layers, matrix products, dot, einsum and embeddings.
     attention: Keras's `Attention`, `AdditiveAttention` and `MultiHeadAttention`, which may be
-        causal or have an `attention_mask`.
+        causal or have an `attention_mask`; and ONNX's `Attention` on four axes, with no cache.
     pooling: Average and max pools; and the mean, sum, product, min, max, variance, argmin, argmax,
         top-k and running sums along axes.
     size: Bilinear and nearest resizes, upsampling, constant or mirrored padding, cropping, depth to
-        space, space to batch, and their inverses.
+        space, space to batch, and their inverses. ONNX may also have cubic, antialiased, 1-D and
+        3-D resizes, `GridSample` and `AffineGrid`.
     movement: Concat, stack, split, reshape, flatten, squeeze, transpose, slice, strided slice,
-        tile, repeat, fill, range and gather.
+        tile, repeat, fill, range and gather; and ONNX's `ScatterND` and `Trilu`.
     arithmetic: The elementwise operators, comparisons, select, cast and rescaling.
     normalisation: Batch, layer, group, instance, local response, RMS and L2 normalisation, and
         Keras's `Normalization`.
@@ -62,9 +63,10 @@ def load_model(
         ELU, SELU, GELU, mish, softplus, softsign and softmax.
     training: Dropout, noise and random augmentation do nothing, as in Keras's `predict`.
 
-    glab refuses control flow, recurrent layers, non-maximum suppression, cubic resizes, dilated
-    pools, ONNX's arithmetic on 8-bit and 16-bit integers, channels-first layers outside ONNX,
-    Keras's implicit masks, calls with `training=True`, and custom or `Lambda` layers.
+    glab refuses control flow, recurrent layers, non-maximum suppression, dilated pools, dilated
+    transposed convolutions, ONNX's arithmetic on 8-bit and 16-bit integers, channels-first layers
+    and cubic resizes outside ONNX, Keras's implicit masks, calls with `training=True`, and custom
+    or `Lambda` layers. It does read the `If` that PyTorch writes for `squeeze`.
 
     **Where runtimes differ,** glab follows the one that the file is for. Bilinear `UpSampling2D`
     samples at pixel centres from Keras 2.4 on, and from the corner before that and in
@@ -94,7 +96,7 @@ def load_model(
     with files.naming(file):
         with np.errstate(all="ignore"):  # a damaged scale must not warn on the way to its error
             network = _read(file, device).finish(wanted)
-        _check_shapes(network, device)
+            _check_shapes(network, device)
         return Model(file.name, network, device)
 
 

@@ -199,7 +199,7 @@ def convolve_transposed(
     steps, window = _per_axis(strides, rank, "strides"), _per_axis(w.shape[:-2], rank, "the window")
     wanted = [None] * rank if size is None else _per_axis(size, rank, "size")
     sizes = x.shape[first:-1]
-    axes = zip(sizes, window, steps, _borders(padding, rank) or [None] * rank, wanted, strict=True)
+    axes = zip(sizes, window, steps, _borders(padding, rank) or (None,) * rank, wanted, strict=True)
     lengths, starts = zip(*(_spread(*axis) for axis in axes), strict=True)
     # A pixel of the result meets only every `strides`-th element of the filter.
     taps = [expr.ceil_divide(k, s) for k, s in zip(window, steps, strict=True)]

@@ -215,6 +215,77 @@ def test_a_resize_takes_the_pixels_that_onnxruntime_does(
     agrees(g.save(tmp_path_factory.mktemp("resize") / "m.onnx", by_scale, by_size))
 
 
+@pytest.mark.parametrize(
+    ("shape", "scales", "options"),
+    [
+        (SHAPE, [1.1, 1.1], {"mode": "linear"}),
+        (SHAPE, [1.1, 2], {"mode": "linear"}),
+        (SHAPE, [1.1, 0.4], {"mode": "linear", "antialias": 1}),
+        (SHAPE, [0.5, 1.5], {"mode": "cubic", "antialias": 1, "exclude_outside": 1}),
+        (SHAPE, [2, 2], {"mode": "cubic", "coordinate_transformation_mode": "align_corners"}),
+        ((2, 3, 5), [2], {}),
+        ((1, 2, 3, 4, 5), [2, 1, 1.5], {"mode": "linear"}),
+    ],
+)
+def test_a_resize_of_any_rank_and_filter(shape, scales, options, tmp_path):
+    g = Graph(shape)
+    y = g.op("Resize", g.op("Neg", "x"), "", np.float32([1, 1, *scales]), **options)
+    agrees(g.save(tmp_path / "m.onnx", y), shape)
+
+
+def test_warps_groups_volumes_and_masks_as_pytorch_writes_them(tmp_path):
+    g = Graph(opset=17)
+    y, volume = g.conv("x", 4, 4, 1), g.op("Unsqueeze", "x", [2])
+    grid, places = noise(2, 3, 5, 2) * 1.5, np.int64([[1, 2], [0, -1]])
+    outputs = [
+        g.op("GridSample", y, grid),
+        g.op("GridSample", y, grid, mode="nearest", padding_mode="reflection"),
+        g.op("ConvTranspose", y, noise(4, 3, 4, 4), group=2, strides=[2, 2], pads=[1] * 4),
+        g.op("ConvTranspose", volume, noise(4, 2, 2, 3, 2), strides=[2, 1, 2]),
+        g.op("Conv", volume, noise(4, 1, 1, 3, 3), group=4),
+        g.op("ScatterND", y, places, g.op("GatherND", "x", places[::-1].copy())),
+        g.op("GatherElements", y, np.int64([[[[3, -1]], [[0, 2]]]]), axis=1),
+        g.op("Add", y, g.op("Unsqueeze", "x", [1])),
+    ]
+    agrees(g.save(tmp_path / "m.onnx", *outputs))
+
+
+def branch(g, kind, x, *constants):
+    """A graph of one op on a value from outside it."""
+    name = f"{kind} in {len(g.nodes)}"
+    nodes = [
+        helper.make_node("Constant", [], [f"{name}:{k}"], value=numpy_helper.from_array(values))
+        for k, values in enumerate(map(np.asarray, constants))
+    ]
+    nodes.append(helper.make_node(kind, [x, *(node.output[0] for node in nodes)], [name]))
+    return helper.make_graph(nodes, name, [], [helper.make_empty_tensor_value_info(name)])
+
+
+@pytest.mark.parametrize("opset", [13, 18])
+def test_the_if_of_a_squeeze_is_read_and_any_other_is_refused_by_name(opset, tmp_path):
+    g = Graph((2, 4, "h", 6), opset)
+    y = g.op("Relu", "x")
+    is_one = g.op("Equal", g.op("Gather", g.op("Shape", y), [2]), [1])
+    squeezed, other = (
+        g.op("If", is_one, then_branch=branch(g, *op), else_branch=branch(g, "Identity", y))
+        for op in (("Squeeze", y, [2]), ("Neg", y))
+    )
+    agrees(g.save(tmp_path / "m.onnx", squeezed), SHAPE, (2, 4, 1, 6))
+    with pytest.raises(UnsupportedError, match=r"If \(1\)\. To stop .* outputs=\['Relu0'\]"):
+        glab.load_model(g.save(tmp_path / "m.onnx", other))
+
+
+def test_the_outputs_that_a_refusal_names_are_the_file_s_own(tmp_path):
+    g = Graph()
+    skip, plain = g.conv("x", 4, 4, 1), g.op("Neg", "x")
+    y = g.op("Concat", skip, g.op("Hardmax", skip), plain, axis=1)
+    path = g.save(tmp_path / "m.onnx", y)
+    with pytest.raises(UnsupportedError, match=r"outputs=\['Conv0', 'Neg1'\]$"):
+        glab.load_model(path)
+    for layer in glab.load_model(path, outputs=skip).layers:
+        assert glab.load_model(path, outputs=layer.name).layers[-1].name.startswith(layer.name)
+
+
 @pytest.mark.parametrize("opset", [7, 9, 10, 11, 12, 13, 17])
 def test_an_older_opset_keeps_its_meaning(opset, tmp_path):
     g = Graph(opset=opset)
@@ -274,7 +345,7 @@ def test_external_data_is_read_only_from_the_model_s_folder(tmp_path):
         for tensor in model.graph.initializer:
             tensor.external_data[0].value = location
         (folder / "moved.onnx").write_bytes(model.SerializeToString())
-        with pytest.raises(FileError, match=r"moved\.onnx: the tensor 'c0'"):
+        with pytest.raises(FileError, match=r"moved\.onnx: the tensor 'c0': .* copy it there"):
             glab.load_model(folder / "moved.onnx")
 
 

@@ -109,6 +109,11 @@ def _batch_norm(x: Tensor, *statistics: Tensor | None, axis: int = -1, epsilon: 
     )
 
 
+def _batch_standardise(x: Tensor, scale: Tensor, offset: Tensor, *, epsilon: float) -> Tensor:
+    """Batch normalisation along axis 1, by the batch's own mean and variance."""
+    return _affine(_standardised(x, (0, *range(2, x.ndim)), epsilon), [1], scale, offset)
+
+
 def _normalize(x: Tensor, mean: Tensor, variance: Tensor, *, axes: Sizes, invert: bool) -> Tensor:
     axes = axes_of(x, axes)
     mean, spread = _along(x, axes, mean), _along(x, axes, ops.maximum(ops.sqrt(variance), 1e-7))
@@ -124,7 +129,7 @@ def _softmax(x: Tensor, *, axes: int | Sizes | None = -1, beta: float = 1) -> Te
     return nn.softmax(x if beta == 1 else x * beta, together)
 
 
-def _log_sum_exp(x: Tensor, *, axis: tuple[int, ...], keepdims: bool) -> Tensor:
+def _log_sum_exp(x: Tensor, *, axis: tuple[int, ...], keepdims: bool) -> Any:
     most = x.max(axis, keepdims=True)
     most = ops.where(ops.isfinite(most), most, 0)
     total = ops.log(ops.exp(x - most).sum(axis, keepdims=True)) + most
@@ -153,6 +158,7 @@ LAYERS: dict[str, Op] = {
     "cumsum": Op(_cumsum, 1),
     "local_response_norm": Op(_local_response_norm),
     "batch_norm": Op(_batch_norm),
+    "batch_standardise": Op(_batch_standardise),
     "layer_norm": Op(_layer_norm),
     "group_norm": Op(_group_norm),
     "rms_norm": Op(_rms_norm),

@@ -9,7 +9,7 @@ import numpy as np
 
 from glab import image, ops
 from glab.core import Tensor
-from glab.errors import TooLargeError
+from glab.errors import TooLargeError, UnsupportedError
 from glab.models.layers.op import Op, Sizes, is_whole
 from glab.models.network import moved_axis
 from glab.symbolic import expr
@@ -17,9 +17,13 @@ from glab.symbolic import expr
 _LONGEST = 1 << 20  # axis for which the CPU makes a table of pixels
 
 
-def _indices(count: int) -> np.ndarray:
+def _check_length(count: int) -> None:
     if count > _LONGEST:
-        raise TooLargeError(f"it resizes an axis to {count:,}, past the limit of {_LONGEST:,}")
+        raise TooLargeError(f"it resizes an axis of {count:,}, past the limit of {_LONGEST:,}")
+
+
+def _indices(count: int) -> np.ndarray:
+    _check_length(count)
     return np.arange(count)
 
 
@@ -148,7 +152,8 @@ def _resample_axis(x: Tensor, axis: int, new: int, scale: float | None, how: Sam
 def _taps(at: np.ndarray, old: int, width: float, how: Sampling) -> tuple[np.ndarray, np.ndarray]:
     """For each position, the pixels under a filter that is stretched by `width`; their weights."""
     reach = math.ceil(width * (2 if how.method == "cubic" else 1))
-    pixels = np.floor(at)[:, None] + (_indices(2 * reach) + 1 - reach)
+    _check_length(max(old, reach) if width > 1 else 0)
+    pixels = np.floor(at)[:, None] + np.arange(1 - reach, reach + 1)
     d, a = abs(pixels - at[:, None]) / width, how.cubic
     weights = np.maximum(1 - d, 0)
     if how.method == "cubic":
@@ -165,8 +170,12 @@ def _grid_sample(x: Tensor, grid: Tensor, *, method: str, mode: str, corners: bo
     for n, at in zip(x.shape[1:-1], ops.unstack(grid, axis=-1)[::-1], strict=True):
         at = (at + 1) / 2 * (n - 1) if corners else ((at + 1) * n - 1) / 2
         positions.append(ops.round(at) if method == "nearest" else at)
-    items = zip(x, *positions, strict=True)
-    return ops.stack([image.sample(*item, method=method, mode=mode) for item in items])
+    if x.shape[0] == 1:
+        return image.sample(x[0], *positions, method=method, mode=mode)
+    if x.ndim != 4:
+        raise UnsupportedError("it samples a batch of volumes; pass them one at a time")
+    items = ops.arange(x.shape[0])[:, None, None]
+    return image.sample(x, items, *positions, method=method, mode=mode)
 
 
 def _affine_grid(theta: Tensor, size: Sizes, *, corners: bool) -> Tensor:

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 
 import onnx
 
+from glab.errors import UnsupportedError
+from glab.models.onnx.node import Node
+
 DOMAIN = "glab"  # onnx's converter leaves the nodes of an unknown domain alone
 
 
@@ -19,6 +22,15 @@ def set_aside(model: onnx.ModelProto) -> None:
             del node.attribute[:]
             if axes:
                 node.attribute.append(onnx.helper.make_attribute("squeezed", axes))
+
+
+def translate(n: Node) -> int:
+    if "squeezed" not in n.options:
+        raise UnsupportedError
+    condition, x = n.inputs
+    if x in n.values.narrow:
+        n.values.note(n.outputs[0], n.values.narrow[x])
+    return n.result("squeeze_if", [x, condition], axes=n.options.get("squeezed"))
 
 
 def _graphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:

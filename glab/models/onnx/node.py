@@ -35,8 +35,9 @@ def dtype_of(number: int) -> np.dtype:
 class Values:
     """What is known of the graph's values before it runs."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, claimed: dict[str, int]) -> None:
         self.draft = draft
+        self.claimed = claimed  # the ranks that the file notes. No result depends on them
         self.twins: dict[str, tuple[str, int]] = {}  # with their ranks
         self.narrow: dict[str, np.dtype] = {}  # integers of under 32 bits, by their file's dtype
 
@@ -114,7 +115,8 @@ class Node:
     def elementwise(self, op: str, inputs: Iterable[str | None], **options: Any) -> int:
         """As `result`, on twins if an input has one."""
         inputs = list(inputs)
-        rank = max((self.values.rank(name) or 0 for name in inputs), default=0)
+        ranks = (self.values.rank(k) or self.values.claimed.get(k or "", 0) for k in inputs)
+        rank = max(ranks, default=0)
         if not any(self.values.twins.get(name or "", ("", -1))[1] == rank for name in inputs):
             return self.result(op, inputs, **options)
         moved = [name and self.values.channels_last(name, rank) for name in inputs]

@@ -56,7 +56,9 @@ class _Reader:
     def __init__(self, model: onnx.ModelProto, opset: int, folder: Path, device: Device) -> None:
         self.graph, self.folder, self.device = model.graph, folder, device
         self.opset, self.draft = opset, Draft()
-        self.values = Values(self.draft)
+        described = (*self.graph.value_info, *self.graph.output)
+        claimed = {value.name: len(value.type.tensor_type.shape.dim) for value in described}
+        self.values = Values(self.draft, claimed)
 
     def read(self) -> Draft:
         graph, draft = self.graph, self.draft
@@ -87,7 +89,13 @@ class _Reader:
                 raise FileError(f"its shape takes {nbytes:,} bytes, and its length says otherwise")
             if tensor.external_data and not lengths:  # or all the rest of its file would be read
                 tensor.external_data.add(key="length", value=str(nbytes))
-            return numpy_helper.to_array(tensor, str(self.folder))
+            try:
+                return numpy_helper.to_array(tensor, str(self.folder))
+            except checker.ValidationError as error:
+                raise FileError(
+                    "its data is in another file, which must lie inside the model's folder and not "
+                    f"be a link; copy it there. onnx says: {error!s:.500}"
+                ) from None
 
     def _input(self, value: onnx.ValueInfoProto) -> None:
         try:
@@ -105,18 +113,13 @@ class _Reader:
         self.values.note(value.name, dtype)
 
     def _node(self, given: onnx.NodeProto) -> None:
-        is_standard = given.domain in (*_STANDARD, branches.DOMAIN)
+        had_graphs = given.domain == branches.DOMAIN
+        is_standard = had_graphs or given.domain in _STANDARD
         kind = given.op_type if is_standard else f"{given.domain}.{given.op_type}"
         inputs, outputs = [name or None for name in given.input], [*filter(None, given.output)]
         others = []  # the outputs that a translator leaves out
         with self.draft.reading(kind, inputs, outputs):
-            if given.domain == branches.DOMAIN and given.attribute:
-                axes = list(given.attribute[0].ints)
-                self.draft.add(outputs[0], "squeeze_if", inputs[::-1], outputs, axes=axes)
-                if inputs[1] in self.values.narrow:
-                    self.values.note(outputs[0], self.values.narrow[inputs[1] or ""])
-                return
-            if kind not in operators.KINDS or given.domain == branches.DOMAIN:
+            if kind not in operators.KINDS and not had_graphs:
                 raise UnsupportedError
             if self.opset > _NEWEST and onnx.defs.get_schema(kind).since_version > _NEWEST:
                 raise UnsupportedError(f"its meaning in opset {self.opset}")
@@ -124,7 +127,7 @@ class _Reader:
                 raise UnsupportedError(f"opset {self.opset}, which needs a newer onnx package")
             options = Options({a.name: self._attribute(a) for a in given.attribute})
             node = Node(self.values, kind, inputs, list(given.output), options, self.opset)
-            count = operators.translate(node)
+            count = branches.translate(node) if had_graphs else operators.translate(node)
             options.finish()
             others = outputs[count:]
         if others:

@@ -117,9 +117,10 @@ def _grid_sample(n: Node) -> int:
 
 
 def _batch_norm(n: Node) -> int:
-    n.options.only("training_mode", 0)
     n.options.harmless({"it matters only in training": ("momentum",)})
     epsilon = n.options.get("epsilon", 1e-5)
+    if n.options.get("training_mode", 0) or any(n.outputs[1:]):  # as for standardised weights
+        return n.result("batch_standardise", n.inputs[:3], epsilon=epsilon)
     if rank := n.twin_rank():
         return n.spatial("batch_norm", rank, n.inputs[1:], epsilon=epsilon)
     return n.result("batch_norm", n.inputs, axis=1, epsilon=epsilon)
