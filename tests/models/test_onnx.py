@@ -15,6 +15,7 @@ from glab.effects.compiling import compile_effect
 from glab.errors import FileError, GlabValueError, TooLargeError, UnsupportedError
 from glab.models.onnx.operators import KINDS
 from glab.widgets import ModelExplorer
+from tests.effects.test_compiling import run_at_size
 from tests.models.flatbuffer import noise
 from tests.models.onnx_cases import cases, outcome
 from tests.models.references import agree
@@ -176,6 +177,23 @@ def test_a_model_of_any_size_is_an_effect_of_any_size(tmp_path):
     effect = compile_effect(lambda frame: glab.moveaxis(model(glab.moveaxis(frame, -1, 0)), 0, -1))
     program = effect.program.at(height=5, width=7)
     assert program.slots[program.outputs[0]].shape == (5, 7, 4)
+
+
+def test_a_decoder_that_pads_or_resizes_to_meet_its_skip_is_exported_for_any_size(tmp_path):
+    g = Graph((1, 4, "h", "w"))
+    small = g.op("MaxPool", "x", kernel_shape=[2, 2], strides=[2, 2])
+    up, shape = g.op("Resize", small, "", np.float32([1, 1, 2, 2])), g.op("Shape", "x")
+    short = g.op("Sub", shape, g.op("Shape", up))
+    before = g.op("Div", short, 2)
+    padded = g.op("Pad", up, g.op("Concat", before, g.op("Sub", short, before), axis=0))
+    options = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    resized = g.op("Resize", small, "", "", shape, **options)
+    path = g.save(tmp_path / "m.onnx", g.op("Add", padded, resized))
+    model, x = glab.load_model(path), noise(1, 4, 7, 9)
+    effect = compile_effect(lambda frame: glab.moveaxis(model(glab.moveaxis(frame, -1, 0)), 0, -1))
+    got = run_at_size(effect, np.moveaxis(x[0], 0, -1))
+    (wanted,) = runtime(path, x).values()
+    np.testing.assert_allclose(got, np.moveaxis(wanted[0], 0, -1), atol=1e-6)
 
 
 def test_sizes_are_worked_out_as_exporters_write_them(tmp_path):

@@ -35,6 +35,8 @@ def _average(*operands: Tensor, from_batch: bool = False) -> Any:
 
 def truncated(a: Any, b: Any) -> Any:
     """The quotient of integers, rounded towards zero as in C."""
+    if isinstance(a, np.ndarray) and object in (a.dtype, b.dtype):  # named sizes
+        return np.frompyfunc(lambda m, n: m // n if m * n >= 0 else -(-m // n), 2, 1)(a, b)
     floored = a // b
     return floored + ((floored < 0) & (floored * b != a))
 

@@ -13,9 +13,10 @@ from glab import nn, ops
 from glab.core import Operand, Tensor
 from glab.errors import GlabValueError, UnsupportedError
 from glab.models.layers.op import MOST_SIZES, Op, Sizes, both
+from glab.symbolic import expr
 
 
-def _pad(x: Tensor, widths: Sequence[Sizes], fill: Any = 0, *, mode: str = "constant") -> Tensor:
+def _pad(x: Tensor, widths: Sequence[Any], fill: Any = 0, *, mode: str = "constant") -> Tensor:
     return ops.pad(x, widths, mode, constant_values=np.ravel(fill).item())
 
 
@@ -26,11 +27,16 @@ def _pad_axes(
     axes, widths = range(x.ndim) if axes is None else axes, [(0, 0)] * x.ndim
     for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
         widths[axis] = before, after
-    kept = tuple(slice(max(-a, 0), b if b < 0 else None) for a, b in widths)
-    added = [(max(a, 0), max(b, 0)) for a, b in widths]
+    added = [(expr.maximum(a, 0), expr.maximum(b, 0)) for a, b in widths]
+
+    def cropped(y: Tensor) -> Tensor:
+        ends = zip(widths, y.shape, strict=True)
+        spans = ((expr.maximum(-a, 0), n + expr.minimum(b, 0)) for (a, b), n in ends)
+        return y[tuple(slice(start, expr.maximum(stop, 0)) for start, stop in spans)]
+
     if mode == "constant":  # a crop may then reach into the other side's padding
-        return _pad(x, added, fill or 0)[kept]
-    return _pad(x[kept], added, mode=mode)
+        return cropped(_pad(x, added, fill or 0))
+    return _pad(cropped(x), added, mode=mode)
 
 
 def _reshape(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,18 +116,21 @@ def _scaled(size: int, scale: float) -> int:
 def _resample_axis(x: Tensor, axis: int, new: int, scale: float | None, how: Sampling) -> Tensor:
     old, coordinates, rounding = x.shape[axis], how.coordinates, how.rounding
     centres = "half_pixel" in coordinates
-    is_multiple = new % old == 0 if scale is None else scale.is_integer()
+    is_named = isinstance(old + new, expr.Expr)  # as in an export, which finds its pixels exactly
+    is_multiple = (not is_named and new % old == 0) if scale is None else scale.is_integer()
     if rounding == "by direction":
         rounding = "floor" if is_multiple or new > old else "ceil"
     if how.method == "nearest":
         floors = coordinates == "asymmetric" and rounding == "floor"
         is_plain = is_multiple and (floors or (centres and "prefer" in rounding))
+        is_plain |= is_named and floors and scale is None
     else:
         is_plain = how.method == "bilinear" and not how.antialias
-        is_plain = is_plain and (is_multiple or (scale in (None, new / old) and new > 1))
+        is_plain = is_plain and (is_multiple or ((scale is None or scale == new / old) and new > 1))
     if is_plain and x.ndim == 4 and axis in (1, 2):
         size = (new, x.shape[2]) if axis == 1 else (x.shape[1], new)
         return image.resize(x, size, how.method, coordinates == "align_corners", centres)
+    old, new = operator.index(old), operator.index(new)  # a table cannot serve named sizes
     i, factor = _indices(new).astype(np.float32), np.float32(scale or new / old)
     at: np.ndarray
     if coordinates == "align_corners":
