@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from glab.compiler.graph.ops import ARITHMETIC
 from glab.compiler.slot import Slot
 from glab.compiler.statements import (
     Break,
@@ -33,19 +34,6 @@ from glab.symbolic.glsl import GLSLNotation, printable
 from glab.symbolic.notation import ATOM, SUM, Tree, to_text
 
 KERNEL_BEGINS, KERNEL_ENDS = "// Your code begins.", "// Your code ends."
-# These take a number beside a vector.
-ARITHMETIC = {"add": "{} + {}", "subtract": "{} - {}", "multiply": "{} * {}", "divide": "{} / {}"}
-# The ops that every driver gets right. Any other is `np_<op>` or `<op>` in the library.
-INLINE = ARITHMETIC | {
-    "negative": "-{}",
-    "bitwise_and": "{} & {}",
-    "bitwise_or": "{} | {}",
-    "bitwise_xor": "{} ^ {}",
-    "bitwise_invert": "~{}",
-    **{name: name + "({})" for name in ("abs", "floor", "ceil", "trunc")},
-    "smaller": "min({}, {})",  # these two are for where a NaN may give either operand
-    "larger": "max({}, {})",
-}
 # The driver's own, which are rough or undefined in places.
 FAST = {name: name + "({})" for name in ("exp", "log", "log2", "sqrt", "sin", "cos", "tan", "sign")}
 FAST |= {name: name + "({})" for name in ("asin", "acos", "atan", "sinh", "cosh")}

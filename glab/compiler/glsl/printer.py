@@ -6,9 +6,9 @@ from functools import cache, lru_cache
 
 from glab.compiler import counting
 from glab.compiler.glsl.library import find, library, vector_type
+from glab.compiler.graph.ops import INLINE
 from glab.compiler.printing import (
     FAST,
-    INLINE,
     KERNEL_BEGINS,
     KERNEL_ENDS,
     Printer,

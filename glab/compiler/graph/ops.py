@@ -1,10 +1,24 @@
-"""The op table: what the scheduler and the lowering must know about each elementwise op."""
+"""The op table: what the compiler's stages must know about each elementwise op."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 ITERATIONS = 32  # the most that an op's loop takes
+# These take a number beside a vector.
+ARITHMETIC = {"add": "{} + {}", "subtract": "{} - {}", "multiply": "{} * {}", "divide": "{} / {}"}
+# The ops that every driver has and gets right, in the notation that all languages share. Any other
+# is `np_<op>` or `<op>` in the library.
+INLINE = ARITHMETIC | {
+    "negative": "-{}",
+    "bitwise_and": "{} & {}",
+    "bitwise_or": "{} | {}",
+    "bitwise_xor": "{} ^ {}",
+    "bitwise_invert": "~{}",
+    **{name: name + "({})" for name in ("abs", "floor", "ceil", "trunc")},
+    "smaller": "min({}, {})",  # these two are for where a NaN may give either operand
+    "larger": "max({}, {})",
+}
 
 
 class Op(NamedTuple):

@@ -9,8 +9,6 @@ from glab.symbolic import expr
 # As much code as so many additions, by the time that Mesa takes to compile them.
 FETCH_CODE, LOOP_CODE = 25, 200
 LANES = 4
-_BUILT_IN = {"add", "subtract", "multiply", "divide", "negative", "abs", "floor", "ceil", "trunc"}
-_BUILT_IN |= {"bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_invert", "cast"}
 _CHOICES = {"where", "equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
 
 
@@ -30,7 +28,7 @@ def effort(node: Node, target: Target) -> Effort:
             return Effort(3, 8, 6)
         case Map(op=op) if op in _CHOICES:
             return Effort(1, 2, 4)
-        case Map(op=op) if op not in _BUILT_IN:
+        case Map(op=op) if op != "cast" and op not in ops.INLINE:
             cost = ops.lookup(op, node.sources[-1].dtype).cost
             if target.fast:  # the driver's own function
                 return Effort(cost, 3 * cost - 2, 4)

@@ -3,9 +3,9 @@
 from collections.abc import Container, Iterator, Sequence
 
 from glab.compiler.glsl.library import find
+from glab.compiler.graph.ops import INLINE
 from glab.compiler.printing import (
     FAST,
-    INLINE,
     KERNEL_BEGINS,
     KERNEL_ENDS,
     Printer,
