@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from glab.compiler import graph
-from glab.compiler.graph import Constant, Mean, Neutral, Node, Reduce
+from glab.compiler.graph import Constant, InOrder, Mean, Neutral, Node, Reduce
 from glab.core import current
 from glab.ops import shapes
 from glab.symbolic import Index, Shape, expr
@@ -18,6 +18,7 @@ from glab.symbolic import Index, Shape, expr
 LONGEST_STAGE = 1024
 _LONGEST_PRODUCT = 5 * LONGEST_STAGE  # a 3x3 window of 512 channels is one sum, as in a BLAS
 _SHORTEST_STAGE = 32
+_BLOCK = 16  # terms of a running total that each element folds itself
 _FRAGMENTS = 1 << 16  # results that a stage should leave, to keep a GPU busy
 
 
@@ -116,10 +117,20 @@ def _stage_length(length: Index, results: int) -> int | None:
     return next((n for n in evenly if length % n == 0), stage)
 
 
-def scan(op: str, node: Node, axis: int) -> Node:
-    """The running `op` along an axis: within short blocks, then over the blocks' totals."""
+def is_quicker_in_order(n: Index, scans: int) -> bool:
+    """Whether to fold all of an axis for each element, and not take so many scans in blocks."""
+    costs = current().target.costs
+    in_blocks = _BLOCK * costs.fetch + 2 * (costs.store + costs.fetch)
+    return expr.bounds(n)[1] * costs.fetch <= scans * in_blocks
+
+
+def scan(op: str, node: Node, axis: int, in_order: bool = False) -> Node:
+    """The running `op` along an axis: within short blocks, then over the blocks' totals.
+
+    `in_order` makes the axis one block, whose terms are taken one by one.
+    """
     n, dtype, initial = node.shape[axis], node.dtype, neutral(op, node.dtype)
-    block = 16
+    block = expr.bounds(n)[1] if in_order else _BLOCK
     if expr.bounds(n)[1] <= 1:
         return node
     width = min(block, expr.bounds(n)[1])
@@ -133,7 +144,7 @@ def scan(op: str, node: Node, axis: int) -> Node:
     )
     filler = Neutral(shape, dtype, (), initial)
     masked = graph.select(lambda *i: expr.less(i[-1], i[axis] % block + 1), window, filler)
-    within = Reduce(node.shape, dtype, (masked,), op, initial)
+    within = (InOrder if in_order else Reduce)(node.shape, dtype, (masked,), op, initial)
     if expr.bounds(n)[1] <= block:
         return within
     # Only whole blocks come before another, so the last, which may be short, is left out.

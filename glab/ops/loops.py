@@ -208,7 +208,7 @@ def _begin(lower: TensorLike, upper: TensorLike, *inits: TensorLike, brief: bool
     span = shapes.combined("subtract", INT32, node_of(upper, INT32), node_of(lower, INT32))
     count = _on_int("maximum", span, 0)
     count = _on_int("minimum", count, _ITERATIONS) if brief else count  # so that its range is known
-    counter, carries = _stand_ins([init.node for init in inits], integers.bounds(count)[1])
+    counter, carries = _stand_ins([init.node for init in inits], count)
     return [Traced(count), Traced(counter), *map(Traced, carries, (x._layout for x in inits))]
 
 
@@ -271,7 +271,7 @@ def _compiled(loop: Loop) -> Loop:
 
     # The last chunk joins the pass that reads it, and is mostly the only one.
     whole = _on_int("floor_divide", _on_int("maximum", _on_int("subtract", count, 1), 0), chunk)
-    counter, carries = _stand_ins(loop.inits, integers.bounds(whole)[1])
+    counter, carries = _stand_ins(loop.inits, whole)
     nexts = _finals(part(counter, _int(chunk), carries))
     done = graph.substituted(loop.done, dict(zip(loop.carries, carries, strict=True)))
     sources = (_int(0), whole, *loop.inits, *nexts, *map(_everywhere, done))
@@ -284,9 +284,9 @@ def _everywhere(done: Node) -> Node:
     return fold("minimum", [graph.cast(done, INT32)], range(len(done.shape)))
 
 
-def _stand_ins(inits: Sequence[Node], most: int) -> tuple[Carry, tuple[Carry, ...]]:
-    owner = object()
-    counter = Carry((), INT32, (), owner, (0, max(most - 1, 0)))
+def _stand_ins(inits: Sequence[Node], count: Node) -> tuple[Carry, tuple[Carry, ...]]:
+    owner, mosts = object(), (integers.bounds(count)[1], integers.usual_most(count))
+    counter = Carry((), INT32, (), owner, *((0, max(most - 1, 0)) for most in mosts))
     return counter, tuple(Carry(init.shape, init.dtype, (), owner) for init in inits)
 
 

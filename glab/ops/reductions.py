@@ -30,7 +30,7 @@ from glab.ops import shapes
 from glab.ops.checks import require_within
 from glab.ops.differences import rebased
 from glab.ops.elementwise import astype, isfinite, isnan, log2, sqrt, where
-from glab.ops.folding import fold, neutral, scan
+from glab.ops.folding import fold, is_quicker_in_order, neutral, scan
 from glab.ops.manipulation import broadcast_to, concat, pad, reshape
 from glab.ops.shapes import many_axes, one_axis
 from glab.symbolic import expr
@@ -298,6 +298,8 @@ def argmin(x: TensorLike, /, axis: int | None = None, *, keepdims: bool = False)
 
 def _scaled_products(source: Node, axis: int) -> Node:
     """Running products, with powers of 2 kept apart so that no block's own product overflows."""
+    if is_quicker_in_order(source.shape[axis], scans=2):  # which has no blocks
+        return scan("multiply", source, axis, in_order=True)
     x: Tensor = Traced(source)
     bits = where(isfinite(x) & (x != 0), log2(abs(x)), 0)
     powers = astype(cumulative_sum(bits, axis).clip(-1e9, 1e9), INT32)

@@ -23,7 +23,7 @@ from glab.ops.manipulation import broadcast_to, reshape
 from glab.ops.masks import lone_mask, without_masks
 from glab.ops.scatter import scatter
 from glab.ops.searching import picked
-from glab.symbolic import Index, expr
+from glab.symbolic import expr
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,48 +178,28 @@ def _in_block(x: Tensor, values: Tensor, key: list[Any], op: str) -> Tensor:
     dots = next((k for k, part in enumerate(key) if part is ...), len(key))
     named = [part for part in key if part is not ...]
     key = [*named[:dots], *[slice(None)] * (x.ndim - len(named)), *named[dots:]]
-    inside, rules, channels = astype(True, BOOL), [], _channels(x, key)
-    for axis, (part, n) in enumerate(zip(key, x.shape, strict=True)):
-        own = reshape(arange(n), (n, *[1] * (x.ndim - axis - 1)))
-        if channels and axis == x.ndim - 1:
-            rule = channels.start, 1, len(channels)
-        elif not isinstance(part, slice):
-            inside, rule = inside & ((own == part) | (own - n == part)), (0, 1, 1)
-        else:
-            start, step, length = rule = resolve_slice(n, part.start, part.stop, part.step)  # type: ignore[assignment]
+    inside, meant, index, lengths = astype(True, BOOL), [], [], []
+    for axis, (part, n, i) in enumerate(zip(key, x.shape, graph.axes(x.shape), strict=True)):
+        if isinstance(part := _channel(x, axis, part), slice):
+            start, step, length = resolve_slice(n, part.start, part.stop, part.step)
+            at = (i - start) // step  # not clamped, so that `x[1:] += y` reads `x` in one place
             if not expr.same(length, n):
-                steps = (own - start) // step
-                inside &= (steps >= 0) & (steps < length) & (steps * step + start == own)
-        rules.append(rule)
-
-    def index(*i: Index) -> list[Index]:
-        found = []
-        for k, (start, step, n), whole in zip(i, rules, x.shape, strict=True):
-            at = (k - start) // step
-            # A whole axis needs no clamp. With named sizes one would stay, and hide from a loop
-            # that each pixel reads only its own carry.
-            found.append(at if expr.same(n, whole) else expr.clamp(at, n))
-        return found
-
-    block = node_of(reshape(values, [length for _, _, length in rules]))
-    new = _applied(op, x, Traced(graph.view(block, x.shape, index)))
-    if not channels:
-        return where(inside, new, x)
-
-    def is_meant(*i: Index) -> Index:
-        return expr.every([expr.less(channels.start - 1, i[-1]), expr.less(i[-1], channels.stop)])
-
+                meant += expr.less(-1, at), expr.less(at, length), expr.equal(at * step + start, i)
+        else:
+            own = reshape(arange(n), (n, *[1] * (x.ndim - axis - 1)))
+            inside, at, length = inside & ((own == part) | (own - n == part)), 0, 1
+        index.append(0 if shapes.is_one(length) else at)
+        lengths.append(length)
+    block = graph.view(node_of(reshape(values, lengths)), x.shape, lambda *_: index)
+    new = _applied(op, x, Traced(block))
     new = new if isinstance(node_of(inside), graph.Constant) else where(inside, new, x)
-    return Traced(graph.select(is_meant, node_of(new), node_of(x)))
+    return Traced(graph.select(lambda *_: expr.every(meant), node_of(new), node_of(x)))
 
 
-def _channels(x: Tensor, key: list[Any]) -> range:
-    """Those of a picture that are meant, if constants say so. A lane then computes only its own."""
-    n = x.shape[-1] if x.ndim > 2 else 0
-    if not (isinstance(n, int) and 0 < n <= 4):
-        return range(0)
-    if not isinstance(part := key[-1], slice):
-        known = isinstance(node := node_of(part), graph.Constant)
-        return range(node.value % n, node.value % n + 1) if known else range(0)  # type: ignore[attr-defined]
-    is_plain = not any(isinstance(end, expr.Expr) for end in (part.start, part.stop))
-    return range(n)[part] if is_plain and part.step in (None, 1) else range(0)
+def _channel(x: Tensor, axis: int, part: Any) -> Any:
+    """A picture's channel as a slice, if it is a constant. A lane then computes only its own."""
+    n = x.shape[axis]
+    if isinstance(part, slice) or not (1 < axis == x.ndim - 1 and isinstance(n, int) and n <= 4):
+        return part
+    node = node_of(part)
+    return slice(node.value % n, node.value % n + 1) if isinstance(node, graph.Constant) else part

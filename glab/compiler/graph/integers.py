@@ -5,6 +5,8 @@ So `x[clip(arange(n) + 1, 0, n - 1)]` is the same view as padding and slicing gi
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from glab.compiler.graph import nodes
 from glab.compiler.graph.intervals import INT32_RANGE, limits, within
 from glab.compiler.graph.nodes import (
@@ -50,10 +52,25 @@ def fits(e: Index) -> bool:
 
 def of_index(node: Node) -> Index | None:
     """An int32 node's value in terms of its own index, if nothing else goes into it."""
-    if node.dtype != INT32 or not isinstance(node, Constant | Iota):
+    if node.dtype != INT32:
         return None
-    value: Index = node.value
-    return value if expr.height(value) < nodes.SHALLOW else None
+    table, (element,) = nodes.unmoved(node, [node.own_index])
+    value: Index | None = node.value if isinstance(node, Constant | Iota) else None
+    if isinstance(table, Input) and table.known is not None and table.size:
+        value = _formula(table.known.ravel().astype(np.int64), expr.ravel(element, table.shape))
+    return value if value is not None and expr.height(value) < nodes.SHALLOW else None
+
+
+def _formula(values: np.ndarray, at: Index) -> Index | None:
+    """`values[at]`, if they count in even steps as nested loops do, like a window's offsets."""
+    if len(values) == 1:
+        return int(values[0])
+    steps = np.diff(values)
+    run = 1 + int(np.argmax(np.append(steps != steps[0], True)))
+    if len(values) % run or (np.diff(values.reshape(-1, run)) != steps[0]).any():
+        return None
+    start = _formula(values[::run], at // run)
+    return None if start is None else start + at % run * int(steps[0])
 
 
 def _name(leaf: Scalar | Carry) -> str:
@@ -72,8 +89,8 @@ def on_host(
     match node:
         case Scalar(usual=usual):
             return expr.size(name_of(node), *(usual if usually and usual else INT32_RANGE))
-        case Carry(bounds=(low, high)):
-            return expr.size(name_of(node), low, high)
+        case Carry(bounds=(low, high), usual=usual):
+            return expr.size(name_of(node), *(usual if usually and usual else (low, high)))
         case Map() if nodes.changes_kind(node):
             return on_host(node.sources[0], name_of, usually)
         case Map():

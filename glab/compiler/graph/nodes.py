@@ -174,6 +174,10 @@ class Mean(Reduce):
     left: Index | None = None  # None if every term counts the same
 
 
+class InOrder(Reduce):
+    """Takes its terms one by one from the first, so it overflows only where a Python loop would."""
+
+
 class Kernel(Node):
     """A user's GLSL. It knows its own index as `axes` and the sources as `names`."""
 
@@ -216,6 +220,7 @@ class Carry(Node):
 
     owner: object  # the same for all of one loop's
     bounds: tuple[int, int] | None = None  # of a counter
+    usual: tuple[int, int] | None = None  # its range while each slider is within its own
 
 
 class Loop(Node):

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Sequence
 
 from glab.compiler import graph
-from glab.compiler.graph import Element, Final, Loop, Map, Mean, Node, Reduce, integers
+from glab.compiler.graph import Element, Final, InOrder, Loop, Map, Mean, Node, Reduce, integers
 from glab.compiler.lower.arithmetic import batches
 from glab.compiler.lower.evaluation import Evaluation, Evaluator
 from glab.compiler.lower.totals import MeanTotals, Totals
@@ -18,6 +18,7 @@ Folding = Generator[tuple[Node, list[Element]], list[Value], list[list[Value]]]
 def reduce(lowering: Evaluator, node: Reduce, wanted: list[Element], steps: Shape) -> Evaluation:
     builder, loops = lowering.builder, not expr.same_shape(steps, node.extents)
     elements = _with_neighbours(node.shape, wanted, LANES) if loops else wanted
+    in_order = isinstance(node, InOrder)
     totals = (MeanTotals if isinstance(node, Mean) else Totals)(lowering, node, elements)
 
     def fold(terms: Sequence[Element]) -> Folding:
@@ -40,7 +41,7 @@ def reduce(lowering: Evaluator, node: Reduce, wanted: list[Element], steps: Shap
             for each in indices:
                 values.append((yield node.sources[0], each))
             return totals.terms(values, indices[0])
-        middle = len(terms) // 2
+        middle = len(terms) - 1 if in_order else len(terms) // 2
         first = yield from pairwise(row, terms[:middle])
         second = yield from pairwise(row, terms[middle:])
         return [
@@ -51,10 +52,11 @@ def reduce(lowering: Evaluator, node: Reduce, wanted: list[Element], steps: Shap
     def walk(terms: Sequence[Element]) -> Evaluation:
         """Add to the totals all the terms whose first coordinates are these."""
         if (axis := len(terms[0])) == len(steps):
-            parts = yield from fold(terms)
-            for total, own, part in zip(totals.kept, variables, parts, strict=True):
-                for variable, batch in zip(own, batches(part), strict=True):
-                    builder.add(Call(variable, total.op, [variable.lanes, batch], updates=True))
+            for run in [[term] for term in terms] if in_order else [terms]:
+                parts = yield from fold(run)
+                for total, own, part in zip(totals.kept, variables, parts, strict=True):
+                    for variable, batch in zip(own, batches(part), strict=True):
+                        builder.add(Call(variable, total.op, [variable.lanes, batch], updates=True))
             return []
         n, step = node.extents[axis], int(steps[axis])
         if expr.same(n, step):
@@ -160,6 +162,8 @@ def _looped(lowering: Evaluator, loop: Loop, pixels: list[Element]) -> Folding:
         for done in loop.done:
             if state := loop.state(done, pixels):
                 builder.add(Break((yield done, state)))
+                if len(state) == 1:  # so nothing need be held as it was
+                    known[done][state[0]] = Literal.of(0, "int")
         for source, state, own in zip(loop.nexts, states, variables, strict=True):
             values: list[Value] = yield source, state
             for variable, batch in zip(own, batches(values), strict=True):

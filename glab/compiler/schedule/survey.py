@@ -39,7 +39,8 @@ class Survey:
         self.varying: set[Node] = set()  # it may differ from run to run
         for node in self.nodes:
             given = isinstance(node, Input) and not node.constant
-            if given or isinstance(node, Scalar | Carry) or self.varying & set(node.sources):
+            repeats = isinstance(node, Loop) and node.pixels is None
+            if given or repeats or isinstance(node, Scalar) or self.varying & set(node.sources):
                 self.varying.add(node)
             for source in node.sources:
                 self.users[source].append(node)
@@ -51,6 +52,7 @@ class Survey:
         self.draws: dict[Node, float] = {}
         self.repeats: dict[Node, Loop] = {}
         self._find_bodies()
+        self.varying.update(self.pinned, self.repeats)  # from iteration to iteration
         self._store_what_must_be()
         # Of each node with all that is behind it, as far as what has a texture:
         self.times: dict[Node, float] = {}  # for one element, if nothing were shared
