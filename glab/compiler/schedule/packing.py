@@ -1,7 +1,7 @@
 """Puts several pictures in the lanes of one, so that one pass writes them all."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -42,6 +42,28 @@ def pack_groups(outputs: Sequence[Node], groups: Sequence[list[Node]], plan: Pla
                 parts = _unpacked(whole, group)
             new |= zip(group, parts, strict=True)
     plan.carry_over(planned)
+    return [new[node] for node in outputs]
+
+
+def with_twins(
+    outputs: Sequence[Node], hosts: Mapping[Node, Sequence[Node]], plan: Plan
+) -> list[Node]:
+    """The graph in which all but its host's pass read a twin of each node in `hosts`.
+
+    The host does not need the twin, so the two may share a texture.
+    """
+    passes = {
+        node: set(graph.ordered(host, lambda n, own=host: n in plan.stored and n not in own))  # type: ignore[misc]
+        for node, host in hosts.items()
+    }
+    new, twins = dict[Node, Node](), dict[Node, Node]()
+    for node in graph.ordered(outputs):
+        sources = (new[s] if node in passes.get(s, [node]) else twins[s] for s in node.sources)
+        new[node] = graph.with_sources(node, sources)
+        if node in hosts:
+            twins[node] = Map(
+                node.shape, node.dtype, (new[node],), "cast", origin=node.origin, serial=node.serial
+            )
     return [new[node] for node in outputs]
 
 

@@ -23,6 +23,7 @@ from glab.symbolic import expr
 class Draft:
     """A pass that is being planned."""
 
+    nodes: Sequence[Node]  # that it writes
     fragments: float  # in one draw
     draws: float  # in one run
     rows: int = 1  # texels that a fragment writes

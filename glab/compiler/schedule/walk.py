@@ -30,6 +30,7 @@ class Walk:
         self.survey, self.plan, self.costs = survey, survey.plan, survey.costs
         self.pricing, self.compares = Pricing(survey), compares
         self.groups: list[list[Node]] = []  # those that share a texture
+        self.hosts: dict[Node, Sequence[Node]] = {}  # a group that needs it, and has room for it
         self.reads: defaultdict[Node, Reads] = defaultdict(dict)
         self.ahead: defaultdict[Node, float] = defaultdict(float)  # the longest chain to a root
         self.unseen = {node: len(survey.users[node]) for node in survey.nodes}  # of its users
@@ -230,10 +231,22 @@ class Walk:
             if required.get(node) == _TOO_LONG:
                 self.plan.pieces.add(node)
                 self.last_cut = _op_of(node)
+            elif host := self._host(node):
+                self.hosts[node] = host
         if stored:
             self.groups += [stored] * (len(stored) > 1)
             self._visit(stored, self._draft(stored))
         self._visit(rest, None)
+
+    def _host(self, node: Node) -> Sequence[Node]:
+        """What a pass writes that needs only its own pixel of a node, and could write that too."""
+        for draft, elements in self.reads[node].items() if self._is_read_often(node) else ():
+            first = draft.nodes[0]
+            fits = sum(map(channels_of, [*draft.nodes, node])) <= LANES
+            is_open = first not in self.survey.roots and self._kind(first) == self._kind(node)
+            if fits and is_open and round(self.pricing.repeats(node, {draft: elements})) <= 1:
+                return draft.nodes
+        return ()
 
     def _is_read_often(self, node: Node) -> bool:
         """By one pass."""
@@ -279,7 +292,8 @@ class Walk:
                 runs[tile.axis] = runs.get(tile.axis, 1) * tile.rows
             fragments[node] = _fragment(node.shape, runs)
         count, draws = node.size / math.prod(runs.values()), self.pricing.draws_of(node)
-        return Draft(count, draws, tile.rows if tile else 1, self.survey.is_setup(node)), fragments
+        rows = tile.rows if tile else 1
+        return Draft(nodes, count, draws, rows, self.survey.is_setup(node)), fragments
 
     def _visit(
         self, nodes: Sequence[Node], written: tuple[Draft, Mapping[Node, set[Element]]] | None
@@ -287,11 +301,13 @@ class Walk:
         """Hands what is asked of these nodes on to their sources."""
         pricing = self.pricing
         self.plan.cost += pricing.drawing(nodes, written[0]) if written else 0
+        fetched: defaultdict[Draft, set[Element]] = defaultdict(set)  # of a texture that they share
         for node in nodes:
             reads, ahead = self.reads.pop(node, {}), self.ahead.pop(node, 0)
             if written or self.survey.is_written(node):
                 for draft, elements in reads.items():
-                    texels = pricing.texels(node, elements)
+                    texels = pricing.texels(node, elements) - fetched[draft]
+                    fetched[draft].update(texels if written else ())
                     self.plan.cost += pricing.fetching(node, draft, texels)
                     draft.code += len(texels) * FETCH_CODE
                 reads, ahead = {written[0]: written[1][node]} if written else {}, 0
