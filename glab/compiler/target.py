@@ -38,6 +38,7 @@ class Costs(NamedTuple):
     code: float = 5e6 * once  # each op, of which glab's own compiling is about half
     depth: float = 15e3 * once  # each op again, for each step of its shader's longest chain
     deep: float = 500  # steps at which that is doubled
+    loop: float = 2.6e7 * once  # a shader's first loop; on llvmpipe, each further one doubles it
     bulk: float = 20_000  # ops in a shader at which each takes twice as long
 
     def of_work(self, time: float, fragments: float) -> float:
@@ -56,12 +57,16 @@ class Costs(NamedTuple):
         """What a cut saves. A chain takes its length squared to compile, and a long one more."""
         return ops * depth * self.depth * (1 + depth / self.deep)
 
+    def of_loops(self, count: int) -> float:
+        """Of compiling so many in one shader."""
+        return self.loop * 2.0 ** min(count, 1000)
+
     def for_frames(self, pixels: int) -> "Costs":
         """For an effect, which will mostly run on a GPU, where a draw costs more and ops less.
 
         Its costs for a run go by the frame, so that it has the same passes at every size.
         """
-        frame = {"draw": 60, "shader": 100, "code": 0.2, "depth": 5e-6, "roomy": 8}
+        frame = {"draw": 60, "shader": 100, "code": 0.2, "depth": 5e-6, "loop": 0.05, "roomy": 8}
         fixed = {"lookup": 10, "margin": 0, "crowding": 0, "width": pixels // 256}
         return self._replace(**fixed, **{name: n * pixels for name, n in frame.items()})  # type: ignore[arg-type]
 

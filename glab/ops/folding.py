@@ -11,6 +11,7 @@ import numpy as np
 
 from glab.compiler import graph
 from glab.compiler.graph import Constant, InOrder, Mean, Neutral, Node, Reduce
+from glab.compiler.schedule.effort import LANES
 from glab.core import current
 from glab.ops import shapes
 from glab.symbolic import Index, Shape, expr
@@ -117,11 +118,12 @@ def _stage_length(length: Index, results: int) -> int | None:
     return next((n for n in evenly if length % n == 0), stage)
 
 
-def is_quicker_in_order(n: Index, scans: int) -> bool:
-    """Whether to fold all of an axis for each element, and not take so many scans in blocks."""
+def is_quicker_in_order(node: Node, axis: int, scans: int) -> bool:
+    """Whether a texel that folds all of an axis is quicker than so many scans in blocks."""
     costs = current().target.costs
-    in_blocks = _BLOCK * costs.fetch + 2 * (costs.store + costs.fetch)
-    return expr.bounds(n)[1] * costs.fetch <= scans * in_blocks
+    term = costs.fetch / (LANES if [axis] == node.long_axes[-1:] else 1) + 2 * LANES
+    in_blocks = _BLOCK * term + 4 * (costs.store + costs.fetch)  # its passes
+    return expr.bounds(node.shape[axis])[1] * term <= scans * in_blocks
 
 
 def scan(op: str, node: Node, axis: int, in_order: bool = False) -> Node:

@@ -298,7 +298,7 @@ def argmin(x: TensorLike, /, axis: int | None = None, *, keepdims: bool = False)
 
 def _scaled_products(source: Node, axis: int) -> Node:
     """Running products, with powers of 2 kept apart so that no block's own product overflows."""
-    if is_quicker_in_order(source.shape[axis], scans=2):  # which has no blocks
+    if is_quicker_in_order(source, axis, scans=2):  # which has no blocks
         return scan("multiply", source, axis, in_order=True)
     x: Tensor = Traced(source)
     bits = where(isfinite(x) & (x != 0), log2(abs(x)), 0)

@@ -17,14 +17,29 @@ int np_floor_divide(int a, int b) {
     return b == 0 ? 0 : quotient;
 }
 
-// The exact remainder with the sign of a, by long division of the mantissas, 8 bits at a time.
+// a * b, less the nearest multiple of a divisor of 24 bits. Floats estimate the quotient, and what
+// that leaves is small enough for its lowest 32 bits to be all of it.
+int modular_product(int a, int b, int divisor) {
+    float share = 1.0 / float(divisor);
+    int quotient = int(float(a) * float(b) * share);
+    int rest = int(uint(a) * uint(b) - uint(quotient) * uint(divisor));
+    return rest - int(floor(float(rest) * share + 0.5)) * divisor;
+}
+
+// The exact remainder with the sign of a: its mantissa times a power of two, modulo that of b.
+// It has no loop, since each loop in a shader doubles the time that llvmpipe takes to compile it.
 float truncated_remainder(float a, float b) {
     uint top = magnitude_bits(a), bottom = magnitude_bits(b);
-    uint divisor = (bottom & 0x7fffffu) | 0x800000u;
-    uint rest = ((top & 0x7fffffu) | 0x800000u) % divisor;
-    for (int shift = int(top >> 23) - int(bottom >> 23); shift > 0; shift -= 8) {
-        rest = (rest << min(shift, 8)) % divisor;
-    }
+    int divisor = int((bottom & 0x7fffffu) | 0x800000u);
+    int shift = max(int(top >> 23) - int(bottom >> 23), 0);
+    int power = 1 << (shift >> 4);
+    power = modular_product(power, power, divisor);
+    power = modular_product(power, power, divisor);
+    power = modular_product(power, power, divisor);
+    power = modular_product(power, power, divisor);
+    int rest = modular_product(int((top & 0x7fffffu) | 0x800000u), 1 << (shift & 15), divisor);
+    rest = modular_product(rest, power, divisor);
+    if (rest < 0) rest += divisor;
     float result = np_copysign(times_two_to(float(rest), int(bottom >> 23) - 150), a);
     if (top < bottom) result = a;
     if (!is_finite(a) || is_nan(b) || b == 0.0) result = nan();

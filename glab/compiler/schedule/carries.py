@@ -52,7 +52,7 @@ def in_shader(loop: Loop, target: Target) -> Loop | None:
             found = _iteration(trial, plan)
             if found is not None and found[1] < MAX_ITERATIONS:
                 can_repeat = integers.on_host(loop.sources[1]) is not None
-                if not can_repeat or _is_cheaper(trial, found[0], most, target):
+                if not can_repeat or _is_cheaper(trial, found[0], most, plan):
                     return dataclasses.replace(trial, weight=1 + found[1])
     return None
 
@@ -62,8 +62,9 @@ def _needs_a_pass(node: Node) -> bool:
     return repeats or isinstance(node, Kernel) or graph.is_store(node)
 
 
-def _is_cheaper(loop: Loop, pixel: Effort, most: int, target: Target) -> bool:
+def _is_cheaper(loop: Loop, pixel: Effort, most: int, plan: Plan) -> bool:
     """Than repeated passes, which share the work out evenly, and in which a long body is cut."""
+    target, inner = plan.target, (n for n in loop.body if n not in plan.unrolled)
     costs, count = target.costs, most if most <= MAX_ITERATIONS else target.costs.iterations
     pixels = math.prod(map(expr.typical, loop.pixels or ()))
     texels = [max(carry.size / LANES, 1) for carry in loop.carries]
@@ -76,7 +77,8 @@ def _is_cheaper(loop: Loop, pixel: Effort, most: int, target: Target) -> bool:
     pieces = max(math.sqrt(tangle / (count * drawing[0] + costs.shader)), 1)
     repeated = count * (pixel.time * pixels + pieces * sum(drawing)) + sum(drawing)
     compiling = (2 * len(texels) + pieces) * costs.shader + tangle / pieces
-    return running + tangle <= repeated + compiling
+    nesting = costs.of_loops(sum(_iterations(node, 1, plan) > 0 for node in inner))
+    return running + tangle + nesting <= repeated + compiling
 
 
 def _iteration(loop: Loop, plan: Plan) -> tuple[Effort, int] | None:

@@ -18,7 +18,7 @@ class Effort(NamedTuple):
     depth: float = 0  # steps in a chain of ops that each need the last
 
 
-_INSTRUCTION, _NOTHING = Effort(1, 1, 0.25), Effort()
+_INSTRUCTION, _CHOICE, _NOTHING = Effort(1, 1, 0.25), Effort(1, 2, 4), Effort()
 
 
 def effort(node: Node, target: Target) -> Effort:
@@ -27,7 +27,7 @@ def effort(node: Node, target: Target) -> Effort:
         case Map(op="cast") if node.dtype.kind != "f" and node.sources[0].dtype.kind == "f":
             return Effort(3, 8, 6)
         case Map(op=op) if op in _CHOICES:
-            return Effort(1, 2, 4)
+            return _CHOICE
         case Map(op=op) if op != "cast" and op not in ops.INLINE:
             cost = ops.lookup(op, node.sources[-1].dtype).cost
             if target.fast:  # the driver's own function
@@ -35,6 +35,8 @@ def effort(node: Node, target: Target) -> Effort:
             return Effort(
                 cost + 1, 6 * cost, 8 if op in ("maximum", "minimum") else 0.75 * cost + 3
             )
+        case Select() if not _picks_channels(node):
+            return _CHOICE
         case Map() | Select() | Iota():
             return _INSTRUCTION
         case View() if node.divides:
@@ -43,6 +45,11 @@ def effort(node: Node, target: Target) -> Effort:
             mixes = 2 ** (len(node.extents) - len(node.whole)) - 1
             return Effort(5 * mixes, 5 * mixes, 8)
     return _NOTHING
+
+
+def _picks_channels(node: Select) -> bool:
+    """Whether a lane's own number is likely to decide it, as it is compiled."""
+    return all(leaf.hi < LANES for leaf in expr.leaves(node.condition))
 
 
 def lanes_of(node: Node) -> int:

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from glab.compiler.graph import Element, Input, Loop, Node, Reduce
 from glab.compiler.schedule.demand import Demand
@@ -30,6 +30,7 @@ class Draft:
     is_setup: bool = False
     code: float = 0  # so far
     iterations: int = 0  # of all the loops in a fragment, so far
+    loops: dict[Node, int] = field(default_factory=dict)  # how many it writes for each node
 
 
 Reads = dict[Draft, set[Element]]  # for each pass, the elements of a node that one fragment needs

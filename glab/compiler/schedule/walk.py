@@ -10,7 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
-from glab.compiler.graph import Element, Final, Input, Map, Node, Reduce, has_texture, ops
+from glab.compiler.graph import Constant, Element, Final, Input, Map, Node, Reduce, has_texture, ops
 from glab.compiler.schedule.effort import FETCH_CODE, LANES, effort, is_move, is_plane
 from glab.compiler.schedule.layouts import is_spaced
 from glab.compiler.schedule.packing import channels_of
@@ -56,7 +56,11 @@ class Walk:
 
     def _arrive(self, node: Node) -> None:
         """All its users have been visited."""
-        if reason := self._forced(node, self.reads[node]):
+        reason = self._forced(node, self.reads[node])
+        for draft, elements in {}.items() if reason else self.reads[node].items():
+            if count := self._loops(node, elements)[0]:
+                draft.loops[_looping(node)] = count
+        if reason:
             self.required[node] = reason
         elif self._is_open(node) and self.pricing.may_pay(node, self.reads[node]):
             self.candidates.append(node)
@@ -96,6 +100,8 @@ class Walk:
                 return "its index would be too long"
             if self.compares and self._is_full(draft, node):
                 return _TOO_LONG
+            if self.compares and self._is_crowded(draft, node, elements):
+                return "one shader would have too many loops"
         return ""
 
     def _is_nested(self, node: Node, reads: Reads) -> bool:
@@ -123,6 +129,14 @@ class Walk:
             return False
         others = (n for n, reads in self.reads.items() if draft in reads and n not in self.required)
         return saving > price * sum(2 * depths[each] >= ahead for each in others) ** 2
+
+    def _is_crowded(self, draft: Draft, node: Node, elements: set[Element]) -> bool:
+        """Whether a node's loops would add more to a shader's compiling than their own pass."""
+        if not (own := self._loops(node, elements)[0]) or _looping(node) in draft.loops:
+            return False
+        others = sum(n for each, n in draft.loops.items() if not self.survey.is_written(each))
+        added = self.costs.of_loops(others + own) - self.costs.of_loops(others)
+        return added - self.costs.of_loops(min(own, LANES)) > self.pricing.of_pass(node)
 
     def _repack(self, node: Input, reads: Reads) -> None:
         """A copy of a constant is made once, and then each row is one fetch."""
@@ -326,6 +340,12 @@ class Walk:
 
     def _iterations(self, node: Node, elements: set[Element]) -> int:
         """Of this node's own loops, in one fragment."""
+        iterations = self._loops(node, elements)[1]
+        weights = (self.pricing.demand.weight(node, each) for each in elements)
+        return iterations and iterations * max(weights, default=0)
+
+    def _loops(self, node: Node, elements: set[Element]) -> tuple[int, int]:
+        """How many loops a shader has for these elements, and their iterations."""
         match node:
             case Reduce() if self.plan.loops(node):
                 iterations = node.length // math.prod(map(int, self.plan.steps[node]))
@@ -336,9 +356,14 @@ class Walk:
             case Map() if ops.lookup(node.op, node.sources[-1].dtype).loops:
                 iterations, count = ops.ITERATIONS, len(elements)
             case _:
-                return 0
-        weight = max((self.pricing.demand.weight(node, each) for each in elements), default=0)
-        return iterations * count * weight
+                return 0, 0
+        is_known = isinstance(node.sources[-1], Constant)  # as an exponent: the driver unrolls that
+        written = 0 if is_known or _looping(node) in self.plan.unrolled else count
+        return written * self.survey.copies.get(node, 1), iterations * count
+
+
+def _looping(node: Node) -> Node:
+    return node.loop if isinstance(node, Final) else node
 
 
 def _op_of(node: Node) -> object:
