@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from glab.compiler import graph
-from glab.compiler.graph import Constant, InOrder, Mean, Neutral, Node, Reduce
+from glab.compiler.graph import Constant, Mean, Neutral, Node, Reduce, Scan
 from glab.compiler.schedule.effort import LANES
 from glab.core import current
 from glab.ops import shapes
@@ -146,7 +146,7 @@ def scan(op: str, node: Node, axis: int, in_order: bool = False) -> Node:
     )
     filler = Neutral(shape, dtype, (), initial)
     masked = graph.select(lambda *i: expr.less(i[-1], i[axis] % block + 1), window, filler)
-    within = (InOrder if in_order else Reduce)(node.shape, dtype, (masked,), op, initial)
+    within = Scan(node.shape, dtype, (masked,), op, initial, axis, in_order)
     if expr.bounds(n)[1] <= block:
         return within
     # Only whole blocks come before another, so the last, which may be short, is left out.

@@ -174,8 +174,11 @@ class Mean(Reduce):
     left: Index | None = None  # None if every term counts the same
 
 
-class InOrder(Reduce):
-    """Takes its terms one by one from the first, so it overflows only where a Python loop would."""
+class Scan(Reduce):
+    """Running totals: along `axis`, an element has the terms of the one before, and one more."""
+
+    axis: int
+    in_order: bool  # one by one from the first, so that it overflows only where a loop would
 
 
 class Kernel(Node):

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Sequence
 
 from glab.compiler import graph
-from glab.compiler.graph import Element, Final, InOrder, Loop, Map, Mean, Node, Reduce, integers
+from glab.compiler.graph import Element, Final, Loop, Map, Mean, Node, Reduce, Scan, integers
 from glab.compiler.lower.arithmetic import batches
 from glab.compiler.lower.evaluation import Evaluation, Evaluator
 from glab.compiler.lower.totals import MeanTotals, Totals
@@ -18,7 +18,7 @@ Folding = Generator[tuple[Node, list[Element]], list[Value], list[list[Value]]]
 def reduce(lowering: Evaluator, node: Reduce, wanted: list[Element], steps: Shape) -> Evaluation:
     builder, loops = lowering.builder, not expr.same_shape(steps, node.extents)
     elements = _with_neighbours(node.shape, wanted, LANES) if loops else wanted
-    in_order = isinstance(node, InOrder)
+    in_order = isinstance(node, Scan) and node.in_order
     totals = (MeanTotals if isinstance(node, Mean) else Totals)(lowering, node, elements)
 
     def fold(terms: Sequence[Element]) -> Folding:
@@ -162,7 +162,7 @@ def _looped(lowering: Evaluator, loop: Loop, pixels: list[Element]) -> Folding:
         for done in loop.done:
             if state := loop.state(done, pixels):
                 builder.add(Break((yield done, state)))
-                if len(state) == 1:  # so nothing need be held as it was
+                if len(state) == 1 and done in loop.body:  # past here, it is known to be false
                     known[done][state[0]] = Literal.of(0, "int")
         for source, state, own in zip(loop.nexts, states, variables, strict=True):
             values: list[Value] = yield source, state

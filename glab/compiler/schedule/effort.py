@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from glab.compiler.graph import Iota, Map, Node, Select, Tap, View, ops
+from glab.compiler.graph import Iota, Map, Neutral, Node, Select, Tap, View, ops
 from glab.compiler.target import Target
 from glab.symbolic import expr
 
@@ -35,7 +35,7 @@ def effort(node: Node, target: Target) -> Effort:
             return Effort(
                 cost + 1, 6 * cost, 8 if op in ("maximum", "minimum") else 0.75 * cost + 3
             )
-        case Select() if not _picks_channels(node):
+        case Select() if not _is_decided(node):
             return _CHOICE
         case Map() | Select() | Iota():
             return _INSTRUCTION
@@ -47,9 +47,10 @@ def effort(node: Node, target: Target) -> Effort:
     return _NOTHING
 
 
-def _picks_channels(node: Select) -> bool:
-    """Whether a lane's own number is likely to decide it, as it is compiled."""
-    return all(leaf.hi < LANES for leaf in expr.leaves(node.condition))
+def _is_decided(node: Select) -> bool:
+    """Whether it picks channels or a reduction's terms, which is mostly done as it is compiled."""
+    is_mask = isinstance(node.sources[1], Neutral)
+    return is_mask or all(leaf.hi < LANES for leaf in expr.leaves(node.condition))
 
 
 def lanes_of(node: Node) -> int:

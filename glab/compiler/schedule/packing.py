@@ -52,10 +52,11 @@ def with_twins(
 
     The host does not need the twin, so the two may share a texture.
     """
-    passes = {
-        node: set(graph.ordered(host, lambda n, own=host: n in plan.stored and n not in own))  # type: ignore[misc]
-        for node, host in hosts.items()
-    }
+
+    def pass_of(host: Sequence[Node]) -> set[Node]:
+        return set(graph.ordered(host, lambda node: node in plan.stored and node not in host))
+
+    passes = {node: pass_of(host) for node, host in hosts.items()}
     new, twins = dict[Node, Node](), dict[Node, Node]()
     for node in graph.ordered(outputs):
         sources = (new[s] if node in passes.get(s, [node]) else twins[s] for s in node.sources)

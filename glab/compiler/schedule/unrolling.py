@@ -20,6 +20,7 @@ from glab.compiler.graph import (
     Node,
     Reduce,
     Scalar,
+    Scan,
     Select,
     Tap,
     View,
@@ -86,6 +87,8 @@ class _Unroller:
             options.append((1,) * (rank - 1) + (LANES,))
         fragments = self._fragments(node)
         body = self._term(node, fragments)
+        if isinstance(node, Scan) and node.size > self.largest:  # too large to store, as below
+            body.counting += self.costs.fetch
 
         def cost(steps: Shape) -> float:
             loops = sum(not expr.same(*pair) for pair in zip(steps, extents, strict=True))
@@ -156,6 +159,9 @@ class _Unroller:
                 body.counting += node.loop.most * (self.costs.iteration + self.costs.fetch)
             elif not node.sources or _is_stored(node) or self._loops(node):
                 self._read(body, node, elements, node.long_axes[-1:] == [max(axes)])
+            elif isinstance(node, Scan) and node.axis in axes:  # a loop would begin each afresh
+                body.counting += node.length * self.costs.fetch
+                pending.append((node.sources[0], axes | {len(node.shape)}, share / node.length))
             else:
                 own, others = effort(node, self.target), frozenset(range(len(node.shape))) - axes
                 if isinstance(node, Select) and not _varying([node.condition], node, others):

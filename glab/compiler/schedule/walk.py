@@ -254,7 +254,7 @@ class Walk:
 
     def _host(self, node: Node) -> Sequence[Node]:
         """What a pass writes that needs only its own pixel of a node, and could write that too."""
-        for draft, elements in self.reads[node].items() if self._is_read_often(node) else ():
+        for draft, elements in self.reads[node].items() if len(self.reads[node]) > 1 else ():
             first = draft.nodes[0]
             fits = sum(map(channels_of, [*draft.nodes, node])) <= LANES
             is_open = first not in self.survey.roots and self._kind(first) == self._kind(node)
