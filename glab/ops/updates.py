@@ -178,7 +178,7 @@ def _in_block(x: Tensor, values: Tensor, key: list[Any], op: str) -> Tensor:
     dots = next((k for k, part in enumerate(key) if part is ...), len(key))
     named = [part for part in key if part is not ...]
     key = [*named[:dots], *[slice(None)] * (x.ndim - len(named)), *named[dots:]]
-    inside, meant, index, lengths = astype(True, BOOL), [], [], []
+    inside, meant, index, lengths = astype(True, BOOL), list[expr.Index](), [], []
     for axis, (part, n, i) in enumerate(zip(key, x.shape, graph.axes(x.shape), strict=True)):
         if isinstance(part := _channel(x, axis, part), slice):
             start, step, length = resolve_slice(n, part.start, part.stop, part.step)

@@ -13,7 +13,7 @@ from tests.effects.test_compiling import run_at_size
 from tests.spellings import SPELLINGS
 
 # The passes that a person would write.
-BY_HAND = {"bilateral": 1, "reflections": 3, "distance": 6, "march": 2, "occlusion": 3}
+BY_HAND = {"bilateral": 1, "reflections": 2, "distance": 6, "march": 2, "occlusion": 3}
 BY_HAND |= {"kuwahara": 1, "glow": 3, "life": 1, "bokeh": 1}
 BY_HAND |= {"corners": 3, "zoom": 1, "palette": 1}
 SIZE = {"height": 720, "width": 1280}
