@@ -229,7 +229,8 @@ def fuse(
     The function is compiled again only when its ops, or their shapes, dtypes or layouts, change. A
     tensor that it reads from outside is an input, so new weights compile nothing, and whatever
     depends only on them is computed once. A number that is an argument becomes a uniform. Any other
-    number, such as `gain * 2`, is a constant until it first changes, which costs one compile.
+    number, such as `gain * 2`, is a constant until it first changes, which costs one compile. So
+    is a list, or a NumPy array of integers, with up to 256 elements.
 
     The function may write to its arguments, even if they overlap, and to tensors from outside. They
     get their new values when the call returns, and keep their old ones if it raises. A NumPy array

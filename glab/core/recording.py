@@ -377,9 +377,8 @@ class Recording:
         self, key: object, value: Tensor | np.ndarray, slot: Slot, layout: Layout | None
     ) -> Traced:
         if key not in self._lifted:
-            known = (
-                np.asarray(value) if value.size <= (SMALL if self.hosted else graph.KNOWN) else None
-            )
+            is_small = value.size <= (SMALL if self.hosted else graph.KNOWN)
+            known = np.asarray(value).copy() if is_small else None  # its owner may change it
             node = self.input(slot, "captured", known, constant=True)
             # An op uploads its small arrays for each run, so the cache of ops holds no textures.
             once = isinstance(value, np.ndarray) and (self.fused or known is None)

@@ -196,7 +196,9 @@ class Replay(Recording):
         array = dtypes.rectangular(value) if listed else value
         plain = type(array) is np.ndarray and array.dtype.kind in "biuf"  # `upload` judges the rest
         content = (array.shape, array.dtype, array.tobytes()) if plain else object()
-        if listed and plain and array.size <= SMALL and not self._varies(site, content, value):
+        # An array of integers is mostly a table of offsets. One of floats is weights, which change.
+        fixed = plain and (listed or (array.dtype.kind == "i" and site[2] is not _argument))
+        if fixed and array.size <= SMALL and not self._varies(site, content, value):
             return "literal", content
         found = self._uploads.get(content, self.memo.uploads.get(content))
         tensor = upload(value, None, self.device) if found is None else found

@@ -150,6 +150,19 @@ def test_twins(plain, twin, passes):
     np.testing.assert_allclose(found if expected.ndim == 3 else found[..., 0], expected, atol=1e-4)
 
 
+def test_a_fused_table_of_offsets_is_written_into_the_shader_until_it_changes():
+    frame = glab.zeros((360, 640, 4))
+    plain, twin = (glab.fuse(f).program(frame) for f in (means_in_a_loop, means_from_tables))
+    assert work(twin) <= 1.3 * work(plain)
+
+    offsets, x = np.array([0, 1]), sample((9,))
+    picked, programs = glab.fuse(lambda x: x[offsets] * 2), set()
+    for offsets[1] in range(1, 6):
+        check(picked(x), x[offsets] * 2)
+        programs.add(id(picked.program(x)))
+    assert len(programs) == 2
+
+
 def test_a_fused_scan_along_steps_is_written_out():
     frame = glab.zeros((360, 640, 4))
     plain, twin = (glab.fuse(f, static="steps") for f in (fog_in_a_loop, fog_by_cumprod))

@@ -84,6 +84,7 @@ def test_the_summary_counts_the_loop_in_a_kernel_and_says_on_what():
     effect.values = {"taps": 13}
     assert effect.summary().fetches == before.fetches + 10 * 40 * 30
     assert "counted on a frame of noise" in repr(before)
+    assert all(row.label.startswith("streaked:") for row in before.rows)
 
 
 @pytest.mark.parametrize(("by", "error"), [(1, TraceError), (1.0, TypeError)])

@@ -157,9 +157,10 @@ class Passes:
             self._lowered[exact] = lowered, numbers
         (name, shader, reads, uniforms, sizes), its = self._lowered[exact]
         own = {uniform: nodes[its[node]] for uniform, node in uniforms.items()}
+        origin = _origin([node for node in nodes if node not in self.stored] or nodes)
         return Pass(
             name,
-            _origin([node for node in nodes if node not in self.stored] or nodes),
+            origin if origin.place or origin.scope else _origin(nodes),
             shader,
             target,
             reads={key: self.slots[self.stored[nodes[its[node]]]] for key, node in reads.items()},
