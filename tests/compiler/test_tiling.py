@@ -86,6 +86,20 @@ def test_an_activation_after_the_sum_of_two_tiled_products(device):
     assert any(p.name == "maximum" and p.targets > 1 for p in block.program(*arguments).passes)
 
 
+def test_a_convolution_stays_tiled_beside_its_shortcut():
+    shapes = (1, 28, 28, 128), (3, 3, 128, 128), (1, 56, 56, 64), (1, 1, 64, 128)
+    x, w, y, v = map(glab.zeros, shapes)
+
+    def fetches(shortcut):
+        def block(x, y):
+            joined = nn.relu(shortcut(y) + nn.conv2d(x, w, padding="same"))
+            return nn.conv2d(joined, w, padding="same") + joined
+
+        return glab.fuse(block).program(x, y).summary().fetches
+
+    assert fetches(lambda y: nn.conv2d(y, v, 2)) < 1.3 * fetches(lambda y: 1)
+
+
 STEPS = {
     "product": lambda xp, a, b, w: a @ w,
     "product of a sum": lambda xp, a, b, w: (a + b) @ w,

@@ -136,7 +136,10 @@ class Walk:
             return False
         others = sum(n for each, n in draft.loops.items() if not self.survey.is_written(each))
         added = self.costs.of_loops(others + own) - self.costs.of_loops(others)
-        return added - self.costs.of_loops(min(own, LANES)) > self.pricing.of_pass(node)
+        # In a tiled pass its rows share their fetches, and in one of its own they would not.
+        terms = node.size * node.length / LANES if isinstance(node, Reduce) else 0
+        untiled = self.pricing.draws_of(node) * terms * self.costs.fetch * (1 - 1 / draft.rows)
+        return added - self.costs.of_loops(min(own, LANES)) > self.pricing.of_pass(node) + untiled
 
     def _repack(self, node: Input, reads: Reads) -> None:
         """A copy of a constant is made once, and then each row is one fetch."""
