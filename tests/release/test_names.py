@@ -79,9 +79,11 @@ def test_released_names_and_arguments_still_hold(release):
 
 
 def test_a_lost_name_and_a_changed_argument_are_noticed(monkeypatch):
+    surface = json.loads(RELEASES[-1].read_text())
+    before = set(faults(surface))  # this loads a model, which needs `relu`
     monkeypatch.delattr(glab.nn, "relu")
     monkeypatch.setattr(glab, "place", lambda shape: None)
-    found = set(faults(json.loads(RELEASES[-1].read_text())))
+    found = set(faults(surface)) - before
     assert {"glab.nn.relu is gone", "glab.place: layout is gone"} <= found
 
 
