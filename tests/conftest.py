@@ -1,4 +1,5 @@
 import functools
+import gc
 import json
 from pathlib import Path
 
@@ -25,6 +26,12 @@ def pytest_addoption(parser):
         action="store_true",
         help="for a driver with no compute shaders, as on macOS: skip the tests that ask for one",
     )
+
+
+def pytest_collection_finish():
+    """Spare every later garbage collection a scan of all the modules and collected tests."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
