@@ -1,7 +1,6 @@
 """Pairs of programs that say the same, and so must give NumPy's answer for about the same work."""
 
 import functools
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from glab.compiler.target import Costs
 from glab.effects.compiling import compile_effect
 from tests.compiler.test_spellings import DEPTH, FRAME
 from tests.effects.test_compiling import run_at_size
+from tests.ops.test_loops import NumPy
 from tests.oracle import check, sample
 from tests.spellings import window
 
@@ -225,14 +225,11 @@ def test_no_shader_has_many_loops(step):
     def function(a, xp=glab):
         return functools.reduce(functools.partial(step, xp), range(14), a)
 
-    def fori_loop(lower, upper, body, start):
-        return functools.reduce(lambda x, i: body(i, x), range(lower, upper), start)
-
     x, fused = abs(sample((16, 16))), glab.fuse(function)
     for each in fused.program(glab.asarray(x)).passes:
         assert each.glsl.count("for (") <= 9
         assert "for (" not in each.glsl.partition("void main()")[0]
-    check(fused(x), function(x, SimpleNamespace(fori_loop=fori_loop, minimum=np.minimum)))
+    check(fused(x), function(x, NumPy()))
 
 
 def test_remainders_are_exact_at_any_distance_between_exponents():
