@@ -112,12 +112,12 @@ class History:
             if (tensor := self._held.get(old)) is not None:
                 copies[old] = new = Input(old.shape, old.dtype, (), tensor._slot.renamed("held"))
                 inputs[new] = tensor._storage
+            elif isinstance(old, Input):  # empty, or written into the shaders
+                known = None if old.known is None else upload(old.known, None, self._device)
+                copies[old], inputs[old] = old, None if known is None else known._storage
             else:
                 sources = tuple(map(copies.__getitem__, old.sources))
                 copies[old] = dataclasses.replace(old, sources=sources) if sources else old
-            if isinstance(old, Input) and tensor is None:  # empty, or written into the shaders
-                known = None if old.known is None else upload(old.known, None, self._device)
-                inputs[old] = None if known is None else known._storage
         program, _ = compile_graph(list(inputs), [(copies[node], DENSE)], self._device.target)
         held = self._device.run(program.with_setup, list(inputs.values()), self._scalars)
         result = program.outputs[0]

@@ -9,6 +9,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from glab.compiler.graph import Constant, Element, Final, Input, Map, Node, Reduce, has_texture, ops
 from glab.compiler.schedule.effort import FETCH_CODE, LANES, effort, is_move, is_plane
@@ -21,6 +22,13 @@ from glab.symbolic import Index, Shape, expr
 MAX_ITERATIONS = 16_384  # of all the loops in a fragment; Mesa 22 silently stops at 65,535
 _HEIGHT = 64  # index expressions any deeper would overflow Python's stack
 _TOO_LONG = "one shader would be slow to compile"
+
+
+class _Loops(NamedTuple):
+    """A node's own, for the elements that one fragment needs."""
+
+    written: int  # in the shader
+    iterations: int
 
 
 class Walk:
@@ -56,18 +64,18 @@ class Walk:
 
     def _arrive(self, node: Node) -> None:
         """All its users have been visited."""
-        reason = self._forced(node, self.reads[node])
-        for draft, elements in {}.items() if reason else self.reads[node].items():
-            if count := self._loops(node, elements)[0]:
-                draft.loops[_looping(node)] = count
-        if reason:
+        if reason := self._forced(node, self.reads[node]):
             self.required[node] = reason
-        elif self._is_open(node) and self.pricing.may_pay(node, self.reads[node]):
+            self.entangled |= self.survey.shared[node]
+            return
+        for draft, elements in self.reads[node].items():
+            if count := self._loops(node, elements).written:
+                draft.loops[_looping(node)] = count
+        if self._is_open(node) and self.pricing.may_pay(node, self.reads[node]):
             self.candidates.append(node)
+            self.entangled |= self.survey.shared[node]
         else:  # the last that the function made comes first, so that few values are in flight
             heapq.heappush(self.ready, (-node.serial, self.survey.numbers[node]))
-            return
-        self.entangled |= self.survey.shared[node]
 
     def _is_open(self, node: Node) -> bool:
         return self.compares and node not in self.settled and self.pricing.may_store(node)
@@ -132,7 +140,7 @@ class Walk:
 
     def _is_crowded(self, draft: Draft, node: Node, elements: set[Element]) -> bool:
         """Whether a node's loops would add more to a shader's compiling than their own pass."""
-        if not (own := self._loops(node, elements)[0]) or _looping(node) in draft.loops:
+        if not (own := self._loops(node, elements).written) or _looping(node) in draft.loops:
             return False
         others = sum(n for each, n in draft.loops.items() if not self.survey.is_written(each))
         added = self.costs.of_loops(others + own) - self.costs.of_loops(others)
@@ -343,12 +351,11 @@ class Walk:
 
     def _iterations(self, node: Node, elements: set[Element]) -> int:
         """Of this node's own loops, in one fragment."""
-        iterations = self._loops(node, elements)[1]
+        iterations = self._loops(node, elements).iterations
         weights = (self.pricing.demand.weight(node, each) for each in elements)
         return iterations and iterations * max(weights, default=0)
 
-    def _loops(self, node: Node, elements: set[Element]) -> tuple[int, int]:
-        """How many loops a shader has for these elements, and their iterations."""
+    def _loops(self, node: Node, elements: set[Element]) -> _Loops:
         match node:
             case Reduce() if self.plan.loops(node):
                 iterations = node.length // math.prod(map(int, self.plan.steps[node]))
@@ -359,10 +366,10 @@ class Walk:
             case Map() if ops.lookup(node.op, node.sources[-1].dtype).loops:
                 iterations, count = ops.ITERATIONS, len(elements)
             case _:
-                return 0, 0
+                return _Loops(0, 0)
         is_known = isinstance(node.sources[-1], Constant)  # as an exponent: the driver unrolls that
         written = 0 if is_known or _looping(node) in self.plan.unrolled else count
-        return written * self.survey.copies.get(node, 1), iterations * count
+        return _Loops(written * self.survey.copies.get(node, 1), iterations * count)
 
 
 def _looping(node: Node) -> Node:

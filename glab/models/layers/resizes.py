@@ -156,7 +156,8 @@ def _resample_axis(x: Tensor, axis: int, new: int, scale: float | None, how: Sam
 def _taps(at: np.ndarray, old: int, width: float, how: Sampling) -> tuple[np.ndarray, np.ndarray]:
     """For each position, the pixels under a filter that is stretched by `width`; their weights."""
     reach = math.ceil(width * (2 if how.method == "cubic" else 1))
-    _check_length(max(old, reach) if width > 1 else 0)
+    if width > 1:
+        _check_length(max(old, reach))
     pixels = np.floor(at)[:, None] + np.arange(1 - reach, reach + 1)
     d, a = abs(pixels - at[:, None]) / width, how.cubic
     weights = np.maximum(1 - d, 0)
