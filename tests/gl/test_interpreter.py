@@ -116,7 +116,7 @@ for press in range(100):
         signal.setitimer(signal.ITIMER_REAL, 0.002 + press / 50_000)
         while signal.getitimer(signal.ITIMER_REAL)[0]:
             {work}
-        for _ in range(1000):
+        for _ in range(10**7):  # the timer reads zero a little before its signal arrives
             pass
     except KeyboardInterrupt:
         stopped += 1
