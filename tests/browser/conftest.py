@@ -81,7 +81,16 @@ def shared_lab(browsers, server):
 
 
 @pytest.fixture
-def lab(shared_lab):
+def _fresh_after_failure(shared_lab, request):
+    """A test that fails may leave the page or its kernel stuck, for every later test to wait on."""
+    failures = request.session.testsfailed
+    yield
+    if request.session.testsfailed > failures:
+        shared_lab.start_again()
+
+
+@pytest.fixture
+def lab(shared_lab, _fresh_after_failure):
     """JupyterLab in the light theme, showing an empty notebook. Its kernel outlives the test."""
     shared_lab.reset()
     yield shared_lab

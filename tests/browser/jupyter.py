@@ -15,6 +15,7 @@ from tests.browser.chromium import Watch
 
 PATIENCE = 120  # seconds; only a test that is about to fail waits this long
 SCRATCH = "scratch.ipynb"
+EMPTY_WORKSPACE = {"data": {}, "metadata": {"id": "glab"}}
 OPTIONS = [
     "--no-browser",
     "--ip=127.0.0.1",
@@ -26,6 +27,19 @@ SETTINGS = {
     "docmanager-extension/plugin": {"autosave": False},
     "notebook-extension/tracker": {"windowingMode": "none"},  # so every output is on the page
 }
+# The server connects a page to a kernel that it last saw busy without waiting for IOPub. If that
+# kernel has just been restarted, its first statuses can be lost, and the page never sees it idle.
+ALWAYS_WAIT = """
+from jupyter_server.services.kernels.connection.channels import ZMQChannelsWebsocketConnection
+
+class Waiting(ZMQChannelsWebsocketConnection):
+    def nudge(self):
+        if self.kernel_manager.execution_state == "busy":
+            self.kernel_manager.execution_state = "unknown"
+        return super().nudge()
+
+c.ServerApp.kernel_websocket_connection_class = Waiting
+"""
 KERNEL = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
 KERNEL_IDLE = """() => {
   const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
@@ -62,6 +76,7 @@ def serve(installed, home):
     (config := home / "JUPYTER_CONFIG_DIR/labconfig").mkdir(parents=True)
     disabled = {"disabledExtensions": {"@jupyterlab/debugger-extension": True}}
     (config / "page_config.json").write_text(json.dumps(disabled))
+    (home / "JUPYTER_CONFIG_DIR/jupyter_server_config.py").write_text(ALWAYS_WAIT)
     log = home / "server.log"
     command = [sys.executable, "-m", "glab", "lab", "notebooks", *OPTIONS]
     with log.open("w") as output:
@@ -83,14 +98,27 @@ class Lab:
     """One JupyterLab page. `run` and `value` work in the notebook that is in front."""
 
     def __init__(self, page, server):
-        self.page = page
         self.server = server
-        self.watch = Watch(page)
+        self._load(page)
+
+    def _load(self, page):
+        self.page, self.watch = page, Watch(page)
         page.set_default_timeout(PATIENCE * 1000)
-        page.goto(f"{server.url}?token={server.token}")
+        page.goto(f"{self.server.url}?token={self.server.token}")
         page.wait_for_function(KERNEL_IDLE)
         self.landing = page.evaluate("jupyterapp.shell.currentWidget.context.path")
         page.evaluate("jupyterapp.shell.collapseLeft()")
+
+    def start_again(self):
+        """A new page, with none of this one's kernels, tabs or saved outputs."""
+        context, url = self.page.context, self.server.url
+        self.page.close()
+        options = {"params": {"token": self.server.token}, "fail_on_status_code": True}
+        for session in context.request.get(f"{url}api/sessions", **options).json():
+            context.request.delete(f"{url}api/sessions/{session['id']}", **options)
+        context.request.put(f"{url}lab/api/workspaces/glab", data=EMPTY_WORKSPACE, **options)
+        (self.server.notebooks / SCRATCH).unlink(missing_ok=True)
+        self._load(context.new_page())
 
     def command(self, name, **arguments):
         run = "async ([name, args]) => { await jupyterapp.commands.execute(name, args); }"

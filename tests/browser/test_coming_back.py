@@ -13,7 +13,7 @@ import PIL.Image
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import KERNEL, NOT_FOUND, PATIENCE, SCRATCH
+from tests.browser.jupyter import KERNEL, KERNEL_IDLE, NOT_FOUND, PATIENCE, SCRATCH
 
 PATIENT = {"timeout": PATIENCE * 1000}
 NO_KERNEL = "No kernel|the kernel has stopped"
@@ -140,6 +140,7 @@ def test_a_control_that_was_pressed_as_the_kernel_ended_comes_back(lab, end):
     else:
         os.kill(pid, signal.SIGKILL)
         lab.page.locator(".jp-Dialog .jp-mod-accept").click()
+        lab.page.wait_for_function(KERNEL_IDLE)
     expect(output.locator(".glab-error")).to_contain_text("No kernel", **PATIENT)
     expect(packed).to_have_attribute("aria-pressed", "false")
     expect(output.locator(".glab-widget")).to_have_attribute("aria-busy", "false")
