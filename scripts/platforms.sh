@@ -5,7 +5,11 @@ tools=$PWD/.venv/platforms
 engine=(tests/gl tests/interop)
 maths=(tests/ops/test_elementwise.py tests/ops/test_ops.py)
 
-check() { GALLIVM_PERF=${GALLIVM_PERF-nopt} pytest --quiet --numprocesses 2 "$@"; }
+# A run ends at its tenth failure, or with every thread's stack once a test has hung for 15 minutes.
+check() {
+  GALLIVM_PERF=${GALLIVM_PERF-nopt} pytest --quiet --numprocesses 2 --maxfail 10 \
+    --max-worker-restart 0 -o faulthandler_timeout=900 -o faulthandler_exit_on_timeout=true "$@"
+}
 
 # Gives the rest of this shell a display of its own. Xvfb prints the number once it is ready.
 start_display() {
