@@ -107,7 +107,7 @@ def test_no_python_runs_in_a_collection_or_when_a_tensor_is_dropped():
 @pytest.mark.parametrize("work", ["kept.append([[] for _ in range(50)])", "x = x + 1"])
 def test_every_ctrl_c_stops_a_loop(work):
     script = f"""
-import signal, glab
+import signal, time, glab
 x, stopped = glab.ones(4) + 1, 0
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 for press in range(100):
@@ -116,8 +116,8 @@ for press in range(100):
         signal.setitimer(signal.ITIMER_REAL, 0.002 + press / 50_000)
         while signal.getitimer(signal.ITIMER_REAL)[0]:
             {work}
-        for _ in range(10**7):  # the timer reads zero a little before its signal arrives
-            pass
+        for _ in range(1000):  # a signal can come late, and a bare loop may not notice it
+            time.sleep(0.001)
     except KeyboardInterrupt:
         stopped += 1
 print(stopped)
