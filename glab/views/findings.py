@@ -114,18 +114,14 @@ class Findings:
     def answers(self) -> dict[str, tuple[str, str | None]]:
         """For each topic, what was found, and the layer to look at."""
         answers = {"time": self._most("time", "Slowest"), "memory": self._most("bytes", "Largest")}
-        text = f"The output's error is {error_text(self.all_half_error)} in half floats"
-        if self.all_half_error == math.inf:
-            text = "The output overflows in half floats"
+        now, all_half = (
+            "overflows" if error == math.inf else f"is off by {error_text(error)}"
+            for error in (self.error, self.all_half_error)
+        )
+        text = f"The output {all_half} in half floats. Tick the layers to keep in float32."
         if self.keep:
-            now = (
-                "still overflows"
-                if self.error == math.inf
-                else f"is off by {error_text(self.error)}"
-            )
-            text += f". With {captions.counted(len(self.keep), 'layer')} in float32, it {now}."
-        else:
-            text += ". Tick the layers to keep in float32."
+            kept = captions.counted(len(self.keep), "layer")
+            text = f"With {kept} in float32, the output {now}. With none, it {all_half}."
         answers["precision"] = text, None
         if self.comparison:
             verdict = self.comparison.verdict

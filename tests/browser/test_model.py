@@ -54,7 +54,8 @@ def test_sorting_opening_and_the_first_overflow(lab, tmp_path):
     lab.expect_value("explorer.sort_by", "layer")
     for key in "ArrowDown", "f":
         widget.get_by_role("grid").press(key)
-    expect(finding).to_contain_text("With 4 layers in float32, it is off by", **PATIENT)
+    expect(finding).to_contain_text("With 4 layers in float32, the output is off by", **PATIENT)
+    expect(finding).to_contain_text("With none, it overflows.")
     lab.expect_value("explorer.keep", ("second", "sum", "mean", "scores"))
     lab.value("explorer.compare({'mean': [1, 2, 3, 4, 5]}).layer")
     expect(finding).to_contain_text("'mean' is the first to differ", **PATIENT)
