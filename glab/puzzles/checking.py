@@ -130,13 +130,16 @@ class Puzzle:
         """
         count = len(self._hints)
         if not count:
-            return Note(f"This puzzle has no hints. Try `puzzles.{self.name}.solution()`")
+            text = "This puzzle has no hints."
+            return Note(f"{text} Try `puzzles.{self.name}.solution()`" if self._solution else text)
         if type(number) is not int or not 1 <= number <= count:
-            raise GlabValueError(f"there are hints 1 to {count}, not {number!r}; or try solution()")
+            raise GlabValueError(f"there are hints 1 to {count}, not {number!r}")
         self.hints_seen = max(self.hints_seen, number)
         more = f"hint({number + 1})" if number < count else "solution()"
-        hint = self._hints[number - 1]
-        return Note(f"Hint {number} of {count}: {hint}\n\nFor more: `puzzles.{self.name}.{more}`")
+        text = f"Hint {number} of {count}: {self._hints[number - 1]}"
+        if number < count or self._solution:
+            text += f"\n\nFor more: `puzzles.{self.name}.{more}`"
+        return Note(text)
 
     def solution(self) -> Note:
         """One right answer, as a cell to paste.

@@ -40,7 +40,7 @@ def set_double(question="Double it."):
 def test_a_teachers_puzzle_has_hints_pictures_a_par_and_a_place_in_progress():
     double = set_double()
     assert puzzles.double is double
-    assert "Hint 1 of 1: Add." in puzzles.double.hint().text
+    assert puzzles.double.hint().text == "Hint 1 of 1: Add."  # and no offer of a solution
     assert "without a solution" in double.solution().text
     assert len(double.check(...).figure().axes) == 2
     assert "15 of 16 values are wrong" in double.check(lambda x: x).message
