@@ -65,7 +65,8 @@ def manual() -> dict[str, str]:
 
 
 def relinked(text: str) -> str:
-    """Links to notebooks and sources lead to their pages."""
+    """Links to notebooks and sources lead to their pages, and a figure opens at its full size."""
+    text = re.sub(r"(?m)^!\[[^]]*\]\(([\w./-]+)\)$", r"[\g<0>](\1)", text)
     text = re.sub(r"(\]\([\w./-]+)\.ipynb\)", r"\1.md)", text)
     text = re.sub(r"(\]\((?:LICENSE|[\w./-]+\.py))\)", r"\1.md)", text)
     return text.replace("examples/vite)", "examples/vite/README.md)")

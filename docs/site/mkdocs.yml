@@ -32,7 +32,9 @@ markdown_extensions:
   - toc: { permalink: true, toc_depth: 3 }
 
 plugins:
-  - search
+  - search:
+      # `identify` and `glab.identify` find the same pages, and not all that mention glab.
+      separator: '[\s\-,:=()\[\]"]+|\bglab\.|\.(?!\d)'
   - mkdocstrings:
       handlers:
         python:

@@ -54,6 +54,7 @@ def test_each_notebooks_page_opens_it_live(folder):
 def test_each_guide_is_in_the_navigation_and_names_lead_to_the_reference(folder):
     page = (folder / "docs/guides/scrambled-dump.html").read_text("utf-8")
     assert 'href="../../reference/glab.html#glab.identify"' in page
+    assert '<a href="../images/identify.png"><img' in page
     for guide in ROOT.glob("docs/guides/*.md"):
         assert f'href="{guide.stem}.html" class="md-nav__link' in page
 
@@ -71,6 +72,15 @@ def test_the_manual_and_the_reference_fit_a_phone_and_can_be_searched(page, site
     page.set_viewport_size({"width": 1200, "height": 800})
     page.get_by_role("textbox", name="Search").press_sequentially("dhwc4")
     expect(page.locator(".md-search-result__item").first).to_be_visible(**PATIENT)
+
+
+@pytest.mark.parametrize("name", ["identify", "glab.identify"])
+def test_a_search_for_a_name_finds_its_guide_and_its_reference(page, site, name):
+    page.goto(f"{site}/index.html")
+    page.get_by_role("textbox", name="Search").press_sequentially(name)
+    for path in "guides/scrambled-dump.html", "reference/glab.html#glab.identify":
+        found = page.locator(f".md-search-result__link[href*='{path}']")
+        expect(found.first).to_be_attached(**PATIENT)
 
 
 def test_the_course_answers_the_pointer_even_from_a_file(page, folder):
